@@ -1,0 +1,46 @@
+"""Check that each folder includes only what docs/architecture.md allows it."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+# A folder may also include base, and whatever these may include.
+USES: dict[str, list[str]] = {
+    "base": [],
+    "records": [],
+    "tracepoint": [],
+    "binary": [],
+    "perfdata": ["records", "tracepoint", "binary"],
+    "events": ["records", "tracepoint", "binary"],
+    "kernel": ["events"],
+    "unwind": ["binary"],
+    "machine": ["records", "binary"],
+    "samples": ["machine", "unwind", "perfdata"],
+    "rewrite": ["samples"],
+    "capture": ["kernel", "rewrite"],
+    "profile": ["samples"],
+    "export": ["profile"],
+}
+
+
+def allowed(folder: str) -> set[str]:
+    return {"base", folder}.union(*(allowed(used) for used in USES[folder]))
+
+
+def included_folders(path: Path) -> set[str]:
+    return set(re.findall(r'^#include "([^/"]+)/', path.read_text(), re.MULTILINE))
+
+
+def problems() -> Iterator[str]:
+    for path in sorted(Path("src").rglob("*.[ch]")):
+        for folder in included_folders(path) - allowed(path.parts[1]):
+            yield f"{path} may not include from {folder}"
+    for client in ("cli", "examples", "bench", "include"):
+        for path in sorted(Path(client).rglob("*.[ch]")):
+            for folder in included_folders(path):
+                yield f"{path} may include public headers only, not those of {folder}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(problems()) or None)

@@ -1,0 +1,81 @@
+/* A vector whose items are found by key: interning gives equal keys the same dense id.
+ *
+ * An item's first member is `key`. Keys are compared as bytes, so they must have no padding. A new
+ * item is zero past its key. Items move as the table grows, so hold ids, not pointers.
+ * vec_each works on a table, and a zeroed table is empty.
+ */
+#pragma once
+
+#include "base/hash.h"
+#include "base/vec.h"
+
+/* No item: the key is absent, or memory ran out. */
+#define NO_ID UINT32_MAX
+
+struct table_slot {
+    uint32_t hash;
+    uint32_t id_plus_one;
+};
+
+struct table_index {
+    struct table_slot *slots;
+    size_t capacity;
+};
+
+#define TABLE(type)                                                                                \
+    struct {                                                                                       \
+        __typeof__(type) *items;                                                                   \
+        size_t count, capacity;                                                                    \
+        struct table_index index;                                                                  \
+    }
+
+#define table_find(table, key_pointer)                                                             \
+    ((table)->count ? table_probe(&(table)->index, (table)->items, sizeof *(table)->items,         \
+                                  table_key(table, key_pointer), sizeof((table)->items->key))      \
+                              ->id_plus_one -                                                      \
+                          1                                                                        \
+                    : NO_ID)
+
+#define table_intern(table, key_pointer)                                                           \
+    (vec_reserve(table, (table)->count + 1)                                                        \
+         ? table_place(&(table)->index, (table)->items, &(table)->count, sizeof *(table)->items,   \
+                       table_key(table, key_pointer), sizeof((table)->items->key))                 \
+         : NO_ID)
+
+#define table_free(table) (free((table)->index.slots), vec_free(table))
+
+/* What follows serves the macros. It is inline so that sizes are constants where it runs. */
+
+/* The conditional has the compiler check the key's type. */
+#define table_key(table, key_pointer) (1 ? (key_pointer) : &(table)->items->key)
+
+bool table_grow_index(struct table_index *index);
+
+static inline struct table_slot *table_probe(const struct table_index *index, const void *items,
+                                             size_t item_size, const void *key, size_t key_size) {
+    uint32_t hash = (uint32_t)hash_bytes(key, key_size);
+    for (size_t at = hash;; at++) {
+        struct table_slot *slot = &index->slots[at & (index->capacity - 1)];
+        if (!slot->id_plus_one ||
+            (slot->hash == hash &&
+             memcmp((const char *)items + (slot->id_plus_one - 1) * item_size, key, key_size) == 0))
+            return slot;
+    }
+}
+
+__attribute__((always_inline)) static inline uint32_t table_place(struct table_index *index,
+                                                                  void *items, size_t *count,
+                                                                  size_t item_size, const void *key,
+                                                                  size_t key_size) {
+    if (*count * 3 >= index->capacity * 2 && !table_grow_index(index))
+        return NO_ID;
+    struct table_slot *slot = table_probe(index, items, item_size, key, key_size);
+    if (!slot->id_plus_one) {
+        char *item = (char *)items + *count * item_size;
+        memcpy(item, key, key_size);
+        memset(item + key_size, 0, item_size - key_size);
+        *count += 1;
+        *slot = (struct table_slot){(uint32_t)hash_bytes(key, key_size), (uint32_t)*count};
+    }
+    return slot->id_plus_one - 1;
+}

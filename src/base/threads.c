@@ -1,0 +1,51 @@
+#include "base/threads.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "base/macros.h"
+
+enum { MOST_THREADS = 64 };
+
+int thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int code = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return -code;
+}
+
+unsigned threads_wanted(unsigned jobs) {
+    cpu_set_t cpus;
+    if (!jobs)
+        jobs = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (unsigned)CPU_COUNT(&cpus) : 1;
+    return MIN(jobs, MOST_THREADS);
+}
+
+struct loop {
+    atomic_size_t next;
+    size_t count;
+    void (*work)(void *context, size_t i);
+    void *context;
+};
+
+static void *run_loop(void *argument) {
+    struct loop *loop = argument;
+    for (size_t i; (i = atomic_fetch_add(&loop->next, 1)) < loop->count;)
+        loop->work(loop->context, i);
+    return NULL;
+}
+
+void parallel_for(unsigned jobs, size_t count, void (*work)(void *context, size_t i),
+                  void *context) {
+    struct loop loop = {.count = count, .work = work, .context = context};
+    pthread_t threads[MOST_THREADS];
+    size_t wanted = threads_wanted(jobs), started = 0;
+    while (started + 1 < MIN(wanted, count) && !thread_start(&threads[started], run_loop, &loop))
+        started++;
+    run_loop(&loop);
+    while (started)
+        pthread_join(threads[--started], NULL);
+}

@@ -1,0 +1,16 @@
+/* Threads that the library starts. They block every signal, which stay the program's business. */
+#pragma once
+
+#include <pthread.h>
+#include <stddef.h>
+
+/* Returns a negative errno on failure. */
+int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+
+/* `jobs`, or for 0 the number of CPUs that this thread may run on. */
+unsigned threads_wanted(unsigned jobs);
+
+/* Calls work(context, i) once for each i below `count`, in rising order of start, on up to `jobs`
+ * threads. The calling thread is one of them, so this cannot fail. */
+void parallel_for(unsigned jobs, size_t count, void (*work)(void *context, size_t i),
+                  void *context);
