@@ -7,6 +7,10 @@ BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libelf-dev libdw-dev 
 # shellcheck disable=SC2034 # for the verbs
 TEST_PACKAGES=(libcmocka-dev python3 linux-perf g++ libc6-dbg tmux)
 
+# The folders of tests/ that ./dev test runs: those that mirror src/, and e2e. Others have a verb.
+# shellcheck disable=SC2034
+LIGHT_TESTS="^(e2e$(cd src && printf '|%s' *))\$"
+
 as_root() {
     if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi
 }

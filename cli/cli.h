@@ -1,0 +1,91 @@
+/* What the commands share: flags, messages and output files. */
+#pragma once
+
+#include <perch/samples.h>
+
+enum { EXIT_USAGE = 2, EXIT_THRESHOLD = 3 };
+
+struct command {
+    const char *name;
+    const char *arguments; /* what follows the flags in the usage line; NULL if nothing may */
+    const char *summary;
+    int (*run)(int argc, char **argv); /* argv[0] is the command's name; returns the exit status */
+};
+
+extern const struct command annotate_command, diff_command, doctor_command, dump_command,
+    export_command, info_command, list_command, record_command, report_command, rewrite_command,
+    run_command, script_command, stat_command, top_command;
+
+/* Each kind names the type of the flag's target. */
+enum flag_kind {
+    FLAG_ON,       /* bool, set to true */
+    FLAG_OFF,      /* bool, set to false */
+    FLAG_TEXT,     /* const char * */
+    FLAG_LIST,     /* const char *; repeated values are joined with commas */
+    FLAG_MANY,     /* const char **; collects each value, and ends with NULL */
+    FLAG_UNSIGNED, /* unsigned */
+    FLAG_U64,      /* uint64_t */
+    FLAG_SIZE,     /* uint64_t; takes K, M and G */
+    FLAG_NUMBER,   /* double, not negative */
+    FLAG_MAYBE,    /* const char *; "" unless a value is attached, as in -z3 or --compress=3 */
+    FLAG_IGNORED,  /* none; accepted because perf has it */
+    FLAG_GROUP,    /* another array of flags */
+};
+
+/* An array of flags ends with a zeroed one. */
+struct flag {
+    char letter;       /* or 0 */
+    const char *name;  /* or NULL */
+    const char *value; /* its word in the help, such as "FILE"; NULL if it takes none */
+    enum flag_kind kind;
+    void *target;
+    const char *help; /* NULL keeps it out of the help */
+};
+
+/* Returns the index in argv of the first argument that is not a flag. With `in_order`, flags end
+ * there, as they must before a workload. Exits after --help and after a wrong call. */
+int parse_flags(const struct command *command, const struct flag *flags, bool in_order, int argc,
+                char **argv);
+
+/* Prints the message and a pointer to the help, and exits with EXIT_USAGE. */
+_Noreturn void wrong_call(const struct command *command, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Zeroed memory, and two strings made one, that last until the program ends. Neither can fail. */
+void *allocate(size_t size);
+char *join_text(const char *first, char separator, const char *second);
+
+/* Prints "perch: " and a line to standard error. */
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The exit status for a library call's result, whose message it prints if the call failed. */
+int exit_status(int status, const perch_error *error);
+
+/* Prints notes, and on a terminal a progress bar once work has lasted half a second. */
+extern const perch_listener terminal_listener;
+
+/* Whether `fd` is a terminal and NO_COLOR is not set. */
+bool wants_color(int fd);
+
+/* The flags that every reading command has: -i, where to find names, and the filters. */
+struct reading {
+    perch_input input; /* complete after reading_finish */
+    const char **paths, **debug_dirs;
+    struct flag flags[32]; /* for a FLAG_GROUP */
+};
+
+void reading_start(struct reading *reading);
+void reading_finish(struct reading *reading);
+
+/* A result file. It takes its name only when it is whole, so a failure harms no earlier one. */
+struct output {
+    int fd;
+    const char *path;
+    char *temporary;
+};
+
+/* NULL and "-" are standard output. Says why and exits if the file cannot be made. */
+struct output output_open(const char *path);
+
+/* Keeps the file if `status` is not negative. Returns the exit status, as exit_status does. */
+int output_close(struct output *output, int status, const perch_error *error);

@@ -1,0 +1,53 @@
+/* The flags of every command that reads a recording. */
+#include <string.h>
+
+#include "cli.h"
+
+void reading_start(struct reading *reading) {
+    *reading =
+        (struct reading){.input = {.size = sizeof(perch_input), .listener = &terminal_listener}};
+    perch_input *input = &reading->input;
+    const struct flag flags[] = {
+        {'i', "input", "FILE", FLAG_MANY, &reading->paths,
+         "the recording (perf.data); - is a pipe"},
+        {0, "strict", NULL, FLAG_ON, &input->strict, "fail on a damaged recording"},
+        {0, "jobs", "N", FLAG_UNSIGNED, &input->jobs, "threads to use (one for each CPU)"},
+        {0, "force", NULL, FLAG_IGNORED},
+        {0, "symfs", "FOLDER", FLAG_TEXT, &input->symfs, "look for binaries under this root"},
+        {0, "debug-dir", "FOLDER", FLAG_MANY, &reading->debug_dirs,
+         "look for debug files here too"},
+        {0, "debuginfod", NULL, FLAG_ON, &input->debuginfod, "fetch files from $DEBUGINFOD_URLS"},
+        {0, "kallsyms", "FILE", FLAG_TEXT, &input->kallsyms, "the recorded kernel's symbol list"},
+        {0, "vmlinux", "FILE", FLAG_TEXT, &input->vmlinux, "the recorded kernel's image"},
+        {0, "no-inline", NULL, FLAG_ON, &input->no_inline, "leave out inlined functions"},
+        {0, "inline", NULL, FLAG_OFF, &input->no_inline},
+        {0, "no-stitch", NULL, FLAG_ON, &input->no_stitch,
+         "never join a cut stack to an earlier one"},
+        {0, "event", "LIST", FLAG_LIST, &input->events, "only these events"},
+        {0, "pid", "LIST", FLAG_LIST, &input->pids, "only these processes"},
+        {0, "tid", "LIST", FLAG_LIST, &input->tids, "only these threads"},
+        {'c', "comms", "LIST", FLAG_LIST, &input->comms, "only threads of these names"},
+        {'d', "dsos", "LIST", FLAG_LIST, &input->binaries, "only samples in these binaries"},
+        {'S', "symbols", "LIST", FLAG_LIST, &input->functions, "only samples in these functions"},
+        {'C', "cpu", "LIST", FLAG_LIST, &input->cpus, "only these CPUs, as in 0,2-3"},
+        {0, "time", "START,END", FLAG_TEXT, &input->time, "only this range, in seconds"},
+        {0, "label", "KEY=VALUE", FLAG_LIST, &input->labels, "only recordings with this label"},
+        {0, "where", "TEST", FLAG_TEXT, &input->where,
+         "only hits whose fields pass, as in 'fd == 1'"},
+        {0, "weight", "WHAT", FLAG_TEXT, &input->weight, "add up period, samples or field:NAME"},
+        {0, "wall", NULL, FLAG_ON, &input->wall, "running and waiting time, in nanoseconds"},
+    };
+    _Static_assert(sizeof flags < sizeof reading->flags, "room for the flags and their end");
+    memcpy(reading->flags, flags, sizeof flags);
+}
+
+void reading_finish(struct reading *reading) {
+    perch_input *input = &reading->input;
+    if (reading->paths) {
+        input->path = reading->paths[0];
+        input->more_paths = reading->paths + 1;
+    }
+    for (const char **folder = reading->debug_dirs; folder && *folder; folder++)
+        input->debug_dirs =
+            input->debug_dirs ? join_text(input->debug_dirs, ':', *folder) : *folder;
+}

@@ -1,0 +1,114 @@
+/* Weights summed by named stack. A profile owns all its strings, and needs no recording once it is
+ * loaded. Equal strings are the same pointer. Ids follow the order of first appearance, so they do
+ * not depend on the number of threads. */
+#pragma once
+
+#include "base/table.h"
+#include "samples/samples.h"
+
+/* What a consumer needs. The rest is neither computed nor told apart. */
+enum profile_detail {
+    PROFILE_LINES = 1,      /* frames differ by file and line */
+    PROFILE_ADDRESSES = 2,  /* frames differ by offset */
+    PROFILE_THREADS = 4,    /* contexts differ by pid and tid */
+    PROFILE_CPUS = 8,       /* contexts differ by CPU */
+    PROFILE_TIMELINE = 16,  /* every sample is kept as a tick */
+    PROFILE_ALL_EVENTS = 32 /* else only the first event with samples, and a note says so */
+};
+
+enum frame_flag {
+    FRAME_INLINE = 1,
+    FRAME_KERNEL = 2,
+    FRAME_JIT = 4,
+    FRAME_UNNAMED = 8,
+    FRAME_MARK = 16, /* not code: "[truncated]" at the root of a cut stack, or "[off-cpu]" */
+};
+
+struct profile_frame {
+    struct frame_key {
+        const char *label;
+        const char *binary, *binary_name; /* NULL when not known */
+        const char *file;                 /* with PROFILE_LINES, or NULL */
+        uint64_t offset;                  /* with PROFILE_ADDRESSES */
+        uint32_t line;                    /* with PROFILE_LINES */
+        uint32_t flags;                   /* FRAME_* */
+    } key;
+    const char *build_id; /* hex digits, or NULL */
+};
+
+/* A stack, as a node of the call tree. A parent's id is less than its children's. */
+struct profile_node {
+    struct node_key {
+        uint32_t parent; /* NO_ID for an outermost frame */
+        uint32_t frame;
+    } key;
+};
+
+struct profile_context {
+    struct context_key {
+        const char *comm;   /* NULL for folded text */
+        const char *cgroup; /* or NULL */
+        int32_t pid, tid;   /* with PROFILE_THREADS, or -1 */
+        int32_t cpu;        /* with PROFILE_CPUS, or -1 */
+        uint16_t event;
+        uint16_t spare;
+        uint64_t origin;
+    } key;
+};
+
+struct profile_row {
+    struct row_key {
+        uint32_t node, context;
+    } key;
+    uint64_t samples, weight;
+};
+
+struct profile_event {
+    const char *name;
+    const char *unit; /* of the weight: "nanoseconds", "samples", "count" or a field's name */
+    uint64_t samples, weight;
+};
+
+/* One recording that went into the profile. */
+struct profile_origin {
+    const char *path;
+    const char *hostname, *command_line; /* or NULL */
+    VEC(struct header_label) labels;
+    uint64_t first_time, last_time; /* of its samples, by its own clock */
+    bool has_wall_clock;
+    int64_t wall_clock_offset;
+};
+
+struct profile_tick {
+    uint64_t time, weight;
+    uint32_t row;
+};
+
+struct profile {
+    struct pool strings;
+    TABLE(struct profile_frame) frames;
+    TABLE(struct profile_node) nodes;
+    TABLE(struct profile_context) contexts;
+    TABLE(struct profile_row) rows;
+    VEC(struct profile_event) events; /* those that have samples */
+    VEC(struct profile_origin) origins;
+    VEC(struct profile_tick) timeline; /* in time order within each origin */
+    struct quality quality;
+};
+
+/* Reads every path of `input` into a zeroed profile, which the caller frees even after a failure.
+ * `detail` has PROFILE_* bits. Fails with PERCH_NO_SAMPLES if there are none. */
+int profile_load(const perch_input *input, unsigned detail, struct profile *profile,
+                 perch_error *error);
+void profile_free(struct profile *profile);
+#define AUTO_PROFILE CLEANUP(profile_free)
+
+static inline const struct frame_key *profile_frame_of(const struct profile *profile,
+                                                       uint32_t node) {
+    return &profile->frames.items[profile->nodes.items[node].key.frame].key;
+}
+
+static inline const struct context_key *profile_context_of(const struct profile *profile,
+                                                           const struct profile_row *row) {
+    return &profile->contexts.items[row->key.context].key;
+}

@@ -1,0 +1,33 @@
+/* The events of one recording or ring, and the way from a record's id to its event. */
+#pragma once
+
+#include <perch/record.h>
+
+#include "base/map.h"
+#include "base/vec.h"
+#include "records/attr.h"
+
+struct perch_event {
+    uint32_t index; /* in its list */
+    char *name;
+    struct attr attr;
+    VEC(uint64_t) ids;
+    const struct perch_format *format; /* a tracepoint's, or NULL; it belongs to the header */
+};
+
+/* A zeroed list is empty. Events never move. */
+struct event_list {
+    VEC(perch_event *) all;
+    struct map by_id;
+};
+
+/* A NULL name is made up from the attr. Returns NULL when memory runs out. */
+perch_event *event_list_add(struct event_list *list, const struct attr *attr, const char *name);
+bool event_list_add_id(struct event_list *list, perch_event *event, uint64_t id);
+void event_list_free(struct event_list *list);
+
+static inline perch_event *event_list_find(const struct event_list *list, uint64_t id) {
+    return map_get_pointer(&list->by_id, id);
+}
+
+bool event_rename(perch_event *event, const char *name);

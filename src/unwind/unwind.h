@@ -1,0 +1,42 @@
+/* From a sample's registers and stack bytes to the addresses of its callers. */
+#pragma once
+
+#include <perch/record.h>
+
+#include "binary/space.h"
+
+struct unwind_input {
+    const struct space *space;
+    const perch_record_sample *sample; /* with user registers; its chain may help past the copy */
+    bool big_endian;
+    uint64_t thread; /* never the same for two threads, or for one before and after exec */
+};
+
+struct unwind_frame {
+    uint64_t ip, sp;
+    bool is_exact; /* the sampled frame or one that a signal interrupted; else a return address */
+};
+
+struct unwind_result {
+    const struct unwind_frame *frames; /* leaf first; lent until the next call */
+    size_t count;
+    perch_stack_state state;
+};
+
+/* Holds caches and each thread's earlier stacks. It is used by one thread at a time. */
+struct unwinder;
+
+/* `arch` is the recording's, as uname spells it. NULL when memory runs out. */
+struct unwinder *unwinder_new(const char *arch, bool stitch);
+void unwinder_free(struct unwinder *unwinder);
+
+/* The sample_regs_user mask that unwinding needs on `arch`, or 0 if perch cannot unwind there. */
+uint64_t unwind_registers(const char *arch);
+
+/* Samples come in time order. There is at least one frame, unless the architecture is unknown or
+ * the sample has no ip and stack pointer. Returns false when memory runs out. */
+bool unwind(struct unwinder *unwinder, const struct unwind_input *input,
+            struct unwind_result *result);
+
+/* Drops what is kept about a thread that has ended. */
+void unwinder_forget(struct unwinder *unwinder, uint64_t thread);
