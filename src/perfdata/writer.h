@@ -1,0 +1,18 @@
+/* The writer, as the folders above it see it. */
+#pragma once
+
+#include <perch/writer.h>
+
+#include "perfdata/header.h"
+
+/* Changes the attr that is stored for an event, such as to take away the stack dump. Records are
+ * laid out for the changed attr, and the header's own events stay as they are. */
+struct attr_edit {
+    void (*apply)(void *context, struct attr *attr);
+    void *context;
+};
+
+/* As perch_writer_open_fd. `name` is for messages, and is copied. `edit` may be NULL. */
+int writer_open(int fd, const char *name, const perch_header *header,
+                const perch_writer_options *options, const struct attr_edit *edit,
+                perch_writer **writer, perch_error *error);
