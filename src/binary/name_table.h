@@ -47,3 +47,7 @@ bool name_table_add(struct name_table *table, struct name_entry entry,
 
 /* Sorts the entries, and extends those of no length to the next. Call it after the last add. */
 void name_table_finish(struct name_table *table);
+
+/* NULL when the table does not name this offset. */
+const struct name_entry *name_table_find(const struct name_table *table, uint64_t offset,
+                                         uint32_t version);
