@@ -1,0 +1,91 @@
+/* A list of events as the kernel needs it: flat, in groups, and each on one PMU. */
+#pragma once
+
+#include <perch/events.h>
+
+#include "base/arena.h"
+#include "base/vec.h"
+#include "records/attr.h"
+
+/* A choice that an event may leave to the options. */
+enum choice { CHOICE_OPEN, CHOICE_NO, CHOICE_YES };
+
+/* From the term "call-graph". */
+enum call_graph {
+    CALL_GRAPH_OPEN,
+    CALL_GRAPH_NONE,
+    CALL_GRAPH_FP,
+    CALL_GRAPH_DWARF,
+    CALL_GRAPH_LBR
+};
+
+/* What one perf_event_open call opens. Its strings last as long as the list. */
+struct event_spec {
+    const char *name;      /* as typed, or a wildcard's match */
+    const char *part_name; /* the same, or "cpu_atom/cycles/" if the event has several parts */
+    uint32_t index;        /* the event's public number, which its parts share: sum them */
+    uint32_t leader;       /* a position in `specs`; members follow their leader directly */
+    uint32_t group_size;   /* 1 for an event on its own */
+
+    /* All that the event itself says: type, configs, modifiers, period and so on. A probe's config1
+     * points at its function or path. */
+    struct attr attr;
+
+    const char *pmu;        /* its name in sysfs, or NULL when none was looked up */
+    const char *cpus;       /* the only CPUs that it opens on, as "0-7", or NULL */
+    bool is_uncore;         /* it counts for a whole package, so it cannot follow a task */
+    const char *tracepoint; /* "system:name", or NULL */
+    const char *unit;       /* of a count times `scale`, or NULL */
+    double scale;           /* never 0 */
+
+    bool has_privilege; /* u, k or h was given: do not fall back to user space */
+    bool has_guest; /* G or H was given; else exclude_guest is a default, which some PMUs refuse */
+    bool most_precise;  /* P: the attr asks for 3; step down until the kernel agrees */
+    bool samples_group; /* S: only the leader samples, and it reads the members */
+    bool weak_group;    /* W: if the group does not fit, open its members on their own */
+    bool never_samples; /* it is only counted, whatever the options say */
+    enum choice inherit, overwrite, time;
+    enum call_graph call_graph; /* for the recorder to act on, with attr.sample_stack_user */
+};
+
+struct perch_events {
+    VEC(struct event_spec) specs;
+    VEC(const char *) names; /* by public number */
+
+    const char *sysfs, *tracefs; /* the latter is NULL until it is needed */
+    bool is_this_machine;
+    struct pmu_set *pmus; /* NULL until one is needed */
+    struct arena arena;
+};
+
+static inline bool event_is_leader(const perch_events *events, const struct event_spec *spec) {
+    return spec == &events->specs.items[spec->leader];
+}
+
+/* The attr that opens `spec`, which is one of `events`. `options` has been through load_options.
+ * It is a pure function. The size is 128 unless a later field is set. Members are never disabled,
+ * so they start and stop with their leader. */
+int event_attr(const perch_events *events, const struct event_spec *spec,
+               const perch_event_options *options, struct attr *attr, perch_error *error);
+
+/* A part of an attr that a kernel or a PMU may lack: the `mask` bits of the field at `offset`. */
+struct attr_feature {
+    const char *name; /* its option in perch_event_options, or its bit there */
+    uint8_t offset, width;
+    uint64_t mask;
+    const char *since; /* the Linux version that brought it, for messages only; may be NULL */
+};
+
+/* Newest first, and each before any that it depends on: take them off an attr that was refused,
+ * in order, until it opens. The last one taken off is what the kernel lacks. */
+extern const struct attr_feature attr_features[];
+extern const size_t attr_feature_count;
+
+bool attr_has_feature(const struct attr *attr, const struct attr_feature *feature);
+
+/* Also takes off the sample fields that go with it, and refits the attr's size. */
+void attr_remove_feature(struct attr *attr, const struct attr_feature *feature);
+
+/* Appends the tracing data block for the list's tracepoints, or nothing if it has none. */
+struct out;
+int events_tracing_data(const perch_events *events, struct out *out, perch_error *error);
