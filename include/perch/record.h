@@ -60,6 +60,16 @@ typedef struct perch_record_sample {
     uint64_t weight;      /* the plain weight, or the first of three */
     uint16_t weight2, weight3;
     uint64_t data_source, transaction, physical_address, cgroup, data_page_size, code_page_size;
+    uint64_t branch_index;           /* the hardware's own, with PERF_SAMPLE_BRANCH_HW_INDEX */
+    const uint64_t *branch_counters; /* one for each branch, or NULL */
+    const uint8_t *aux;
+    size_t aux_size;
+
+    /* hiperf's additions. A stack id stands for an empty chain: see perch_stack_table. On a
+     * microkernel each context marker in the chain moves on to the next server's process. */
+    uint64_t stack_id;
+    const uint64_t *server_pids;
+    size_t server_pid_count;
 } perch_record_sample;
 
 /* MMAP and MMAP2. The former has the first four members only. */
@@ -79,6 +89,7 @@ typedef struct perch_record_comm {
 /* FORK and EXIT. */
 typedef struct perch_record_task {
     int32_t parent_pid, parent_tid;
+    uint64_t time;
 } perch_record_task;
 
 /* LOST and LOST_SAMPLES. */
@@ -115,6 +126,7 @@ typedef struct perch_record {
     int32_t pid, tid;
     uint64_t time, id, stream_id;
     uint32_t cpu;
+    int32_t running_pid, running_tid; /* for those types, the task that was running instead */
 
     /* The member for `type`; NULL for a type that is unknown or has no body. */
     union {

@@ -36,6 +36,11 @@ enum {
 
 enum { RECORD_HEADER_SIZE = 8, RECORD_MAX_SIZE = 65535 };
 
+#define FORMAT_LOST (UINT64_C(1) << 4)
+#define SAMPLE_BRANCH_COUNTERS (UINT64_C(1) << 19)
+#define SAMPLE_REGS_ABI_SIMD UINT64_C(4)
+#define SAMPLE_SERVER_PIDS (UINT64_C(1) << 31) /* hiperf's, on the HongMeng kernel */
+
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
 /* A sample's perch_stack_state lies in bits of `misc` that neither the kernel nor perf uses. In a

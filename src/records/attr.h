@@ -1,6 +1,8 @@
 /* perf_event_attr in its newest layout, free of bit fields and of the system header's age. */
 #pragma once
 
+#include "base/cursor.h"
+#include "base/out.h"
 #include "records/abi.h"
 
 struct attr {
@@ -65,3 +67,13 @@ _Static_assert(sizeof(struct attr) == 144, "the kernel's layout");
 #define ATTR_SIGTRAP ATTR_BIT(37)
 #define ATTR_DEFER_CALLCHAIN ATTR_BIT(38)
 #define ATTR_DEFER_OUTPUT ATTR_BIT(39)
+
+/* Reads an attr of any size: what it lacks is zero, and what we do not know is stepped over.
+ * attr->size is the size that it had. */
+void attr_decode(struct cursor *cursor, struct attr *attr);
+
+/* Writes an attr as `size` bytes, which is at least PERF_ATTR_SIZE_VER0. */
+void attr_encode(const struct attr *attr, struct out *out, uint32_t size);
+
+/* The size to store an attr at: 128 bytes, the most that perf 6.1 takes, if that loses nothing. */
+uint32_t attr_stored_size(const struct attr *attr);

@@ -15,8 +15,11 @@ void decoder_free(struct decoder *decoder);
 int record_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, perch_record **record,
                   perch_error *error);
 
-/* Only the time of a record, cheaply. Returns false if it has none. */
+/* Only the time of a record, cheaply. Returns false if it has none, or a stand-in of 0 or ~0. */
 bool record_peek_time(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t *time);
+
+/* How many bytes follow a record without counting in its size, as after AUXTRACE. */
+uint64_t record_payload_size(const uint8_t *bytes, size_t size, bool big_endian);
 
 /* Appends a record and its payload in out->big_endian order, from its typed members, laid out for
  * `event`. An unknown type is copied from its bytes. */

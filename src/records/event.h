@@ -10,6 +10,7 @@
 struct perch_event {
     uint32_t index; /* in its list */
     char *name;
+    bool is_named; /* false while the name is one made up from the attr */
     struct attr attr;
     VEC(uint64_t) ids;
     const struct perch_format *format; /* a tracepoint's, or NULL; it belongs to the header */

@@ -1,0 +1,172 @@
+#include "base/error.h"
+#include "records/codec.h"
+#include "records/layout.h"
+
+enum { WORD_SIZE = 8 };
+
+struct decoder {
+    const struct event_list *events;
+    struct walk walk;
+    struct arena arena;
+    perch_record record;
+    perch_record_sample body; /* no other type's is larger */
+};
+
+struct decoder *decoder_new(const struct event_list *events, bool big_endian) {
+    struct decoder *decoder = calloc(1, sizeof *decoder);
+    if (!decoder)
+        return NULL;
+    decoder->events = events;
+    decoder->walk = (struct walk){.direction = DECODING,
+                                  .record = &decoder->record,
+                                  .cursor.big_endian = big_endian,
+                                  .arena = &decoder->arena};
+    return decoder;
+}
+
+void decoder_free(struct decoder *decoder) {
+    if (decoder)
+        arena_free(&decoder->arena);
+    free(decoder);
+}
+
+static inline size_t size_of(uint64_t fields, uint64_t field) {
+    return fields & field ? WORD_SIZE : 0;
+}
+
+static inline uint64_t word_at(struct cursor record, size_t offset) {
+    cursor_seek(&record, offset);
+    return cursor_u64(&record);
+}
+
+/* 0 when the trailer is shorter than that. */
+static inline uint64_t word_before_end(struct cursor record, size_t distance) {
+    return distance + RECORD_HEADER_SIZE <= record.size ? word_at(record, record.size - distance)
+                                                        : 0;
+}
+
+static inline size_t sample_time_offset(uint64_t fields) {
+    return RECORD_HEADER_SIZE + size_of(fields, PERF_SAMPLE_IDENTIFIER) +
+           size_of(fields, PERF_SAMPLE_IP) + size_of(fields, PERF_SAMPLE_TID);
+}
+
+static inline size_t size_after_trailer_id(uint64_t fields) {
+    return size_of(fields, PERF_SAMPLE_STREAM_ID) + size_of(fields, PERF_SAMPLE_CPU) +
+           size_of(fields, PERF_SAMPLE_IDENTIFIER);
+}
+
+/* All the events of a recording put the id in the same place. 0 when there is none. */
+static uint64_t peek_id(const struct attr *attr, struct cursor record, bool is_sample) {
+    uint64_t fields = attr->sample_type;
+    if (!is_sample && !(attr->flags & ATTR_SAMPLE_ID_ALL))
+        return 0;
+    if (fields & PERF_SAMPLE_IDENTIFIER)
+        return is_sample ? word_at(record, RECORD_HEADER_SIZE) : word_before_end(record, WORD_SIZE);
+    if (!(fields & PERF_SAMPLE_ID))
+        return 0;
+    if (!is_sample)
+        return word_before_end(record, WORD_SIZE + size_after_trailer_id(fields));
+    return word_at(record, sample_time_offset(fields) + size_of(fields, PERF_SAMPLE_TIME) +
+                               size_of(fields, PERF_SAMPLE_ADDR));
+}
+
+/* The event that lays a record out. Records that a recorder made up have no id, and follow the
+ * first event. NULL for a sample with an id that no event has. */
+static inline const perch_event *find_event(const struct event_list *events, struct cursor record,
+                                            uint32_t type) {
+    if (!events->all.count || type >= RECORD_FIRST_USER_TYPE)
+        return NULL;
+    const perch_event *first = events->all.items[0];
+    if (events->all.count == 1)
+        return first;
+    uint64_t id = peek_id(&first->attr, record, type == PERF_RECORD_SAMPLE);
+    const perch_event *event = id ? event_list_find(events, id) : first;
+    return event || type == PERF_RECORD_SAMPLE ? event : first;
+}
+
+bool record_peek_time(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t *time) {
+    struct cursor record = cursor_over(bytes, size, decoder->walk.cursor.big_endian);
+    uint32_t type = cursor_u32(&record);
+    const perch_event *event = find_event(decoder->events, record, type);
+    uint64_t fields = event ? event->attr.sample_type : 0;
+    if (!(fields & PERF_SAMPLE_TIME))
+        return false;
+    if (type == PERF_RECORD_SAMPLE)
+        *time = word_at(record, sample_time_offset(fields));
+    else if (event->attr.flags & ATTR_SAMPLE_ID_ALL)
+        *time = word_before_end(record, WORD_SIZE + size_of(fields, PERF_SAMPLE_ID) +
+                                            size_after_trailer_id(fields));
+    else
+        return false;
+    return *time != 0 && *time != UINT64_MAX;
+}
+
+uint64_t record_payload_size(const uint8_t *bytes, size_t size, bool big_endian) {
+    struct cursor record = cursor_over(bytes, size, big_endian);
+    uint32_t type = cursor_u32(&record);
+    cursor_seek(&record, RECORD_HEADER_SIZE);
+    if (type == RECORD_AUXTRACE)
+        return cursor_u64(&record);
+    return type == RECORD_HEADER_TRACING_DATA ? cursor_u32(&record) : 0;
+}
+
+static int explain_failure(const struct walk *walk, perch_error *error) {
+    const perch_record *record = walk->record;
+    const struct layout *layout = layout_find(record->type);
+    if (walk->out_of_memory)
+        return fail_memory(error);
+    if (record->size < RECORD_HEADER_SIZE || !layout)
+        return fail(error, PERCH_DAMAGED, "%zu bytes are too few for a record", record->size);
+    if (record->type == PERF_RECORD_SAMPLE && !record->event)
+        return fail(error, PERCH_DAMAGED, "a sample belongs to none of the recording's events");
+    return fail(error, PERCH_DAMAGED, "the fields of a %s record run past its %zu bytes",
+                layout->name, record->size);
+}
+
+/* Copying these is faster than memset, which compilers turn into a slow-starting `rep stos`. */
+static const perch_record no_record;
+static const perch_record_sample no_body;
+
+static inline void start_record(struct decoder *decoder, const uint8_t *bytes, size_t size) {
+    static const struct attr no_attr;
+    struct walk *walk = &decoder->walk;
+    perch_record *record = &decoder->record;
+    struct cursor cursor = cursor_over(bytes, size, walk->cursor.big_endian);
+
+    *record = no_record;
+    decoder->body = no_body;
+    record->type = cursor_u32(&cursor);
+    record->misc = cursor_u16(&cursor);
+    cursor_skip(&cursor, sizeof(uint16_t));
+    record->big_endian = cursor.big_endian;
+    record->bytes = bytes;
+    record->size = size;
+    record->event = find_event(decoder->events, cursor, record->type);
+
+    walk->cursor = cursor;
+    walk->attr = record->event ? &record->event->attr : &no_attr;
+    walk->has_task = walk->out_of_memory = false;
+    if (decoder->arena.used)
+        arena_reset(&decoder->arena);
+}
+
+int record_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, perch_record **record,
+                  perch_error *error) {
+    struct walk *walk = &decoder->walk;
+    start_record(decoder, bytes, size);
+    uint32_t type = decoder->record.type;
+    if (type == PERF_RECORD_SAMPLE && !decoder->record.event)
+        return explain_failure(walk, error);
+
+    const struct layout *layout = layout_find(type);
+    if (layout && layout->walk) {
+        decoder->record.body = &decoder->body;
+        layout->walk(walk);
+    }
+    if (type_has_trailer(type) && walk->attr->flags & ATTR_SAMPLE_ID_ALL)
+        walk_trailer(walk);
+    if (walk->cursor.failed)
+        return explain_failure(walk, error);
+    *record = &decoder->record;
+    return 0;
+}
