@@ -6,11 +6,11 @@
 
 struct binary_set;
 
-/* The part of a binary that other folders may read. */
 struct binary {
-    uint32_t index;        /* in its set, from 0 */
-    struct binary_key key; /* its strings last as long as the set */
-    const char *name;      /* short, as perf shows it: "libc.so.6", "[ext4]", "[JIT] tid 12" */
+    uint32_t index;             /* in its set, from 0 */
+    struct binary_key key;      /* its strings last as long as the set */
+    const char *name;           /* short, as perf shows it: "libc.so.6", "[ext4]", "[JIT] tid 12" */
+    struct binary_state *state; /* private to this folder */
 };
 
 /* Where to look. The strings outlive the set; each may be NULL. */

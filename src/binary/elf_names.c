@@ -1,0 +1,147 @@
+#include "binary/elf_names.h"
+
+#include <elf.h>
+#include <stdio.h>
+
+#include "binary/demangle.h"
+#include "binary/elf_symbols.h"
+#include "binary/files.h"
+#include "binary/golang.h"
+#include "binary/plt.h"
+
+struct elf_names {
+    const struct image *image, *debug; /* either may be NULL */
+    struct symbols functions;
+    uint64_t slide; /* of a vmlinux: what KASLR added */
+
+    bool has_stubs;
+    struct symbols stubs;
+};
+
+static size_t count_symbols(const struct image *image, const char *table) {
+    return image ? elf_table_open(image, table).count : 0;
+}
+
+/* .symtab as a rule has all that .dynsym does, but strip can leave just a part of it. */
+static bool read_functions(struct binary *binary, struct elf_names *names) {
+    const struct image *image = names->image;
+    const struct image *full = count_symbols(names->debug, ".symtab") ? names->debug : image;
+    if (binary->key.kind == BINARY_MODULE)
+        return !full || elf_add_module_symbols(&names->functions, full);
+
+    size_t count = count_symbols(full, ".symtab");
+    if (!count && image)
+        full = binary_mini_debug_image(binary, image);
+    if (full && !elf_add_symbols(&names->functions, full, ".symtab"))
+        return false;
+    return count >= count_symbols(image, ".dynsym") ||
+           elf_add_symbols(&names->functions, image, ".dynsym");
+}
+
+static uint64_t find_slide(const struct binary_key *key, const struct image *vmlinux) {
+    struct elf_table table = elf_table_open(vmlinux, ".symtab");
+    for (size_t i = 0; key->anchor && i < table.count; i++) {
+        struct elf_symbol symbol = elf_table_get(&table, i);
+        if (text_equal(symbol.name, key->anchor))
+            return key->anchor_ip - symbol.value;
+    }
+    return 0;
+}
+
+static struct elf_names *elf_names_new(struct binary *binary) {
+    struct elf_names *names = calloc(1, sizeof *names);
+    if (!names)
+        return NULL;
+    names->image = binary_image(binary);
+    names->debug = binary_debug_image(binary);
+    if (binary->key.kind == BINARY_KERNEL && names->debug)
+        names->slide = find_slide(&binary->key, names->debug);
+    if (read_functions(binary, names) && symbols_sort(&names->functions))
+        return names;
+    elf_names_free(names);
+    return NULL;
+}
+
+void elf_names_free(struct elf_names *names) {
+    if (!names)
+        return;
+    vec_free(&names->functions.all);
+    vec_free(&names->stubs.all);
+    free(names);
+}
+
+static bool find_vaddr(const struct binary *binary, const struct elf_names *names, uint64_t offset,
+                       uint64_t *vaddr) {
+    if (binary->key.kind == BINARY_KERNEL || binary->key.kind == BINARY_MODULE) {
+        *vaddr = offset - names->slide;
+        return true;
+    }
+    return names->image && image_offset_to_vaddr(names->image, offset, vaddr);
+}
+
+static void name_stub(struct elf_names *names, uint64_t vaddr, struct lookup *lookup) {
+    if (!names->has_stubs)
+        lookup->out_of_memory |= !plt_read(names->image, &names->functions, &names->stubs);
+    names->has_stubs = true;
+    const struct symbol *stub = symbols_find(&names->stubs, vaddr);
+    if (!stub || !stub->name[0])
+        return;
+    struct demangled buffer;
+    const char *target = demangle(stub->name, &buffer);
+    char name[MAX_DEMANGLED_SIZE];
+    snprintf(name, sizeof name, "%.*s@plt", (int)strcspn(target, "@"), target);
+    lookup_add_function(lookup, name, stub->start);
+}
+
+/* A label has no size, so it ends where the unwind tables say that another function begins. */
+static void name_by_symbol(struct binary *binary, uint64_t vaddr, struct lookup *lookup) {
+    const struct symbol *symbol = symbols_find(&binary->state->elf->functions, vaddr);
+    struct cfi_function bounds;
+    bool has_bounds = (!symbol || symbol->is_label) && binary->key.kind != BINARY_MODULE &&
+                      binary_find_cfi(binary, vaddr, &bounds);
+    struct demangled buffer;
+    if (symbol && (!has_bounds || symbol->start >= bounds.start))
+        lookup_add_function(lookup, demangle(symbol->name, &buffer), symbol->start);
+    else if (has_bounds)
+        lookup_add_function(lookup, NULL, bounds.start);
+}
+
+static void name_go_function(const struct image *image, uint64_t vaddr, struct lookup *lookup) {
+    struct go_frame go;
+    if (!image_go_frame(image, vaddr, &go) || !go.function[0])
+        return;
+    lookup_add_frame(lookup, (struct name_frame){NULL, lookup_keep(lookup, go.file), go.line});
+    lookup_add_function(lookup, go.function, go.start);
+}
+
+/* Gives function_start as a vaddr. */
+static void name_vaddr(struct binary *binary, uint64_t vaddr, struct lookup *lookup) {
+    struct elf_names *names = binary->state->elf;
+    if (names->image && plt_contains(names->image, vaddr))
+        name_stub(names, vaddr, lookup);
+    if (!lookup->frames.count)
+        name_by_symbol(binary, vaddr, lookup);
+    if (!lookup->frames.count && names->image)
+        name_go_function(names->image, vaddr, lookup);
+}
+
+static void warn_if_damaged(struct binary *binary, const struct image *image) {
+    if (image && image_is_damaged(image))
+        binary_warn(binary, BINARY_DAMAGED, "%s is damaged, so some of its names are lost",
+                    image->path);
+}
+
+void elf_name(struct binary *binary, uint64_t offset, struct lookup *lookup) {
+    struct elf_names **names = &binary->state->elf;
+    if (!*names && !(*names = elf_names_new(binary))) {
+        lookup->out_of_memory = true;
+        return;
+    }
+    uint64_t vaddr;
+    if (find_vaddr(binary, *names, offset, &vaddr)) {
+        name_vaddr(binary, vaddr, lookup);
+        lookup->function_start += offset - vaddr;
+    }
+    warn_if_damaged(binary, (*names)->image);
+    warn_if_damaged(binary, (*names)->debug);
+}

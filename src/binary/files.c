@@ -1,0 +1,295 @@
+/* Where each file of a binary may be, in the order in which the places are tried. */
+#include "binary/files.h"
+
+#include <elf.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+
+#include "binary/debuginfod.h"
+#include "binary/inflate.h"
+#include "binary/jit.h"
+#include "binary/search.h"
+
+/* The key's path, without the kernel's remark on a file that has lost its name. */
+struct file_path {
+    char text[PATH_MAX];
+    int folder_length; /* with the last slash */
+};
+
+static struct file_path file_path(const char *recorded) {
+    static const char remark[] = " (deleted)";
+    struct file_path path;
+    snprintf(path.text, sizeof path.text, "%s", recorded);
+    if (text_ends_with(path.text, remark))
+        path.text[strlen(path.text) - strlen(remark)] = '\0';
+    path.folder_length = (int)(path_name(path.text) - path.text);
+    return path;
+}
+
+/* A debug file has the sections of its binary, but empty, and segments that no longer fit. */
+static bool has_code(const struct image *image) {
+    vec_each (section, &image->sections)
+        if (section->flags & SHF_EXECINSTR)
+            return section->type != SHT_NOBITS;
+    return true;
+}
+
+static bool has_dwarf(const struct image *image) {
+    return image_find_section(image, ".debug_info");
+}
+
+static bool has_names(const struct image *image) {
+    return has_dwarf(image) || image_find_section(image, ".symtab");
+}
+
+static void search_file(struct search *search) {
+    struct file_path path = file_path(search->binary->key.path);
+    search->needs_inode = true;
+    search->is_useful = has_code;
+    if (path.text[0] != '[')
+        search_path(search, "%s%s", search->root, path.text);
+    if (*search->root && search->id.size) {
+        search_path(search, "%s/%s", search->root, path_name(path.text));
+        search_path(search, "%s", path.text);
+    }
+    search_by_id(search, "", "elf");
+    if (search->id.size)
+        search_debug_folders(search, path.text);
+    search_debuginfod(search, DEBUGINFOD_EXECUTABLE);
+}
+
+static void search_own_vdso(struct search *search) {
+    const ElfW(Ehdr) *vdso = (const void *)getauxval(AT_SYSINFO_EHDR);
+    bool same_width = search->binary->key.is_32_bit == (sizeof(void *) == sizeof(uint32_t));
+    if (vdso && same_width && (search->id.size || ran_on_this_kernel(search->binary->state->set)))
+        search_copy(search, vdso, vdso->e_shoff + vdso->e_shnum * vdso->e_shentsize, "[vdso]");
+}
+
+static const struct image *find_mapped(struct binary *binary) {
+    const char *vmlinux = binary->state->set->search.vmlinux;
+    struct search search = search_begin(binary, binary->key.build_id);
+    switch (binary->key.kind) {
+    case BINARY_FILE:
+    case BINARY_MODULE:
+        search_file(&search);
+        break;
+    case BINARY_VDSO:
+        search_own_vdso(&search);
+        search_by_id(&search, "", "vdso");
+        break;
+    case BINARY_KERNEL:
+        if (vmlinux)
+            search_path(&search, "%s", vmlinux);
+        search_by_id(&search, ".debug", "elf");
+        search_debuginfod(&search, DEBUGINFOD_DEBUG_INFO);
+        break;
+    default:
+        return NULL;
+    }
+    if (!search_end(&search) && binary->state->problem == BINARY_FINE)
+        binary->state->problem = BINARY_MISSING;
+    return search.found;
+}
+
+static const struct image *mapped_image(struct binary *binary) {
+    struct sought_image *mapped = &binary->state->mapped;
+    if (!mapped->was_sought)
+        *mapped = (struct sought_image){true, find_mapped(binary)};
+    return mapped->image;
+}
+
+const struct image *binary_image(struct binary *binary) {
+    LOCKED(&binary->state->files_lock);
+    return mapped_image(binary);
+}
+
+/* The link is a file's name, padding, and the file's checksum. */
+static void search_debug_link(struct search *search, const struct image *image) {
+    struct cursor link = image_section(image, ".gnu_debuglink", NULL);
+    const char *name = path_name(cursor_string(&link));
+    cursor_seek(&link, align_up(link.at, sizeof search->crc));
+    search->crc = cursor_u32(&link);
+    search->needs_crc = true;
+    if (link.failed)
+        return;
+
+    struct file_path path = file_path(search->binary->key.path), opened = file_path(image->path);
+    search_path(search, "%s%.*s%s", search->root, path.folder_length, path.text, name);
+    search_path(search, "%s%.*s.debug/%s", search->root, path.folder_length, path.text, name);
+    search_path(search, "%.*s%s", opened.folder_length, opened.text, name);
+    snprintf(path.text + path.folder_length, PATH_MAX - path.folder_length, "%s", name);
+    search_debug_folders(search, path.text);
+}
+
+static void search_local_debug(struct search *search, const struct image *image) {
+    struct file_path path = file_path(search->binary->key.path);
+    search_by_id(search, ".debug", "debug");
+    if (image)
+        search_debug_link(search, image);
+    if (search->id.size) {
+        search_path(search, "%s%s.debug", search->root, path.text);
+        search_debug_folders(search, path.text);
+    }
+}
+
+/* A stripped file has its symbols in a debug file, even if that has no DWARF. */
+static struct search begin_debug_search(struct binary *binary, const struct image *image) {
+    struct search search = search_begin(binary, image ? image->build_id : binary->key.build_id);
+    search.found = image && has_dwarf(image) ? image : NULL;
+    search.is_useful = image && has_names(image) ? has_dwarf : has_names;
+    return search;
+}
+
+const struct image *binary_debug_image(struct binary *binary) {
+    LOCKED(&binary->state->files_lock);
+    struct sought_image *debug = &binary->state->debug;
+    if (!debug->was_sought) {
+        const struct image *image = mapped_image(binary);
+        struct search search = begin_debug_search(binary, image);
+        search_local_debug(&search, image);
+        search_debuginfod(&search, DEBUGINFOD_DEBUG_INFO);
+        *debug = (struct sought_image){true, search_end(&search) ? search.found : image};
+    }
+    return debug->image;
+}
+
+const struct cfi *binary_cfi(struct binary *binary, enum cfi_format format) {
+    const struct image *image = binary_image(binary);
+    if (image && format == CFI_DEBUG_FRAME && !image_find_section(image, ".debug_frame"))
+        image = binary_debug_image(binary);
+    LOCKED(&binary->state->files_lock);
+    if (image && !binary->state->cfi[format])
+        binary->state->cfi[format] = cfi_of_image(image, format);
+    return binary->state->cfi[format];
+}
+
+static void hold_files(struct binary *binary, int32_t pid, uint64_t start, uint64_t end) {
+    char root[sizeof "/proc/-2147483648/root"];
+    snprintf(root, sizeof root, "/proc/%d/root", pid);
+    struct search search = search_begin(binary, binary->key.build_id);
+    search.needs_inode = true;
+    search_path(&search, "%s%s", root, file_path(binary->key.path).text);
+    /* These two reach a deleted file, but the first takes privileges. */
+    search_path(&search, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start, end);
+    search_path(&search, "/proc/%d/exe", pid);
+    search_path(&search, "%s", binary->key.path);
+    if (!search.found)
+        return;
+    binary->state->mapped = (struct sought_image){true, search.found};
+
+    struct search debug = begin_debug_search(binary, search.found);
+    debug.root = root;
+    search_local_debug(&debug, search.found);
+    if (debug.found && !binary->state->debug.was_sought)
+        binary->state->debug = (struct sought_image){true, debug.found};
+}
+
+void binary_hold(struct binary *binary, int32_t pid, uint64_t start, uint64_t end) {
+    if (binary->key.kind == BINARY_JIT)
+        jit_hold(binary);
+    if (binary->key.kind != BINARY_FILE)
+        return;
+    LOCKED(&binary->state->files_lock);
+    if (!binary->state->mapped.image)
+        hold_files(binary, pid, start, end);
+}
+
+perch_build_id binary_build_id(struct binary *binary) {
+    const struct name_table *stored = binary->state->stored;
+    if (binary->key.build_id.size)
+        return binary->key.build_id;
+    if (stored && stored->key.build_id.size)
+        return stored->key.build_id;
+    if (binary->state->set->search.live && binary->key.kind == BINARY_KERNEL)
+        return build_id_in_file("/sys/kernel/notes");
+    if (binary->state->set->search.live && binary->key.kind == BINARY_MODULE)
+        return module_build_id(binary);
+
+    LOCKED(&binary->state->files_lock);
+    const struct image *image =
+        binary->key.kind == BINARY_VDSO ? mapped_image(binary) : binary->state->mapped.image;
+    return image ? image->build_id : (perch_build_id){0};
+}
+
+const struct image *binary_mini_debug_image(struct binary *binary, const struct image *image) {
+    struct cursor packed = image_section(image, ".gnu_debugdata", NULL);
+    AUTO_OUT struct out content = out_to_memory();
+    if (!packed.size)
+        return NULL;
+    if (!inflate_xz(packed, &content)) {
+        binary_warn(binary, BINARY_DAMAGED, "%s has a damaged .gnu_debugdata", binary->key.path);
+        return NULL;
+    }
+    LOCKED(&binary->state->files_lock);
+    struct search search = search_begin(binary, (perch_build_id){0});
+    search_copy(&search, content.bytes, content.size, image->path);
+    return search_end(&search);
+}
+
+/* GNU's link is a path and a build id. DWARF 5's has a header, and a checksum that is of no use. */
+static const char *read_shared_link(const struct image *image, perch_build_id *id) {
+    struct cursor link = image_section(image, ".gnu_debugaltlink", NULL);
+    if (!link.size) {
+        link = image_section(image, ".debug_sup", NULL);
+        cursor_u16(&link); /* version */
+        cursor_u8(&link);  /* whether this is the shared file */
+        return cursor_string(&link);
+    }
+    const char *path = cursor_string(&link);
+    id->size = MIN(cursor_left(&link), sizeof id->bytes);
+    cursor_copy(&link, id->bytes, id->size);
+    return path;
+}
+
+const struct image *binary_shared_debug_image(struct binary *binary, const struct image *image) {
+    perch_build_id id = {0};
+    const char *path = read_shared_link(image, &id);
+    if (!*path)
+        return NULL;
+    /* A relative path counts from where the file really is, and build-id folders hold links. */
+    AUTO_FREE char *real_path = realpath(image->path, NULL);
+    struct file_path opened = file_path(real_path ? real_path : image->path);
+
+    LOCKED(&binary->state->files_lock);
+    struct search search = search_begin(binary, id);
+    if (path[0] == '/')
+        search_path(&search, "%s%s", search.root, path);
+    else
+        search_path(&search, "%.*s%s", opened.folder_length, opened.text, path);
+    search_by_id(&search, ".debug", "debug");
+    search_debug_folders(&search, path);
+    search_debuginfod(&search, DEBUGINFOD_DEBUG_INFO);
+    return search_end(&search);
+}
+
+/* Split units carry ids of their own, which the reader of DWARF compares. */
+static void search_beside(struct search *search, const char *name) {
+    struct file_path path = file_path(search->binary->key.path);
+    const struct image *image = search->binary->state->mapped.image;
+    struct file_path opened = image ? file_path(image->path) : path;
+    search_path(search, "%.*s%s", opened.folder_length, opened.text, name);
+    search_path(search, "%s%.*s%s", search->root, path.folder_length, path.text, name);
+    search_debug_folders(search, name);
+}
+
+const struct image *binary_package_image(struct binary *binary) {
+    char name[NAME_MAX + sizeof ".dwp"];
+    snprintf(name, sizeof name, "%.*s.dwp", NAME_MAX, path_name(file_path(binary->key.path).text));
+    LOCKED(&binary->state->files_lock);
+    struct search search = search_begin(binary, (perch_build_id){0});
+    search_beside(&search, name);
+    return search_end(&search);
+}
+
+const struct image *binary_split_image(struct binary *binary, const char *folder,
+                                       const char *name) {
+    LOCKED(&binary->state->files_lock);
+    struct search search = search_begin(binary, (perch_build_id){0});
+    search_path(&search, "%s%s/%s", search.root, name[0] == '/' ? "" : folder, name);
+    search_beside(&search, name);
+    search_beside(&search, path_name(name));
+    return search_end(&search);
+}

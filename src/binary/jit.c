@@ -1,0 +1,209 @@
+#include "binary/jit.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "binary/jit_formats.h"
+
+/* How much time passes in the samples before the files are looked at again. */
+#define LOOK_INTERVAL (NS_PER_SECOND / 20)
+
+enum { MAX_STATUS_SIZE = 1 << 20 };
+
+struct jit {
+    uid_t user;        /* root, until the process is seen */
+    int32_t inner_pid; /* as the process knows itself, or 0 */
+    uint64_t next_look;
+    bool out_of_memory;
+
+    struct jit_file map_file;
+    struct codes mapped;
+
+    char *dump_path;
+    struct jit_file dump_file;
+    struct jitdump_format dump_format;
+    struct codes dumped; /* only these have versions */
+};
+
+struct jit *jit_new(void) {
+    return calloc(1, sizeof(struct jit));
+}
+
+void jit_free(struct jit *jit) {
+    if (!jit)
+        return;
+    jit_file_release(&jit->map_file);
+    jit_file_release(&jit->dump_file);
+    codes_free(&jit->mapped);
+    codes_free(&jit->dumped);
+    free(jit->dump_path);
+    free(jit);
+}
+
+/* The last number on a line of /proc/PID/status. */
+static bool status_number(const char *status, const char *label, uint64_t *value) {
+    const char *line = strstr(status, label);
+    if (!line)
+        return false;
+    line += strlen(label);
+    const char *end = strchrnul(line, '\n'), *tab = memrchr(line, '\t', (size_t)(end - line));
+    return tab && span_to_number((struct span){tab + 1, (size_t)(end - tab - 1)}, value);
+}
+
+/* Learns whose files to trust and what they are called. Returns false if the process is gone. */
+static bool look_at_process(struct jit *jit, int32_t pid) {
+    char path[sizeof "/proc/-2147483648/status"];
+    snprintf(path, sizeof path, "/proc/%d/status", pid);
+    AUTO_OUT struct out content = out_to_memory();
+    const char *status = file_read(path, MAX_STATUS_SIZE, &content) ? NULL : out_string(&content);
+    uint64_t number;
+    if (status && status_number(status, "\nUid:", &number))
+        jit->user = (uid_t)number;
+    if (status && status_number(status, "\nNSpid:", &number))
+        jit->inner_pid = (int32_t)number;
+    return status;
+}
+
+static int hold_under(struct jit *jit, struct jit_file *file, const char *root, const char *name) {
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s%s", root, name) >= PATH_MAX)
+        return -ENAMETOOLONG;
+    return jit_file_hold(file, path, jit->user);
+}
+
+/* `inner_path` is the process's own name for the file, or NULL if the process is gone. */
+static void hold_file(struct binary *binary, struct jit_file *file, const char *inner_path,
+                      const char *path) {
+    struct jit *jit = binary->state->jit;
+    const char *symfs = binary->state->set->search.symfs;
+    char root[sizeof "/proc/-2147483648/root"];
+    snprintf(root, sizeof root, "/proc/%d/root", binary->key.pid);
+
+    int status = inner_path ? hold_under(jit, file, root, inner_path) : -ENOENT;
+    if (status < 0 && status != -EPERM && !file->mapping && symfs)
+        status = hold_under(jit, file, symfs, path);
+    if (status < 0 && status != -EPERM && !file->mapping)
+        status = hold_under(jit, file, "", path);
+
+    if (status == -EPERM)
+        binary_warn(binary, BINARY_FORBIDDEN,
+                    "%s gives no names, because neither root nor the process's user owns it", path);
+    else if (status == -EACCES)
+        binary_warn(binary, BINARY_FORBIDDEN, "%s cannot be read by this user", path);
+    else if (status == -ENODEV)
+        binary_warn(binary, BINARY_MISSING, "%s is not a regular file, so it gives no names", path);
+}
+
+static void hold_files(struct binary *binary) {
+    struct jit *jit = binary->state->jit;
+    bool is_alive = look_at_process(jit, binary->key.pid);
+    char inner_map[sizeof "/tmp/perf--2147483648.map"];
+    snprintf(inner_map, sizeof inner_map, "/tmp/perf-%d.map",
+             jit->inner_pid ? jit->inner_pid : binary->key.pid);
+    hold_file(binary, &jit->map_file, is_alive ? inner_map : NULL, binary->key.path);
+    if (jit->dump_path)
+        hold_file(binary, &jit->dump_file, is_alive ? jit->dump_path : NULL, jit->dump_path);
+}
+
+static void note_status(struct binary *binary, const char *path, int status) {
+    binary->state->jit->out_of_memory |= status == -ENOMEM;
+    if (status == -EBADMSG)
+        binary_warn(binary, BINARY_DAMAGED, "%s is damaged, so some of its names are lost", path);
+}
+
+static void read_dump(struct binary *binary) {
+    struct jit *jit = binary->state->jit;
+    if (jit->dump_file.mapping)
+        note_status(binary, jit->dump_path,
+                    jitdump_read(&jit->dump_file, &jit->dump_format, &jit->dumped));
+}
+
+static void read_map(struct binary *binary) {
+    struct jit *jit = binary->state->jit;
+    if (jit->map_file.mapping)
+        note_status(binary, binary->key.path, perf_map_read(&jit->map_file, &jit->mapped));
+}
+
+void jit_hold(struct binary *binary) {
+    LOCKED(&binary->state->codes_lock);
+    /* A runtime maps code all the time. From the first sample on, binary_version looks again. */
+    if (!binary->state->jit->next_look && !binary->state->jit->map_file.mapping)
+        hold_files(binary);
+}
+
+void binary_add_jitdump(struct binary *binary, const char *path) {
+    struct jit *jit = binary->state->jit;
+    LOCKED(&binary->state->codes_lock);
+    if (!jit || binary->state->stored)
+        return;
+    free(jit->dump_path);
+    jit->dump_path = strdup(path);
+    jit->out_of_memory |= !jit->dump_path;
+    hold_files(binary);
+    read_dump(binary);
+}
+
+uint32_t binary_version(struct binary *binary, uint64_t offset, uint64_t time) {
+    struct jit *jit = binary->state->jit;
+    if (!jit)
+        return 0;
+    LOCKED(&binary->state->codes_lock);
+    if (time >= jit->next_look && !binary->state->stored) {
+        jit->next_look = time + LOOK_INTERVAL;
+        if (binary->state->set->search.live)
+            hold_files(binary);
+        read_dump(binary);
+    }
+    const struct code *code = codes_find(&jit->dumped, offset, time);
+    return code ? code->epoch.version : 0;
+}
+
+static void catch_up(struct binary *binary) {
+    const struct jit *jit = binary->state->jit;
+    if (binary->state->stored)
+        return;
+    if (!jit->map_file.mapping && !jit->dump_file.mapping)
+        hold_files(binary);
+    read_dump(binary);
+    read_map(binary);
+}
+
+/* Version 0 stands for the newest code. */
+static const struct code *find_code(const struct jit *jit, uint64_t ip, uint32_t version) {
+    if (version && version <= jit->dumped.all.count)
+        return &jit->dumped.all.items[version - 1];
+    const struct code *code = codes_find(&jit->dumped, ip, UINT64_MAX);
+    return code ? code : codes_find(&jit->mapped, ip, UINT64_MAX);
+}
+
+void jit_name(struct binary *binary, uint64_t ip, uint32_t version, struct lookup *lookup) {
+    LOCKED(&binary->state->codes_lock);
+    catch_up(binary);
+    lookup->out_of_memory |= binary->state->jit->out_of_memory;
+    const struct code *code = find_code(binary->state->jit, ip, version);
+    if (code)
+        lookup_add_function(lookup, code->name, code->epoch.start);
+}
+
+bool jit_use_table(struct binary *binary, const struct name_table *table) {
+    LOCKED(&binary->state->codes_lock);
+    struct codes *codes = &binary->state->jit->dumped;
+    codes_free(codes);
+    *codes = (struct codes){0};
+    vec_each (epoch, &table->epochs)
+        if (!codes_add(codes, *epoch, (struct span){"", 0}))
+            return false;
+    return true;
+}
+
+bool jit_list_epochs(struct binary *binary, uint64_t ip, struct name_table *table) {
+    LOCKED(&binary->state->codes_lock);
+    catch_up(binary);
+    struct code_walk walk = {0};
+    for (const struct code *code; (code = codes_next_at(&binary->state->jit->dumped, ip, &walk));)
+        if (!vec_push(&table->epochs, code->epoch))
+            return false;
+    return true;
+}

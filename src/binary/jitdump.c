@@ -1,0 +1,92 @@
+/* The format is that of tools/perf/Documentation/jitdump-specification.txt in Linux. */
+#include <errno.h>
+
+#include "base/cursor.h"
+#include "binary/jit_formats.h"
+
+enum { MAGIC = 0x4a695444, FILE_HEADER_SIZE = 40, FLAG_COUNTS_CYCLES = 1 };
+enum { RECORD_HEADER_SIZE = 16, CODE_LOAD = 0, CODE_MOVE = 1 };
+
+/* Enough for a record's fields and name. The machine code after them is never read. */
+enum { RECORD_START_SIZE = 4096 };
+
+static int read_header(struct jit_file *file, struct cursor header, struct jitdump_format *format) {
+    uint32_t magic = cursor_u32(&header);
+    format->big_endian = header.big_endian = magic != MAGIC;
+    cursor_u32(&header); /* version */
+    uint32_t size = cursor_u32(&header);
+    cursor_seek(&header, FILE_HEADER_SIZE - sizeof(uint64_t));
+    format->counts_cycles = cursor_u64(&header) & FLAG_COUNTS_CYCLES;
+    if (!magic)
+        return 0;
+    if ((magic != MAGIC && magic != __builtin_bswap32(MAGIC)) || size < FILE_HEADER_SIZE)
+        return -EBADMSG;
+    file->position = size;
+    return 0;
+}
+
+static bool add_load(struct codes *codes, struct cursor fields, uint64_t time) {
+    uint64_t start = cursor_u64(&fields), size = cursor_u64(&fields);
+    cursor_u64(&fields); /* a serial number */
+    struct span name = cursor_padded_text(&fields, cursor_left(&fields));
+    return !name.length || codes_add(codes, (struct name_epoch){start, start + size, time}, name);
+}
+
+static bool add_move(struct codes *codes, struct cursor fields, uint64_t time) {
+    uint64_t from = cursor_u64(&fields), to = cursor_u64(&fields), size = cursor_u64(&fields);
+    const struct code *moved = fields.failed ? NULL : codes_find(codes, from, time);
+    return !moved || codes_add(codes, (struct name_epoch){to, to + size, time},
+                               (struct span){moved->name, strlen(moved->name)});
+}
+
+/* Gives the record's size, which is 0 at the end of the file. */
+static int add_record(struct codes *codes, struct cursor record,
+                      const struct jitdump_format *format, uint32_t *size) {
+    uint32_t type = cursor_u32(&record);
+    *size = cursor_u32(&record);
+    uint64_t time = cursor_u64(&record);
+    if (*size < RECORD_HEADER_SIZE)
+        return *size ? -EBADMSG : 0;
+    if (format->counts_cycles)
+        time = 0;
+
+    struct cursor fields =
+        cursor_slice(&record, MIN(*size - RECORD_HEADER_SIZE, cursor_left(&record)));
+    cursor_u32(&fields); /* pid */
+    cursor_u32(&fields); /* tid */
+    cursor_u64(&fields); /* the address again */
+    bool ok = type == CODE_LOAD   ? add_load(codes, fields, time)
+              : type == CODE_MOVE ? add_move(codes, fields, time)
+                                  : true;
+    return ok ? 0 : -ENOMEM;
+}
+
+static int read_records(struct jit_file *file, const struct jitdump_format *format,
+                        struct codes *codes, struct out *chunk) {
+    size_t last_record = file->position;
+    int status = 0;
+    for (uint32_t size = 1; status == 0 && size;) {
+        if (!jit_file_read(file, RECORD_START_SIZE, chunk))
+            return -ENOMEM;
+        struct cursor record = cursor_over(chunk->bytes, chunk->size, format->big_endian);
+        status = add_record(codes, record, format, &size);
+        if (status == 0 && size) {
+            last_record = file->position;
+            file->position += MIN(size, SIZE_MAX - file->position);
+        }
+    }
+    file->position = last_record;
+    return status;
+}
+
+int jitdump_read(struct jit_file *file, struct jitdump_format *format, struct codes *codes) {
+    AUTO_OUT struct out chunk = out_to_memory();
+    if (file->position == 0) {
+        if (!jit_file_read(file, FILE_HEADER_SIZE, &chunk))
+            return -ENOMEM;
+        int status = read_header(file, cursor_over(chunk.bytes, chunk.size, false), format);
+        if (file->position == 0)
+            return status;
+    }
+    return read_records(file, format, codes, &chunk);
+}

@@ -1,0 +1,224 @@
+#include "binary/kallsyms.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "binary/search.h"
+
+/* The smallest page, at which modules begin and end. */
+enum { PAGE = 4096 };
+
+enum { READ_SIZE = 64 * 1024, LONGEST_LINE = 1024 };
+
+struct module {
+    const char *name; /* "[ext4]"; also "[bpf]" and the like */
+    struct symbols symbols;
+};
+
+struct kallsyms {
+    struct symbols core;
+    VEC(struct module) modules;
+    struct arena names;
+    uint64_t anchor_ip;   /* where the list has the key's anchor */
+    uint64_t slide;       /* what KASLR added in the recording, beyond what it did in the list */
+    bool is_running_list; /* whether its modules are those loaded now */
+};
+
+/* "ffffffffc0201000 t ext4_read\t[ext4]" */
+struct line {
+    uint64_t ip;
+    char type;
+    struct span name, module;
+};
+
+static struct span take_word(const char **text) {
+    struct span word = {*text};
+    while (*word.start == ' ' || *word.start == '\t')
+        word.start++;
+    word.length = strcspn(word.start, " \t\r\n");
+    *text = word.start + word.length;
+    return word;
+}
+
+static bool parse_line(const char *text, struct line *line) {
+    line->ip = 0;
+    for (int digit; (digit = hex_value(*text)) >= 0; text++)
+        line->ip = line->ip << 4 | (unsigned)digit;
+    if (text[0] != ' ' || !text[1])
+        return false;
+    line->type = text[1];
+    text += 2;
+    line->name = take_word(&text);
+    line->module = *text == '\n' ? (struct span){0} : take_word(&text);
+    return line->name.length && line->name.start[0] != '$';
+}
+
+static struct symbols *module_symbols(struct kallsyms *kallsyms, struct span name) {
+    /* A module's lines stand together, so its place is all but always the last. */
+    if (!kallsyms->modules.count || !span_equals(name, vec_last(&kallsyms->modules)->name)) {
+        struct module module = {arena_text(&kallsyms->names, name.start, name.length)};
+        if (!module.name || !vec_push(&kallsyms->modules, module))
+            return NULL;
+    }
+    return &vec_last(&kallsyms->modules)->symbols;
+}
+
+static bool add_line(struct kallsyms *kallsyms, const struct line *line) {
+    bool is_code = strchr("tTwW", line->type), is_absolute = strchr("aA", line->type);
+    /* A module's data lies among the code of others, and would seem to cover it. */
+    if (!line->ip || is_absolute || (line->module.length && !is_code))
+        return true;
+    struct symbols *symbols =
+        line->module.length ? module_symbols(kallsyms, line->module) : &kallsyms->core;
+    struct symbol symbol = {
+        .start = line->ip,
+        .name = arena_text(&kallsyms->names, line->name.start, line->name.length),
+        .size = UINT32_MAX,
+        .is_label = true,
+    };
+    return symbols && symbol.name && vec_push(&symbols->all, symbol);
+}
+
+/* The list has no sizes. Its last symbol reaches to the end of the page after its own. */
+static bool finish_symbols(struct symbols *symbols) {
+    if (!symbols_sort(symbols))
+        return false;
+    for (size_t i = symbols->all.count; i--;) {
+        struct symbol *symbol = &symbols->all.items[i];
+        if (symbol->start != vec_last(&symbols->all)->start)
+            break;
+        symbol->size = 2 * PAGE - symbol->start % PAGE;
+    }
+    return true;
+}
+
+static bool read_lines(struct kallsyms *kallsyms, FILE *file, const char *anchor) {
+    char text[LONGEST_LINE];
+    for (struct line line; fgets_unlocked(text, sizeof text, file);) {
+        if (!parse_line(text, &line))
+            continue;
+        if (anchor && !kallsyms->anchor_ip && span_equals(line.name, anchor))
+            kallsyms->anchor_ip = line.ip;
+        if (!add_line(kallsyms, &line))
+            return false;
+    }
+    vec_each (module, &kallsyms->modules)
+        if (!finish_symbols(&module->symbols))
+            return false;
+    return finish_symbols(&kallsyms->core);
+}
+
+static FILE *open_file(const char *path) {
+    int fd = file_open_regular(path);
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+    if (fd < 0)
+        errno = -fd;
+    else if (!file)
+        close(fd);
+    return file;
+}
+
+static FILE *open_given(struct binary *kernel, const char *path) {
+    FILE *file = open_file(path);
+    if (!file)
+        binary_warn(kernel, BINARY_MISSING, "%s cannot be read: %s", path,
+                    errno == ENODEV ? "it is not a regular file" : strerror(errno));
+    return file;
+}
+
+/* perf's copy comes before /proc/kallsyms, which the kernel takes some 50 ms to write out. */
+static FILE *open_list(struct binary *kernel, struct kallsyms *kallsyms) {
+    const struct binary_search *search = &kernel->state->set->search;
+    if (search->kallsyms)
+        return open_given(kernel, search->kallsyms);
+    if (search->kallsyms_text && *search->kallsyms_text)
+        return fmemopen((void *)search->kallsyms_text, strlen(search->kallsyms_text), "r");
+
+    char path[PATH_MAX];
+    FILE *file = NULL;
+    if (!search->live && build_id_cache_path(&kernel->key.build_id, "kallsyms", path, sizeof path))
+        file = open_file(path);
+    if (file)
+        return file;
+    kallsyms->is_running_list = ran_on_this_kernel(kernel->state->set);
+    return kallsyms->is_running_list ? open_file("/proc/kallsyms") : NULL;
+}
+
+struct kallsyms *kallsyms_read(struct binary *kernel) {
+    struct kallsyms *kallsyms = calloc(1, sizeof *kallsyms);
+    AUTO_FREE char *buffer = malloc(READ_SIZE);
+    bool ok = kallsyms && buffer;
+    FILE *file = ok ? open_list(kernel, kallsyms) : NULL;
+    if (file) {
+        setvbuf(file, buffer, _IOFBF, READ_SIZE);
+        ok = read_lines(kallsyms, file, kernel->key.anchor);
+        fclose(file);
+    }
+    if (!ok) {
+        kallsyms_free(kallsyms);
+        return NULL;
+    }
+    if (kallsyms->anchor_ip && kernel->key.anchor_ip)
+        kallsyms->slide = kernel->key.anchor_ip - kallsyms->anchor_ip;
+    if (!kallsyms->core.all.count && kernel->state->problem == BINARY_FINE)
+        kernel->state->problem = kallsyms->is_running_list ? BINARY_FORBIDDEN : BINARY_OTHER_BUILD;
+    return kallsyms;
+}
+
+void kallsyms_free(struct kallsyms *kallsyms) {
+    if (!kallsyms)
+        return;
+    vec_each (module, &kallsyms->modules)
+        vec_free(&module->symbols.all);
+    vec_free(&kallsyms->modules);
+    vec_free(&kallsyms->core.all);
+    arena_free(&kallsyms->names);
+    free(kallsyms);
+}
+
+/* `base` is what a listed address is above the caller's. */
+static const char *find(const struct symbols *symbols, uint64_t base, uint64_t offset,
+                        uint64_t *start) {
+    const struct symbol *symbol = symbols_find(symbols, base + offset);
+    if (!symbol)
+        return NULL;
+    *start = symbol->start - base;
+    return symbol->name;
+}
+
+const char *kallsyms_find(const struct kallsyms *kallsyms, uint64_t ip, uint64_t *start) {
+    const char *name = find(&kallsyms->core, -kallsyms->slide, ip, start);
+    /* After another boot, modules and BPF programs lie elsewhere. */
+    if (name || kallsyms->slide)
+        return name;
+    vec_each (module, &kallsyms->modules) {
+        uint64_t nearer;
+        const char *candidate = find(&module->symbols, 0, ip, &nearer);
+        if (candidate && (!name || nearer > *start)) {
+            name = candidate;
+            *start = nearer;
+        }
+    }
+    return name;
+}
+
+static bool is_other_build(const struct binary *module) {
+    perch_build_id loaded = module_build_id(module);
+    return module->key.build_id.size && loaded.size &&
+           !perch_build_id_equal(&module->key.build_id, &loaded);
+}
+
+const char *kallsyms_find_in_module(const struct kallsyms *kallsyms, const struct binary *module,
+                                    uint64_t offset, uint64_t *start) {
+    if (kallsyms->is_running_list && is_other_build(module))
+        return NULL;
+    vec_each (listed, &kallsyms->modules) {
+        /* The list may be of another boot, so the module's place is taken from its first symbol. */
+        if (text_equal(listed->name, module->name))
+            return find(&listed->symbols, listed->symbols.all.items[0].start / PAGE * PAGE, offset,
+                        start);
+    }
+    return NULL;
+}
