@@ -12,14 +12,19 @@ struct unwind_input {
     uint64_t thread; /* never the same for two threads, or for one before and after exec */
 };
 
+enum { UNWIND_MAX_FRAMES = 4096 };
+
 struct unwind_frame {
-    uint64_t ip, sp;
-    bool is_exact; /* the sampled frame or one that a signal interrupted; else a return address */
+    uint64_t ip;
+    uint64_t sp, fp; /* 0 when they are not known */
+    bool is_exact;   /* the sampled frame or one that a signal interrupted; else a return address */
 };
 
 struct unwind_result {
     const struct unwind_frame *frames; /* leaf first; lent until the next call */
     size_t count;
+    /* PERCH_STACK_UNCHECKED means that the kernel's frame-pointer chain led to the code that calls
+     * `main` or a thread's function: nothing of the program is missing, but that code's callers. */
     perch_stack_state state;
 };
 

@@ -1,0 +1,66 @@
+#include "unwind/history.h"
+
+void history_free(struct history *history) {
+    table_free(&history->frames);
+    vec_free(&history->latest);
+}
+
+/* Successive stacks mostly have the same outer frames, which need no second look. */
+static size_t count_shared(const struct history *history, const struct unwind_frame *frames,
+                           size_t count) {
+    size_t shared = 0;
+    for (; shared < count && shared < history->latest.count; shared++) {
+        const struct seen_frame *seen = &history->frames.items[history->latest.items[shared]];
+        const struct unwind_frame *frame = &frames[count - 1 - shared];
+        if (seen->key.ip != frame->ip || seen->key.sp != frame->sp)
+            break;
+    }
+    return shared;
+}
+
+static void note_caller(struct seen_frame *frame, uint32_t caller) {
+    if (frame->callers == CALLER_UNSEEN) {
+        frame->callers = CALLER_ONE;
+        frame->caller = caller;
+    } else if (frame->callers != CALLER_ONE || frame->caller != caller) {
+        frame->callers = CALLER_VARIES;
+    }
+}
+
+bool history_add(struct history *history, const struct unwind_frame *frames, size_t count,
+                 bool is_complete) {
+    if (!vec_reserve(&history->latest, count))
+        return false;
+    uint32_t *ids = history->latest.items;
+    history->latest.count = count_shared(history, frames, count);
+    for (size_t depth = history->latest.count; depth < count; depth++) {
+        const struct unwind_frame *frame = &frames[count - 1 - depth];
+        struct seen_frame_key key = {frame->ip, frame->sp};
+        ids[depth] = table_intern(&history->frames, &key);
+        if (ids[depth] == NO_ID)
+            return false;
+        history->latest.count++;
+        history->frames.items[ids[depth]].is_exact = frame->is_exact;
+        if (depth > 0)
+            note_caller(&history->frames.items[ids[depth]], ids[depth - 1]);
+    }
+    if (is_complete)
+        history->frames.items[ids[0]].callers = CALLER_NONE;
+    return true;
+}
+
+bool history_join(const struct history *history, struct unwind_frame *frames, size_t *count) {
+    const struct seen_frame *seen = &history->frames.items[history->latest.items[0]];
+    size_t joined = history->latest.count;
+    for (; seen->callers == CALLER_ONE && joined < UNWIND_MAX_FRAMES; joined++) {
+        seen = &history->frames.items[seen->caller];
+        if (joined < *count && frames[joined].ip != seen->key.ip)
+            return false;
+        frames[joined] =
+            (struct unwind_frame){seen->key.ip, seen->key.sp, .is_exact = seen->is_exact};
+    }
+    if (seen->callers != CALLER_NONE || joined < *count)
+        return false;
+    *count = joined;
+    return true;
+}

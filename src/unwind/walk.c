@@ -1,0 +1,99 @@
+/* The common way up a stack: only the ip, the stack pointer and the frame pointer are tracked. */
+#include "unwind/walk.h"
+
+enum { MAX_FULL_RULES = 256 };
+
+/* A signature takes the bits above the address space, whose size differs between kernels. No
+ * mapped address is harmed by keeping just the bits that the highest one needs. */
+static uint64_t address_mask(const struct arch *arch, const struct space *space) {
+    enum { MAX_ADDRESS_BITS = 52 };
+    if (!arch->signs_return_addresses)
+        return UINT64_MAX;
+    size_t count = space_search(space, UINT64_C(1) << MAX_ADDRESS_BITS);
+    return count ? UINT64_MAX >> __builtin_clzll(space->mappings.items[count - 1].end | 1) : 0;
+}
+
+bool walk_start(struct walk *walk, const struct unwind_input *input) {
+    const struct arch *arch = walk->arch;
+    walk->space = input->space;
+    walk->sample = input->sample;
+    struct unwind_frame *leaf = &walk->frames[0];
+    *leaf = (struct unwind_frame){.is_exact = true};
+    if (!walk_sampled_register(walk, arch->ip, &leaf->ip) ||
+        !walk_sampled_register(walk, arch->sp, &leaf->sp))
+        return false;
+    walk_sampled_register(walk, arch->fp, &leaf->fp);
+    walk->count = 1;
+    walk->stack = cursor_over(input->sample->stack, input->sample->stack_size, input->big_endian);
+    walk->stack_start = leaf->sp;
+    walk->address_mask = address_mask(arch, input->space);
+    walk->full_rules_left = MAX_FULL_RULES;
+    walk->rule = rule_of_frame(walk->rules, arch, walk->space, leaf);
+    return true;
+}
+
+static inline uint64_t cfa_by(const struct walk *walk, const struct unwind_frame *frame,
+                              struct rule rule) {
+    if (rule.kind == RULE_FROM_FP)
+        return frame->fp + rule.cfa_offset;
+    if (walk->sp_is_rough && rule.has_record)
+        return frame->fp - rule.fp_slot;
+    return frame->sp + rule.cfa_offset;
+}
+
+static inline bool short_step(struct walk *walk, struct rule rule, struct unwind_frame *caller) {
+    const struct unwind_frame *frame = &walk->frames[walk->count - 1];
+    size_t word = walk->arch->word_size;
+    uint64_t cfa = cfa_by(walk, frame, rule);
+    *caller = (struct unwind_frame){.sp = cfa, .fp = frame->fp, .is_exact = rule.interrupts};
+    /* Stacks grow down, and only a function that has made no call can do without a frame. */
+    if (cfa < frame->sp + !frame->is_exact)
+        return false;
+    if (rule.fp_slot && !was_popped(frame, cfa + rule.fp_slot))
+        walk_load(walk, cfa + rule.fp_slot, word, &caller->fp);
+    if (rule.return_slot)
+        return walk_load(walk, cfa + rule.return_slot, word, &caller->ip);
+    return frame->is_exact && walk_register(walk, walk->count - 1, walk->arch->link, &caller->ip);
+}
+
+static inline bool add_caller(struct walk *walk, struct rule rule) {
+    struct unwind_frame *caller = &walk->frames[walk->count];
+    if (!(rule.kind == RULE_GENERAL ? walk_general_step(walk, caller)
+                                    : short_step(walk, rule, caller)))
+        return false;
+    caller->ip &= walk->address_mask;
+    struct rule next = rule_of_frame(walk->rules, walk->arch, walk->space, caller);
+    if (next.kind == RULE_NOT_CODE || (rule.is_inferred && next.is_implausible))
+        return false;
+    caller->is_exact |= next.is_entered;
+    walk->sp_is_rough = walk->arch->record_floats && rule.is_inferred && rule.kind == RULE_FROM_FP;
+    walk->rule = next;
+    walk->count++;
+    return true;
+}
+
+static perch_stack_state state_of_failure(const struct walk *walk) {
+    /* A frame pointer that leads far out of the copy is more likely not one at all. */
+    enum { MAX_LIKELY_STACK_SIZE = 8 << 20 };
+    const struct unwind_frame *frame = &walk->frames[walk->count - 1];
+    bool is_astray = walk->rule.is_inferred && walk->rule.kind == RULE_FROM_FP &&
+                     frame->fp - frame->sp > MAX_LIKELY_STACK_SIZE;
+    return walk->ran_off_copy && !is_astray ? PERCH_STACK_CUT_BY_SIZE : PERCH_STACK_CUT;
+}
+
+perch_stack_state walk_copy(struct walk *walk) {
+    while (walk->rule.kind <= RULE_GENERAL) {
+        if (walk->count == UNWIND_MAX_FRAMES)
+            return PERCH_STACK_CUT_BY_DEPTH;
+        walk->ran_off_copy = false;
+        if (add_caller(walk, walk->rule))
+            continue;
+        /* Code that was misread may still keep a frame record. */
+        if (!walk->rule.is_inferred || walk->rule.kind == RULE_FROM_FP || walk->ran_off_copy)
+            return state_of_failure(walk);
+        walk->rule = rule_of_frame_record(walk->arch);
+    }
+    if (walk->rule.kind == RULE_OUTERMOST)
+        return PERCH_STACK_COMPLETE;
+    return walk->rule.kind == RULE_NO_BINARY ? PERCH_STACK_CUT_NO_BINARY : PERCH_STACK_CUT;
+}

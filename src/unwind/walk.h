@@ -1,0 +1,56 @@
+/* The walk up one sample's stack. */
+#pragma once
+
+#include "unwind/rule_cache.h"
+
+struct walk {
+    const struct arch *arch;
+    const struct space *space;
+    const perch_record_sample *sample;
+    struct rule_cache *rules;
+    struct cursor stack; /* the copy, which begins at stack_start */
+    uint64_t stack_start;
+    uint64_t address_mask; /* takes the signature off a return address */
+
+    struct unwind_frame *frames; /* with room for UNWIND_MAX_FRAMES */
+    size_t count;
+    struct rule rule;    /* of the last frame */
+    bool sp_is_rough;    /* the last frame's stack pointer may be higher than it says */
+    bool ran_off_copy;   /* the last step wanted a byte that the copy lacks */
+    int full_rules_left; /* bounds the work that damaged CFI can ask for */
+};
+
+/* Sets up the walk, whose `arch`, `rules` and `frames` are filled in, with the sampled frame.
+ * Returns false if the sample has none. */
+bool walk_start(struct walk *walk, const struct unwind_input *input);
+
+/* Adds callers for as long as the copy of the stack gives them, and says why it stopped. */
+perch_stack_state walk_copy(struct walk *walk);
+
+/* Adds the callers that the kernel found by frame pointers, as far as they can be trusted. They
+ * have no stack pointer. `state` is why the walk has stopped, and the result likewise. */
+perch_stack_state walk_kernel_chain(struct walk *walk, perch_stack_state state);
+
+/* Whether the last frame is the one that calls `main` or a thread's function. */
+bool walk_is_in_start_up_code(const struct walk *walk);
+
+/* Finds the last frame's caller by RULE_GENERAL. */
+bool walk_general_step(struct walk *walk, struct unwind_frame *caller);
+
+/* A register's value in a frame. */
+bool walk_register(struct walk *walk, size_t frame_index, uint64_t number, uint64_t *value);
+bool walk_sampled_register(const struct walk *walk, uint64_t number, uint64_t *value);
+
+static inline bool walk_load(struct walk *walk, uint64_t address, size_t size, uint64_t *value) {
+    struct cursor stack = walk->stack;
+    cursor_seek(&stack, address - walk->stack_start);
+    *value = cursor_unsigned(&stack, size);
+    if (stack.failed)
+        walk->ran_off_copy = true;
+    return !stack.failed;
+}
+
+/* An epilogue pops registers, and most CFI goes on saying that they are on the stack. */
+static inline bool was_popped(const struct unwind_frame *frame, uint64_t slot_address) {
+    return frame->is_exact && slot_address < frame->sp;
+}
