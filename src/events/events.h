@@ -7,6 +7,11 @@
 #include "base/vec.h"
 #include "records/attr.h"
 
+enum { MAX_USER_STACK = 65528 };
+
+/* The bits of an attr's aux_action. */
+enum { AUX_START_PAUSED = 1, AUX_PAUSE = 2, AUX_RESUME = 4 };
+
 /* A choice that an event may leave to the options. */
 enum choice { CHOICE_OPEN, CHOICE_NO, CHOICE_YES };
 
@@ -33,6 +38,7 @@ struct event_spec {
 
     const char *pmu;        /* its name in sysfs, or NULL when none was looked up */
     const char *cpus;       /* the only CPUs that it opens on, as "0-7", or NULL */
+    bool is_core;           /* on a PMU that was looked up and belongs to CPU cores */
     bool is_uncore;         /* it counts for a whole package, so it cannot follow a task */
     const char *tracepoint; /* "system:name", or NULL */
     const char *unit;       /* of a count times `scale`, or NULL */
@@ -45,12 +51,15 @@ struct event_spec {
     bool weak_group;    /* W: if the group does not fit, open its members on their own */
     bool never_samples; /* it is only counted, whatever the options say */
     enum choice inherit, overwrite, time;
-    enum call_graph call_graph; /* for the recorder to act on, with attr.sample_stack_user */
+    enum call_graph call_graph; /* for DWARF, the options must name the registers */
 };
 
 struct perch_events {
     VEC(struct event_spec) specs;
     VEC(const char *) names; /* by public number */
+
+    VEC(struct event_spec) parts; /* the specs in the order of their events, before grouping */
+    size_t last_group;            /* the number of its first event */
 
     const char *sysfs, *tracefs; /* the latter is NULL until it is needed */
     bool is_this_machine;
@@ -85,6 +94,9 @@ bool attr_has_feature(const struct attr *attr, const struct attr_feature *featur
 
 /* Also takes off the sample fields that go with it, and refits the attr's size. */
 void attr_remove_feature(struct attr *attr, const struct attr_feature *feature);
+
+/* Reads a list such as "any_call,u" as PERF_SAMPLE_BRANCH_* bits. */
+int branch_filter_parse(const char *text, uint64_t *filter, perch_error *error);
 
 /* Appends the tracing data block for the list's tracepoints, or nothing if it has none. */
 struct out;

@@ -1,0 +1,31 @@
+/* Every event that has a name on this machine. */
+#pragma once
+
+#include "events/events.h"
+
+enum catalog_kind {
+    CATALOG_HARDWARE,
+    CATALOG_SOFTWARE,
+    CATALOG_CACHE,
+    CATALOG_PMU,
+    CATALOG_VENDOR,
+    CATALOG_TRACEPOINT,
+    CATALOG_KIND_COUNT,
+};
+
+struct catalog_entry {
+    enum catalog_kind kind;
+    const char *name;
+    const char *alias, *description; /* each may be NULL */
+};
+
+/* A zeroed one is empty. */
+struct catalog {
+    VEC(struct catalog_entry) entries;
+    struct arena arena;
+};
+
+/* Appends one kind's events, as `events` would find them. There are no tracepoints unless its
+ * tracefs is set. Returns false when memory runs out. */
+bool catalog_load(struct catalog *catalog, perch_events *events, enum catalog_kind kind);
+void catalog_free(struct catalog *catalog);

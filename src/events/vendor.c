@@ -1,0 +1,68 @@
+#include "events/vendor.h"
+
+#include <perfmon/pfmlib_perf_event.h>
+#include <pthread.h>
+#include <stdio.h>
+
+static void initialize(void) {
+    pfm_initialize(); /* after a failure, every other call says so */
+}
+
+static void start(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, initialize);
+}
+
+/* libpfm4 also has the kernel's generic events, under names that perf does not know. */
+static bool is_vendors(pfm_pmu_t number) {
+    pfm_pmu_info_t pmu = {.size = sizeof pmu};
+    return pfm_get_pmu_info(number, &pmu) == PFM_SUCCESS && pmu.is_present &&
+           pmu.type != PFM_PMU_TYPE_OS_GENERIC;
+}
+
+bool vendor_encode(const char *name, struct vendor_code *code, const char **problem) {
+    start();
+    struct perf_event_attr attr = {.size = sizeof attr};
+    pfm_perf_encode_arg_t request = {.attr = &attr, .size = sizeof request};
+    int status = pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &request);
+    *code = (struct vendor_code){attr.type, attr.config, attr.config1, attr.config2};
+
+    pfm_event_info_t event = {.size = sizeof event};
+    int index = status == PFM_SUCCESS ? request.idx : pfm_find_event(name);
+    bool is_known = index >= 0 && pfm_get_event_info(index, PFM_OS_NONE, &event) == PFM_SUCCESS &&
+                    is_vendors(event.pmu);
+    *problem = is_known && status != PFM_SUCCESS ? pfm_strerror(status) : NULL;
+    return is_known && status == PFM_SUCCESS;
+}
+
+static bool visit_event(int index, vendor_visitor *visit, void *context) {
+    pfm_event_info_t event = {.size = sizeof event};
+    if (pfm_get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
+        return true;
+    bool has_masks = false;
+    for (int i = 0; i < event.nattrs; i++) {
+        pfm_event_attr_info_t mask = {.size = sizeof mask};
+        if (pfm_get_event_attr_info(index, i, PFM_OS_NONE, &mask) != PFM_SUCCESS ||
+            mask.type != PFM_ATTR_UMASK)
+            continue;
+        char name[256];
+        snprintf(name, sizeof name, "%s.%s", event.name, mask.name);
+        if (!visit(context, name, mask.desc))
+            return false;
+        has_masks = true;
+    }
+    return has_masks || visit(context, event.name, event.desc);
+}
+
+bool vendor_each(vendor_visitor *visit, void *context) {
+    start();
+    for (pfm_pmu_t number = PFM_PMU_NONE; number < PFM_PMU_MAX; number++) {
+        pfm_pmu_info_t pmu = {.size = sizeof pmu};
+        if (!is_vendors(number) || pfm_get_pmu_info(number, &pmu) != PFM_SUCCESS)
+            continue;
+        for (int index = pmu.first_event; index >= 0; index = pfm_get_event_next(index))
+            if (!visit_event(index, visit, context))
+                return false;
+    }
+    return true;
+}
