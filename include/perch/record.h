@@ -3,7 +3,7 @@
 #ifndef PERCH_RECORD_H
 #define PERCH_RECORD_H
 
-#include <perch/common.h>
+#include <perch/record_types.h>
 
 PERCH_BEGIN_DECLS
 
@@ -12,6 +12,17 @@ typedef struct perch_event perch_event;
 
 /* Never NULL. The text lasts as long as the event. */
 PERCH_API const char *perch_event_name(const perch_event *event);
+
+/* Its place among the events of its recording or decoder. */
+PERCH_API size_t perch_event_index(const perch_event *event);
+
+/* Lends the ids that its records carry, until another is added. Returns their number. */
+PERCH_API size_t perch_event_ids(const perch_event *event, const uint64_t **ids);
+
+/* Fills in a struct perf_event_attr of `size` bytes. Fields that it has no room for are left out.
+ */
+PERCH_API int perch_event_attr(const perch_event *event, void *attr, size_t size,
+                               perch_error *error);
 
 /* How far a call stack can be trusted. Every value from PERCH_STACK_CUT on is a cut stack. */
 typedef enum perch_stack_state {
@@ -23,10 +34,6 @@ typedef enum perch_stack_state {
     PERCH_STACK_CUT_BY_DEPTH,  /* it has as many frames as are allowed */
     PERCH_STACK_CUT_NO_BINARY, /* a binary on the way is missing, or is another build */
 } perch_stack_state;
-
-typedef struct perch_read_value {
-    uint64_t value, id, lost;
-} perch_read_value; /* its layout is final */
 
 typedef struct perch_branch {
     uint64_t from, to;
@@ -72,43 +79,6 @@ typedef struct perch_record_sample {
     size_t server_pid_count;
 } perch_record_sample;
 
-/* MMAP and MMAP2. The former has the first four members only. */
-typedef struct perch_record_mmap {
-    uint64_t start, length, offset;
-    const char *path;
-    uint32_t major, minor;
-    uint64_t inode, inode_generation;
-    perch_build_id build_id; /* stands in place of the device and inode */
-    uint32_t protection, flags;
-} perch_record_mmap;
-
-typedef struct perch_record_comm {
-    const char *name;
-} perch_record_comm;
-
-/* FORK and EXIT. */
-typedef struct perch_record_task {
-    int32_t parent_pid, parent_tid;
-    uint64_t time;
-} perch_record_task;
-
-/* LOST and LOST_SAMPLES. */
-typedef struct perch_record_lost {
-    uint64_t id, count;
-} perch_record_lost;
-
-typedef struct perch_record_ksymbol {
-    uint64_t start;
-    uint32_t length;
-    uint16_t kind, flags;
-    const char *name;
-} perch_record_ksymbol;
-
-typedef struct perch_record_cgroup {
-    uint64_t id;
-    const char *path;
-} perch_record_cgroup;
-
 typedef struct perch_record {
     uint32_t type; /* PERF_RECORD_* */
     uint16_t misc; /* PERF_RECORD_MISC_* */
@@ -121,14 +91,16 @@ typedef struct perch_record {
     size_t payload_size;
 
     /* Who and when. `known` has PERF_SAMPLE_TID, _TIME, _ID, _STREAM_ID and _CPU for those that
-     * are. A pid and tid in the record's body, as in MMAP, COMM and FORK, are the ones here. */
+     * are. A pid and tid in a kernel record's body, as in MMAP, COMM and FORK, are the ones here.
+     */
     uint64_t known;
     int32_t pid, tid;
     uint64_t time, id, stream_id;
     uint32_t cpu;
     int32_t running_pid, running_tid; /* for those types, the task that was running instead */
 
-    /* The member for `type`; NULL for a type that is unknown or has no body. */
+    /* The member for `type`; NULL for a type that is unknown or has no body. That of one of
+     * simpleperf's own types is private. */
     union {
         void *body;
         perch_record_sample *sample;
@@ -136,10 +108,76 @@ typedef struct perch_record {
         perch_record_comm *comm;
         perch_record_task *task;
         perch_record_lost *lost;
+        perch_record_throttle *throttle;
+        perch_record_read *read;
+        perch_record_aux *aux;
+        perch_record_switch *context_switch;
+        perch_record_namespaces *namespaces;
         perch_record_ksymbol *ksymbol;
+        perch_record_bpf *bpf;
         perch_record_cgroup *cgroup;
+        perch_record_text_poke *text_poke;
+        perch_record_aux_output *aux_output;
+        perch_record_deferred *deferred;
+        perch_record_attr *attr;
+        perch_record_event_type *event_type;
+        perch_record_build_id *build_id;
+        perch_record_id_index *id_index;
+        perch_record_auxtrace_info *auxtrace_info;
+        perch_record_auxtrace *auxtrace;
+        perch_record_auxtrace_error *auxtrace_error;
+        perch_record_thread_map *thread_map;
+        perch_record_cpu_map *cpu_map;
+        perch_record_stat_config *stat_config;
+        perch_record_stat *stat;
+        perch_record_stat_round *stat_round;
+        perch_record_event_update *event_update;
+        perch_record_time_conv *time_conv;
+        perch_record_data *data;
+        perch_record_bpf_metadata *bpf_metadata;
+        perch_record_schedstat *schedstat;
     };
 } perch_record;
+
+/* A static string such as "MMAP2"; NULL for a type that perch does not know. */
+PERCH_API const char *perch_record_type_name(uint32_t type);
+
+/* Takes such a name in either case, with or without "PERF_RECORD_", or a number. */
+PERCH_API int perch_record_type_parse(const char *text, uint32_t *type, perch_error *error);
+
+/* The values are those of PERF_RECORD_MISC_CPUMODE_MASK. */
+typedef enum perch_privilege {
+    PERCH_IN_UNKNOWN,
+    PERCH_IN_KERNEL,
+    PERCH_IN_USER,
+    PERCH_IN_HYPERVISOR,
+    PERCH_IN_GUEST_KERNEL,
+    PERCH_IN_GUEST_USER,
+} perch_privilege;
+
+PERCH_API perch_privilege perch_record_privilege(const perch_record *record);
+
+/* A record of the caller's own, with a zeroed body to fill in. `event` must outlive it, and may be
+ * NULL except for a sample. So must whatever the caller makes its members point to. */
+PERCH_API int perch_record_new(uint32_t type, const perch_event *event, perch_record **record,
+                               perch_error *error);
+
+/* Likewise, an MMAP2 record for a line of /proc/PID/maps. */
+PERCH_API int perch_record_new_mapping(int32_t pid, const char *line, const perch_event *event,
+                                       perch_record **record, perch_error *error);
+
+/* Likewise, a copy to keep or to change. It shares only the event with the original. */
+PERCH_API int perch_record_copy(const perch_record *record, perch_record **copy,
+                                perch_error *error);
+
+/* Only for records from those three functions. */
+PERCH_API void perch_record_free(perch_record *record);
+
+typedef enum perch_notation { PERCH_INDENTED, PERCH_JSON_LINE } perch_notation;
+
+/* Every field as text that ends with a line break. The caller passes it to free(). */
+PERCH_API int perch_record_describe(const perch_record *record, perch_notation notation,
+                                    char **text, perch_error *error);
 
 PERCH_END_DECLS
 

@@ -91,6 +91,20 @@ void attr_encode(const struct attr *attr, struct out *out, uint32_t size) {
         out->status = whole.status;
 }
 
+bool attr_from_host(const void *bytes, struct attr *attr) {
+    struct cursor cursor = cursor_over(bytes, RECORD_MAX_SIZE, HOST_BIG_ENDIAN);
+    attr_decode(&cursor, attr);
+    return !cursor.failed;
+}
+
+bool attr_to_bytes(const struct attr *attr, void *bytes, uint32_t size, bool big_endian) {
+    AUTO_OUT struct out out = {.big_endian = big_endian};
+    attr_encode(attr, &out, size);
+    if (!out.status)
+        memcpy(bytes, out.bytes, size);
+    return !out.status;
+}
+
 uint32_t attr_stored_size(const struct attr *attr) {
     if (attr->config4)
         return sizeof *attr;

@@ -75,5 +75,10 @@ void attr_decode(struct cursor *cursor, struct attr *attr);
 /* Writes an attr as `size` bytes, which is at least PERF_ATTR_SIZE_VER0. */
 void attr_encode(const struct attr *attr, struct out *out, uint32_t size);
 
+/* The same for a caller's struct perf_event_attr. The first fails if its size is too small, and the
+ * second when memory runs out. */
+bool attr_from_host(const void *bytes, struct attr *attr);
+bool attr_to_bytes(const struct attr *attr, void *bytes, uint32_t size, bool big_endian);
+
 /* The size to store an attr at: 128 bytes, the most that perf 6.1 takes, if that loses nothing. */
 uint32_t attr_stored_size(const struct attr *attr);

@@ -18,6 +18,14 @@ int record_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, pe
 /* Only the time of a record, cheaply. Returns false if it has none, or a stand-in of 0 or ~0. */
 bool record_peek_time(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t *time);
 
+/* The size that a record's header, of RECORD_HEADER_SIZE bytes, states. */
+static inline uint32_t record_stated_size(const uint8_t *header, bool big_endian) {
+    struct cursor cursor = cursor_over(header, RECORD_HEADER_SIZE, big_endian);
+    uint32_t type = cursor_u32(&cursor);
+    uint32_t misc = cursor_u16(&cursor);
+    return cursor_u16(&cursor) | (is_simpleperf_type(type) ? misc << 16 : 0);
+}
+
 /* How many bytes follow a record without counting in its size, as after AUXTRACE. */
 uint64_t record_payload_size(const uint8_t *bytes, size_t size, bool big_endian);
 
@@ -25,3 +33,10 @@ uint64_t record_payload_size(const uint8_t *bytes, size_t size, bool big_endian)
  * `event`. An unknown type is copied from its bytes. */
 int record_encode(const perch_record *record, const perch_event *event, struct out *out,
                   perch_error *error);
+
+/* Takes away the user registers and the stack bytes. */
+static inline void sample_drop_dump(perch_record_sample *sample) {
+    sample->user_registers = (perch_registers){0};
+    sample->stack = NULL;
+    sample->stack_size = sample->stack_room = 0;
+}

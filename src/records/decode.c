@@ -1,15 +1,12 @@
 #include "base/error.h"
 #include "records/codec.h"
 #include "records/layout.h"
-
-enum { WORD_SIZE = 8 };
+#include "records/owned.h"
 
 struct decoder {
     const struct event_list *events;
-    struct walk walk;
-    struct arena arena;
-    perch_record record;
-    perch_record_sample body; /* no other type's is larger */
+    bool big_endian;
+    struct owned_record lent;
 };
 
 struct decoder *decoder_new(const struct event_list *events, bool big_endian) {
@@ -17,16 +14,13 @@ struct decoder *decoder_new(const struct event_list *events, bool big_endian) {
     if (!decoder)
         return NULL;
     decoder->events = events;
-    decoder->walk = (struct walk){.direction = DECODING,
-                                  .record = &decoder->record,
-                                  .cursor.big_endian = big_endian,
-                                  .arena = &decoder->arena};
+    decoder->big_endian = big_endian;
     return decoder;
 }
 
 void decoder_free(struct decoder *decoder) {
     if (decoder)
-        arena_free(&decoder->arena);
+        arena_free(&decoder->lent.arena);
     free(decoder);
 }
 
@@ -85,7 +79,7 @@ static inline const perch_event *find_event(const struct event_list *events, str
 }
 
 bool record_peek_time(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t *time) {
-    struct cursor record = cursor_over(bytes, size, decoder->walk.cursor.big_endian);
+    struct cursor record = cursor_over(bytes, size, decoder->big_endian);
     uint32_t type = cursor_u32(&record);
     const perch_event *event = find_event(decoder->events, record, type);
     uint64_t fields = event ? event->attr.sample_type : 0;
@@ -112,61 +106,48 @@ uint64_t record_payload_size(const uint8_t *bytes, size_t size, bool big_endian)
 
 static int explain_failure(const struct walk *walk, perch_error *error) {
     const perch_record *record = walk->record;
-    const struct layout *layout = layout_find(record->type);
     if (walk->out_of_memory)
         return fail_memory(error);
-    if (record->size < RECORD_HEADER_SIZE || !layout)
+    if (record->size < RECORD_HEADER_SIZE)
         return fail(error, PERCH_DAMAGED, "%zu bytes are too few for a record", record->size);
     if (record->type == PERF_RECORD_SAMPLE && !record->event)
         return fail(error, PERCH_DAMAGED, "a sample belongs to none of the recording's events");
     return fail(error, PERCH_DAMAGED, "the fields of a %s record run past its %zu bytes",
-                layout->name, record->size);
+                layout_find(record->type)->name, record->size);
 }
 
-/* Copying these is faster than memset, which compilers turn into a slow-starting `rep stos`. */
-static const perch_record no_record;
-static const perch_record_sample no_body;
-
-static inline void start_record(struct decoder *decoder, const uint8_t *bytes, size_t size) {
-    static const struct attr no_attr;
-    struct walk *walk = &decoder->walk;
-    perch_record *record = &decoder->record;
-    struct cursor cursor = cursor_over(bytes, size, walk->cursor.big_endian);
-
+int record_decode_into(struct owned_record *owned, struct cursor bytes, const perch_event *event,
+                       perch_error *error) {
+    /* Copying zeros is faster than memset, which compilers turn into a slow-starting `rep stos`. */
+    static const perch_record no_record;
+    static const perch_record_sample no_body;
+    perch_record *record = &owned->record;
     *record = no_record;
-    decoder->body = no_body;
-    record->type = cursor_u32(&cursor);
-    record->misc = cursor_u16(&cursor);
-    cursor_skip(&cursor, sizeof(uint16_t));
-    record->big_endian = cursor.big_endian;
-    record->bytes = bytes;
-    record->size = size;
-    record->event = find_event(decoder->events, cursor, record->type);
+    owned->body = no_body;
 
-    walk->cursor = cursor;
-    walk->attr = record->event ? &record->event->attr : &no_attr;
-    walk->has_task = walk->out_of_memory = false;
-    if (decoder->arena.used)
-        arena_reset(&decoder->arena);
+    record->type = cursor_u32(&bytes);
+    record->misc = cursor_u16(&bytes);
+    cursor_skip(&bytes, sizeof(uint16_t));
+    record->big_endian = bytes.big_endian;
+    record->event = event;
+    record->bytes = bytes.bytes;
+    record->size = bytes.size;
+    const struct layout *layout = layout_find(record->type);
+    record->body = layout->body_size ? &owned->body : NULL;
+
+    struct walk walk = {DECODING, record, .cursor = bytes, .arena = &owned->arena};
+    if (record->type == PERF_RECORD_SAMPLE && !event)
+        return explain_failure(&walk, error);
+    walk_record(&walk, layout, event);
+    return walk.cursor.failed ? explain_failure(&walk, error) : 0;
 }
 
 int record_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, perch_record **record,
                   perch_error *error) {
-    struct walk *walk = &decoder->walk;
-    start_record(decoder, bytes, size);
-    uint32_t type = decoder->record.type;
-    if (type == PERF_RECORD_SAMPLE && !decoder->record.event)
-        return explain_failure(walk, error);
-
-    const struct layout *layout = layout_find(type);
-    if (layout && layout->walk) {
-        decoder->record.body = &decoder->body;
-        layout->walk(walk);
-    }
-    if (type_has_trailer(type) && walk->attr->flags & ATTR_SAMPLE_ID_ALL)
-        walk_trailer(walk);
-    if (walk->cursor.failed)
-        return explain_failure(walk, error);
-    *record = &decoder->record;
-    return 0;
+    struct cursor whole = cursor_over(bytes, size, decoder->big_endian), header = whole;
+    const perch_event *event = find_event(decoder->events, whole, cursor_u32(&header));
+    if (decoder->lent.arena.used)
+        arena_reset(&decoder->lent.arena);
+    *record = &decoder->lent.record;
+    return record_decode_into(&decoder->lent, whole, event, error);
 }

@@ -1,9 +1,11 @@
 #include "records/describer.h"
 
+#include <math.h>
+
 #include "base/escape.h"
 #include "base/text.h"
 
-enum { INDENT = 2, BYTES_PER_LINE = 32 };
+enum { INDENT = 2, BYTES_PER_LINE = 32, REAL_DECIMALS = 9 };
 
 /* Starts a line of text, up to where its value goes. */
 static void start_line(struct describer *describer, const char *name) {
@@ -49,6 +51,15 @@ void describe_number(struct describer *describer, const char *name, uint64_t val
     } else {
         out_decimal(out, value);
     }
+    end_string(describer);
+}
+
+/* Finite or not, it is a string in JSON. */
+void describe_real(struct describer *describer, const char *name, double value) {
+    struct out *out = begin_string(describer, name);
+    int exponent = isnormal(value) ? (int)floor(log10(fabs(value))) : 0;
+    out_fixed(out, value / pow(10, exponent), 0, REAL_DECIMALS);
+    out_format(out, "e%d", exponent);
     end_string(describer);
 }
 

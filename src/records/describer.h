@@ -16,6 +16,7 @@ struct describer {
 /* The items of a list have a NULL name. */
 void describe_number(struct describer *describer, const char *name, uint64_t value,
                      enum style style);
+void describe_real(struct describer *describer, const char *name, double value);
 void describe_bool(struct describer *describer, const char *name, bool value);
 void describe_text(struct describer *describer, const char *name, const char *text);
 void describe_bytes(struct describer *describer, const char *name, const uint8_t *bytes,

@@ -103,3 +103,12 @@ void event_list_free(struct event_list *list) {
 const char *perch_event_name(const perch_event *event) {
     return event->name;
 }
+
+size_t perch_event_index(const perch_event *event) {
+    return event->index;
+}
+
+size_t perch_event_ids(const perch_event *event, const uint64_t **ids) {
+    *ids = event->ids.items;
+    return event->ids.count;
+}

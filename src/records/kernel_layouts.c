@@ -72,20 +72,101 @@ static void walk_cgroup(struct walk *walk) {
     walk_text(walk, "path", &walk->record->cgroup->path);
 }
 
+static void walk_throttle(struct walk *walk) {
+    perch_record_throttle *throttle = walk->record->throttle;
+    walk_number(walk, "throttle_time", throttle->time, DECIMAL);
+    walk_number(walk, "event_id", throttle->id, DECIMAL);
+    walk_number(walk, "event_stream_id", throttle->stream_id, DECIMAL);
+}
+
+static void walk_read(struct walk *walk) {
+    perch_record_read *read = walk->record->read;
+    walk_task(walk);
+    walk_read_values(walk, &read->time_enabled, &read->time_running, &read->values,
+                     &read->value_count);
+}
+
+static void walk_aux(struct walk *walk) {
+    perch_record_aux *aux = walk->record->aux;
+    walk_number(walk, "aux_offset", aux->offset, DECIMAL);
+    walk_number(walk, "aux_size", aux->size, DECIMAL);
+    walk_member(walk, aux, flags, HEX);
+}
+
+static void walk_switch(struct walk *walk) {
+    (void)walk; /* `misc` and the trailer say it all */
+}
+
+static void walk_switch_cpu_wide(struct walk *walk) {
+    walk_member(walk, walk->record->context_switch, other_pid, SIGNED);
+    walk_member(walk, walk->record->context_switch, other_tid, SIGNED);
+}
+
+static void walk_namespaces(struct walk *walk) {
+    perch_record_namespaces *namespaces = walk->record->namespaces;
+    walk_task(walk);
+    walk_count(walk, &namespaces->count, WORD_SIZE, sizeof(perch_namespace));
+    walk_each (item, walk, "namespaces", namespaces->items, namespaces->count) {
+        walk_member(walk, item, device, DECIMAL);
+        walk_member(walk, item, inode, DECIMAL);
+    }
+}
+
+static void walk_bpf(struct walk *walk) {
+    perch_record_bpf *bpf = walk->record->bpf;
+    walk_member(walk, bpf, kind, DECIMAL);
+    walk_member(walk, bpf, flags, HEX);
+    walk_member(walk, bpf, program_id, DECIMAL);
+    walk_bytes(walk, "tag", &bpf->tag, WORD_SIZE);
+}
+
+static void walk_text_poke(struct walk *walk) {
+    perch_record_text_poke *poke = walk->record->text_poke;
+    walk_member(walk, poke, ip, HEX);
+    walk_count(walk, &poke->old_size, sizeof(uint16_t), 1);
+    walk_count(walk, &poke->new_size, sizeof(uint16_t), 1);
+    walk_bytes(walk, "old_bytes", &poke->old_bytes, poke->old_size);
+    walk_bytes(walk, "new_bytes", &poke->new_bytes, poke->new_size);
+    walk_align(walk, WORD_SIZE);
+}
+
+static void walk_aux_output(struct walk *walk) {
+    walk_member(walk, walk->record->aux_output, hardware_id, DECIMAL);
+}
+
+static void walk_deferred(struct walk *walk) {
+    perch_record_deferred *deferred = walk->record->deferred;
+    walk_member(walk, deferred, cookie, HEX);
+    walk_count(walk, &deferred->chain_count, WORD_SIZE, WORD_SIZE);
+    walk_words(walk, "chain", &deferred->chain, deferred->chain_count, HEX);
+}
+
 static const struct layout layouts[] = {
     [PERF_RECORD_MMAP] = {"MMAP", walk_mmap, sizeof(perch_record_mmap)},
     [PERF_RECORD_LOST] = {"LOST", walk_lost, sizeof(perch_record_lost)},
     [PERF_RECORD_COMM] = {"COMM", walk_comm, sizeof(perch_record_comm)},
     [PERF_RECORD_EXIT] = {"EXIT", walk_fork_or_exit, sizeof(perch_record_task)},
+    [PERF_RECORD_THROTTLE] = {"THROTTLE", walk_throttle, sizeof(perch_record_throttle)},
+    [PERF_RECORD_UNTHROTTLE] = {"UNTHROTTLE", walk_throttle, sizeof(perch_record_throttle)},
     [PERF_RECORD_FORK] = {"FORK", walk_fork_or_exit, sizeof(perch_record_task)},
+    [PERF_RECORD_READ] = {"READ", walk_read, sizeof(perch_record_read)},
     [PERF_RECORD_SAMPLE] = {"SAMPLE", walk_sample, sizeof(perch_record_sample)},
     [PERF_RECORD_MMAP2] = {"MMAP2", walk_mmap2, sizeof(perch_record_mmap)},
+    [PERF_RECORD_AUX] = {"AUX", walk_aux, sizeof(perch_record_aux)},
+    [PERF_RECORD_ITRACE_START] = {"ITRACE_START", walk_task},
     [PERF_RECORD_LOST_SAMPLES] = {"LOST_SAMPLES", walk_lost_samples, sizeof(perch_record_lost)},
-    [PERF_RECORD_SWITCH] = {"SWITCH"},
+    [PERF_RECORD_SWITCH] = {"SWITCH", walk_switch},
+    [PERF_RECORD_SWITCH_CPU_WIDE] = {"SWITCH_CPU_WIDE", walk_switch_cpu_wide,
+                                     sizeof(perch_record_switch)},
+    [PERF_RECORD_NAMESPACES] = {"NAMESPACES", walk_namespaces, sizeof(perch_record_namespaces)},
     [PERF_RECORD_KSYMBOL] = {"KSYMBOL", walk_ksymbol, sizeof(perch_record_ksymbol)},
+    [PERF_RECORD_BPF_EVENT] = {"BPF_EVENT", walk_bpf, sizeof(perch_record_bpf)},
     [PERF_RECORD_CGROUP] = {"CGROUP", walk_cgroup, sizeof(perch_record_cgroup)},
+    [PERF_RECORD_TEXT_POKE] = {"TEXT_POKE", walk_text_poke, sizeof(perch_record_text_poke)},
+    [PERF_RECORD_AUX_OUTPUT_HW_ID] = {"AUX_OUTPUT_HW_ID", walk_aux_output,
+                                      sizeof(perch_record_aux_output)},
+    [PERCH_RECORD_CALLCHAIN_DEFERRED] = {"CALLCHAIN_DEFERRED", walk_deferred,
+                                         sizeof(perch_record_deferred)},
 };
 
-const struct layout *layout_find(uint32_t type) {
-    return type < COUNT_OF(layouts) && layouts[type].name ? &layouts[type] : NULL;
-}
+const struct layout_table kernel_layouts = {layouts, 0, COUNT_OF(layouts)};

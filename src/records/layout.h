@@ -5,17 +5,23 @@
 
 struct layout {
     const char *name;
-    void (*walk)(struct walk *walk); /* NULL for a type without a body */
+    void (*walk)(struct walk *walk); /* NULL for a type whose content is just bytes to us */
     size_t body_size;
 };
 
-/* NULL for a type that we do not know. */
+/* Those of neighbouring types. */
+struct layout_table {
+    const struct layout *layouts;
+    uint32_t first_type, count;
+};
+
+extern const struct layout_table kernel_layouts, perf_layouts, simpleperf_layouts;
+
+/* Never NULL: a type that we do not know has a zeroed layout. */
 const struct layout *layout_find(uint32_t type);
 
-/* Whether records of this type end with the id trailer, when their event asks for one. */
-static inline bool type_has_trailer(uint32_t type) {
-    return type != PERF_RECORD_SAMPLE && type < RECORD_FIRST_USER_TYPE;
-}
+/* Walks over all that follows walk->record's header, as `event` lays it out. */
+void walk_record(struct walk *walk, const struct layout *layout, const perch_event *event);
 
 void walk_sample(struct walk *walk);
 void walk_attr(struct walk *walk, struct attr *attr, uint32_t size);
@@ -23,6 +29,8 @@ void walk_attr(struct walk *walk, struct attr *attr, uint32_t size);
 /* Counter values, as the event's read_format lays them out. */
 void walk_read_values(struct walk *walk, uint64_t *time_enabled, uint64_t *time_running,
                       const perch_read_value **values, size_t *count);
+
+void walk_cpus(struct walk *walk, const int32_t **cpus, size_t *count);
 
 /* The id trailer, which is the last thing in its record. */
 void walk_trailer(struct walk *walk);

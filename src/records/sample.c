@@ -1,7 +1,8 @@
 /* The layout of a sample, and of the id trailer that repeats some of its fields. */
 #include "records/layout.h"
+#include "records/parts.h"
 
-enum { WORD_SIZE = 8, WEIGHT2_SHIFT = 32, WEIGHT3_SHIFT = 48 };
+enum { WEIGHT2_SHIFT = 32, WEIGHT3_SHIFT = 48 };
 
 #define IDENTITY_FIELDS                                                                            \
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)
@@ -74,21 +75,15 @@ void walk_read_values(struct walk *walk, uint64_t *time_enabled, uint64_t *time_
             walk->problem = "its event has no group, so it takes exactly one counter value";
     }
 
-    perch_read_value *items = walk_items(walk, *values, count, sizeof *items);
-    walk_set(walk, *values, items);
-    walk_begin_list(walk, "values");
-    for (size_t i = 0; i < *count; i++) {
-        walk_begin_group(walk, NULL);
-        walk_member(walk, &items[i], value, DECIMAL);
+    walk_each (item, walk, "values", *values, *count) {
+        walk_member(walk, item, value, DECIMAL);
         if (!(format & PERF_FORMAT_GROUP))
             walk_times(walk, time_enabled, time_running);
         if (format & PERF_FORMAT_ID)
-            walk_member(walk, &items[i], id, DECIMAL);
+            walk_member(walk, item, id, DECIMAL);
         if (format & FORMAT_LOST)
-            walk_member(walk, &items[i], lost, DECIMAL);
-        walk_end_group(walk);
+            walk_member(walk, item, lost, DECIMAL);
     }
-    walk_end_list(walk);
 }
 
 /* Bytes after their size. An encoder pads them to the next word, and counts the padding in. */
@@ -101,24 +96,23 @@ static void walk_sized_bytes(struct walk *walk, const char *name, const uint8_t 
     walk_padding(walk, padded - *size);
 }
 
+static inline void walk_parts(struct walk *walk, const char *name, uint64_t word,
+                              enum part_set set) {
+    if (walk->direction == DESCRIBING)
+        describe_parts(walk->describer, name, word, set);
+}
+
 static void walk_branches(struct walk *walk, perch_record_sample *sample) {
     static const uint8_t flag_widths[] = {1, 1, 1, 1, 16, 4, 2, 4, 3, 0};
     walk_count(walk, &sample->branch_count, WORD_SIZE, sizeof(perch_branch));
     if (walk->attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX)
         walk_member(walk, sample, branch_index, SIGNED);
-
-    perch_branch *items = walk_items(walk, sample->branches, &sample->branch_count, sizeof *items);
-    walk_set(walk, sample->branches, items);
-    walk_begin_list(walk, "branches");
-    for (size_t i = 0; i < sample->branch_count; i++) {
-        walk_begin_group(walk, NULL);
-        walk_member(walk, &items[i], from, HEX);
-        walk_member(walk, &items[i], to, HEX);
-        walk_bit_fields(walk, "flags", &items[i].flags, flag_widths);
-        walk_end_group(walk);
+    walk_each (branch, walk, "branches", sample->branches, sample->branch_count) {
+        walk_member(walk, branch, from, HEX);
+        walk_member(walk, branch, to, HEX);
+        walk_bit_fields(walk, "flags", (uint64_t *)&branch->flags, flag_widths);
+        walk_parts(walk, NULL, branch->flags, BRANCH_PARTS);
     }
-    walk_end_list(walk);
-
     if (walk->attr->branch_sample_type & SAMPLE_BRANCH_COUNTERS)
         walk_words(walk, "branch_counters", &sample->branch_counters, sample->branch_count, HEX);
 }
@@ -153,13 +147,27 @@ static void walk_registers(struct walk *walk, const char *name, perch_registers 
     walk_end_group(walk);
 }
 
+/* An unwinder reads a stack as words, so those are what changes byte order. */
+static void encode_swapped_stack(struct out *out, const perch_record_sample *sample) {
+    struct cursor stack = cursor_over(sample->stack, sample->stack_size, !out->big_endian);
+    bool is_32_bit = sample->user_registers.abi == PERF_SAMPLE_REGS_ABI_32;
+    while (!is_32_bit && cursor_left(&stack) >= sizeof(uint64_t))
+        out_u64(out, cursor_u64(&stack));
+    while (cursor_left(&stack) >= sizeof(uint32_t))
+        out_u32(out, cursor_u32(&stack));
+    out_bytes(out, stack.bytes + stack.at, cursor_left(&stack));
+}
+
 static void walk_stack(struct walk *walk, perch_record_sample *sample) {
     uint64_t wanted = MAX(sample->stack_room, align_up(sample->stack_size, WORD_SIZE));
     size_t room = walk_expect(walk, walk_value(walk, "stack_room", wanted, WORD_SIZE, DECIMAL), 1);
     if (!room)
         return;
     size_t filled = walk->direction == DECODING ? room : sample->stack_size;
-    walk_bytes(walk, "stack", &sample->stack, filled);
+    if (walk->direction == ENCODING && walk->out->big_endian != walk->record->big_endian)
+        encode_swapped_stack(walk->out, sample);
+    else
+        walk_bytes(walk, "stack", &sample->stack, filled);
     walk_padding(walk, room - filled);
     uint64_t size = walk_value(walk, "stack_size", sample->stack_size, WORD_SIZE, DECIMAL);
     walk_set(walk, sample->stack_room, room);
@@ -199,10 +207,14 @@ static void walk_later_fields(struct walk *walk, perch_record_sample *sample, ui
         walk_weights(walk, sample);
     else if (fields & PERF_SAMPLE_WEIGHT)
         walk_member(walk, sample, weight, DECIMAL);
-    if (fields & PERF_SAMPLE_DATA_SRC)
+    if (fields & PERF_SAMPLE_DATA_SRC) {
         walk_member(walk, sample, data_source, HEX);
-    if (fields & PERF_SAMPLE_TRANSACTION)
+        walk_parts(walk, "memory", sample->data_source, MEMORY_PARTS);
+    }
+    if (fields & PERF_SAMPLE_TRANSACTION) {
         walk_member(walk, sample, transaction, HEX);
+        walk_parts(walk, "abort", sample->transaction, TRANSACTION_PARTS);
+    }
     if (fields & PERF_SAMPLE_REGS_INTR)
         walk_registers(walk, "interrupt_registers", &sample->interrupt_registers,
                        walk->attr->sample_regs_intr);

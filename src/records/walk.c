@@ -1,6 +1,6 @@
 #include "records/walk.h"
 
-enum { WORD_SIZE = 8, WORD_BITS = 64 };
+enum { WORD_BITS = 64 };
 
 static void encode_number(struct walk *walk, uint64_t value, size_t size) {
     if (size == 8)
@@ -17,7 +17,7 @@ void walk_emit(struct walk *walk, const char *name, uint64_t value, size_t size,
     if (walk->direction == ENCODING)
         encode_number(walk, value, size);
     else if (name)
-        describe_number(walk->describer, name, value, style);
+        describe_number(walk->describer, *name ? name : NULL, value, style);
 }
 
 static void *allocate(struct walk *walk, size_t count, size_t item_size) {
@@ -36,6 +36,20 @@ void *walk_items(struct walk *walk, const void *items, size_t *count, size_t ite
     if (!memory)
         *count = 0;
     return memory;
+}
+
+bool walk_next_item(struct walk *walk, const char *name, bool is_first, bool is_past_last) {
+    if (walk->direction != DESCRIBING)
+        return !is_past_last;
+    if (is_first)
+        describe_begin_list(walk->describer, name);
+    else
+        describe_end_group(walk->describer);
+    if (is_past_last)
+        describe_end_list(walk->describer);
+    else
+        describe_begin_group(walk->describer, NULL);
+    return !is_past_last;
 }
 
 static const uint64_t *decode_words(struct walk *walk, size_t count) {
@@ -92,6 +106,16 @@ void walk_padding(struct walk *walk, uint64_t size) {
         cursor_skip(&walk->cursor, size);
     else if (walk->direction == ENCODING)
         out_repeat(walk->out, 0, size);
+}
+
+void walk_align(struct walk *walk, size_t alignment) {
+    struct cursor *cursor = &walk->cursor;
+    if (walk->direction == DECODING) {
+        cursor_seek(cursor, MIN(align_up(cursor->at, alignment), cursor->size));
+    } else if (walk->direction == ENCODING) {
+        size_t size = walk->out->size - walk->start;
+        walk_padding(walk, align_up(size, alignment) - size);
+    }
 }
 
 void walk_text(struct walk *walk, const char *name, const char **text) {

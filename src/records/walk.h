@@ -10,6 +10,8 @@
 #include "records/describer.h"
 #include "records/event.h"
 
+enum { WORD_SIZE = 8 };
+
 enum direction { DECODING, ENCODING, DESCRIBING };
 
 struct walk {
@@ -23,9 +25,14 @@ struct walk {
     struct arena *arena;  /* for what cannot be lent in place */
     bool out_of_memory;
 
-    struct out *out; /* to encode into */
+    struct out *out; /* to encode into; it is in memory */
+    size_t start;    /* of the record in it */
+
     struct describer *describer;
 };
+
+/* The name of a number in a list. */
+#define LIST_ITEM ""
 
 /* Encodes or describes a number of `size` bytes. One without a name is not described. */
 void walk_emit(struct walk *walk, const char *name, uint64_t value, size_t size, enum style style);
@@ -39,12 +46,13 @@ static inline uint64_t walk_value(struct walk *walk, const char *name, uint64_t 
     return value;
 }
 
-/* Sets a member, if the walk decodes. `value` is evaluated in any case. */
+/* Sets a member, if the walk decodes. `value` is evaluated in any case. The member may be an item
+ * of an array that is const to everyone but its decoder. */
 #define walk_set(walk, member, value)                                                              \
     do {                                                                                           \
         __typeof__(member) decoded = (value);                                                      \
         if ((walk)->direction == DECODING)                                                         \
-            (member) = decoded;                                                                    \
+            memcpy((void *)&(member), &decoded, sizeof decoded);                                   \
     } while (0)
 
 /* A number that is stored in as many bytes as its member has. */
@@ -71,13 +79,34 @@ static inline void walk_count_rest(struct walk *walk, size_t *count, size_t item
     walk_set(walk, *count, cursor_left(&walk->cursor) / item_size);
 }
 
+/* Whether fields that older writers leave out are there. They are always written. */
+static inline bool walk_has_more(const struct walk *walk) {
+    return walk->direction != DECODING || cursor_left(&walk->cursor);
+}
+
 /* The array to walk over: a new one when decoding, else `items`. On failure *count becomes 0. */
 void *walk_items(struct walk *walk, const void *items, size_t *count, size_t item_size);
+
+/* Declares `item` as a pointer to each struct of the array member `items` in turn. */
+#define walk_each(item, walk, name, items, count)                                                  \
+    walk_set(walk, items, walk_items(walk, items, &(count), sizeof *(items)));                     \
+    walk_each_again (item, walk, name, items, count)
+
+/* For more members of the same structs, which are stored apart. */
+#define walk_each_again(item, walk, name, items, count)                                            \
+    for (__typeof__(items)(item) = (items);                                                        \
+         walk_next_item(walk, name, (item) == (items), !(count) || (item) == (items) + (count));   \
+         (item)++)
+
+bool walk_next_item(struct walk *walk, const char *name, bool is_first, bool is_past_last);
 
 void walk_words(struct walk *walk, const char *name, const uint64_t **words, size_t count,
                 enum style style);
 void walk_bytes(struct walk *walk, const char *name, const uint8_t **bytes, size_t size);
 void walk_padding(struct walk *walk, uint64_t size);
+
+/* Pads the record to a multiple of `alignment`. A decoder does not insist on it. */
+void walk_align(struct walk *walk, size_t alignment);
 
 /* A string with its NUL, padded to a multiple of 8 bytes. */
 void walk_text(struct walk *walk, const char *name, const char **text);
@@ -97,7 +126,7 @@ static inline void walk_task(struct walk *walk) {
     walk->has_task = true;
 }
 
-/* These shape a description, and do nothing otherwise. A group in a list has no name. */
+/* These shape a description, and do nothing otherwise. */
 void walk_begin_group(struct walk *walk, const char *name);
 void walk_end_group(struct walk *walk);
 void walk_begin_list(struct walk *walk, const char *name);
