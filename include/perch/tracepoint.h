@@ -1,7 +1,7 @@
 /* Tracepoints as typed data. Look a field up once, then read it from each sample:
  *
  *     const perch_field *pid = perch_format_find_field(perch_event_format(event), "next_pid");
- *     perch_value value;
+ *     perch_field_value value;
  *     if (perch_field_read(pid, record->sample->raw, record->sample->raw_size, &value))
  *         printf("%d\n", (int)value.number);
  *
@@ -35,7 +35,7 @@ typedef enum perch_type {
 } perch_type;
 
 /* It points into the bytes that it was read from. */
-typedef struct perch_value {
+typedef struct perch_field_value {
     const uint8_t *bytes;
     size_t size;
     union {
@@ -47,10 +47,11 @@ typedef struct perch_value {
     bool is_array;   /* of size / unit elements */
     bool is_signed;
     bool big_endian;
-} perch_value; /* its layout is final */
+} perch_field_value; /* its layout is final */
 
 /* Returns false past the end of the array. */
-PERCH_API bool perch_value_element(const perch_value *array, size_t index, perch_value *element);
+PERCH_API bool perch_field_value_element(const perch_field_value *array, size_t index,
+                                         perch_field_value *element);
 
 /* Formats */
 
@@ -104,7 +105,7 @@ PERCH_API const perch_field *perch_format_find_field(const perch_format *format,
 /* Reads a field from a sample's raw data without allocating. Returns false for a NULL field, and
  * for one that lies outside the data. */
 PERCH_API bool perch_field_read(const perch_field *field, const void *raw, size_t raw_size,
-                                perch_value *value);
+                                perch_field_value *value);
 
 /* The texts that a recording stores beside its formats. */
 typedef enum perch_tracing_part {
@@ -139,7 +140,7 @@ typedef struct perch_item {
     uint8_t encoding, format; /* EventHeader's own codes, without their flag bits */
     bool is_element;          /* of the array that is being walked */
     uint32_t count;           /* an array's elements, or a struct's members */
-    perch_value value;
+    perch_field_value value;
 } perch_item;
 
 typedef struct perch_eventheader {
@@ -201,8 +202,8 @@ enum perch_style {
 };
 
 /* `style` has PERCH_STYLE_* bits. */
-PERCH_API int perch_value_render(const perch_value *value, unsigned style, char *text, size_t size,
-                                 perch_error *error);
+PERCH_API int perch_field_value_render(const perch_field_value *value, unsigned style, char *text,
+                                       size_t size, perch_error *error);
 
 typedef enum perch_render_part {
     PERCH_RENDER_ALL,    /* the next three, which in JSON make one object */

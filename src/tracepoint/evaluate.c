@@ -82,7 +82,7 @@ static bool decide(const struct node *node, bool settling, struct evaluation *sa
 }
 
 static bool find_event_field(const struct node *node, const struct evaluation *sample,
-                             perch_value *value) {
+                             perch_field_value *value) {
     const struct cursor *raw = &sample->raw;
     return walk_find(sample->format, raw->bytes, raw->size, node->text, value) ||
            perch_field_read((const perch_field *)node->field, raw->bytes, raw->size, value);
@@ -106,7 +106,7 @@ const struct node *evaluate_choices(const struct node *node, struct evaluation *
 struct cursor evaluate_bytes(const struct node *node, struct evaluation *sample) {
     node = evaluate_choices(node, sample);
     struct cursor bytes = cursor_over(node->text.start, node->text.length, false);
-    perch_value value;
+    perch_field_value value;
     if (node->kind == NODE_FIELD)
         bytes = field_bytes(node->field, sample->raw.bytes, sample->raw.size);
     else if (node->kind == NODE_EVENT_FIELD && find_event_field(node, sample, &value))
@@ -121,7 +121,7 @@ struct cursor evaluate_bytes(const struct node *node, struct evaluation *sample)
 /* An EventHeader value is compared as it is shown, which covers UTF-16, UUIDs and addresses. */
 static struct span evaluate_text(const struct node *node, struct evaluation *sample,
                                  struct out *scratch) {
-    perch_value value;
+    perch_field_value value;
     if (node->kind == NODE_EVENT_FIELD && find_event_field(node, sample, &value) &&
         (value.type != PERCH_TYPE_TEXT || value.unit != 1)) {
         value_write(&value, 0, scratch);
@@ -146,7 +146,7 @@ static bool compare_texts(const struct node *node, struct evaluation *sample) {
 }
 
 static uint64_t operate(const struct node *node, struct evaluation *sample) {
-    perch_value value;
+    perch_field_value value;
     switch (node->kind) {
     case NODE_NUMBER:
         return node->number;

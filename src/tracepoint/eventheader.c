@@ -162,7 +162,8 @@ size_t definition_value_size(const struct definition *definition) {
 
 /* Values */
 
-static void apply_sized_format(const struct sized_format *format, size_t size, perch_value *value) {
+static void apply_sized_format(const struct sized_format *format, size_t size,
+                               perch_field_value *value) {
     if (size & (size - 1) || !(size & format->sizes))
         return;
     value->type = format->type;
@@ -172,9 +173,9 @@ static void apply_sized_format(const struct sized_format *format, size_t size, p
 }
 
 /* A format that does not suit the encoding leaves its default type. */
-perch_value definition_type(const struct definition *definition, bool big_endian) {
+perch_field_value definition_type(const struct definition *definition, bool big_endian) {
     const struct encoding *encoding = &encodings[definition->encoding];
-    perch_value value = {
+    perch_field_value value = {
         .type = encoding->default_type, .unit = encoding->unit, .big_endian = big_endian};
     bool is_string = encoding->extent != EXTENT_FIXED;
     unsigned format = definition->format;
@@ -190,7 +191,7 @@ perch_value definition_type(const struct definition *definition, bool big_endian
     return value;
 }
 
-static void obey_byte_order_mark(perch_value *text) {
+static void obey_byte_order_mark(perch_field_value *text) {
     static const struct {
         const char *bytes;
         uint8_t size, unit;
@@ -223,10 +224,11 @@ static struct cursor read_extent(const struct encoding *encoding, struct cursor 
     return text;
 }
 
-perch_value definition_read_value(const struct definition *definition, struct cursor *values) {
+perch_field_value definition_read_value(const struct definition *definition,
+                                        struct cursor *values) {
     const struct encoding *encoding = &encodings[definition->encoding];
     const struct sized_format *format = &sized_formats[definition->format];
-    perch_value value = definition_type(definition, values->big_endian);
+    perch_field_value value = definition_type(definition, values->big_endian);
     struct cursor bytes = read_extent(encoding, values);
     value.bytes = bytes.bytes;
     value.size = bytes.size;

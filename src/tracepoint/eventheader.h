@@ -40,7 +40,7 @@ struct definition definition_read(struct cursor *definitions);
 size_t definition_value_size(const struct definition *definition);
 
 /* The type of its values, without any bytes. */
-perch_value definition_type(const struct definition *definition, bool big_endian);
+perch_field_value definition_type(const struct definition *definition, bool big_endian);
 
 /* Reads one value, or one element of an array. */
-perch_value definition_read_value(const struct definition *definition, struct cursor *values);
+perch_field_value definition_read_value(const struct definition *definition, struct cursor *values);

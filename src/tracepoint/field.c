@@ -172,17 +172,17 @@ struct cursor field_bytes(const struct field *field, const uint8_t *raw, size_t 
 }
 
 bool field_read_as(const struct field *field, perch_type type, const uint8_t *raw, size_t raw_size,
-                   perch_value *value) {
+                   perch_field_value *value) {
     struct cursor bytes = field_bytes(field, raw, raw_size);
     if (bytes.failed)
         return false;
-    *value = (perch_value){.bytes = bytes.bytes,
-                           .size = bytes.size,
-                           .type = type,
-                           .unit = field->element.size,
-                           .is_array = field->public.is_array,
-                           .is_signed = field->element.is_signed,
-                           .big_endian = field->big_endian};
+    *value = (perch_field_value){.bytes = bytes.bytes,
+                                 .size = bytes.size,
+                                 .type = type,
+                                 .unit = field->element.size,
+                                 .is_array = field->public.is_array,
+                                 .is_signed = field->element.is_signed,
+                                 .big_endian = field->big_endian};
     if (type_is_text(type))
         value->size = cursor_padded_text(&bytes, bytes.size).length;
     else
@@ -191,6 +191,6 @@ bool field_read_as(const struct field *field, perch_type type, const uint8_t *ra
 }
 
 bool perch_field_read(const perch_field *field, const void *raw, size_t raw_size,
-                      perch_value *value) {
+                      perch_field_value *value) {
     return field && field_read_as((const struct field *)field, field->type, raw, raw_size, value);
 }

@@ -35,4 +35,4 @@ struct cursor field_bytes(const struct field *field, const uint8_t *raw, size_t 
 
 /* As perch_field_read, but takes the bytes to be of `type`. */
 bool field_read_as(const struct field *field, perch_type type, const uint8_t *raw, size_t raw_size,
-                   perch_value *value);
+                   perch_field_value *value);

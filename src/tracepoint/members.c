@@ -76,7 +76,7 @@ static void add_format_field(struct members *members, const struct field *field,
                              size_t raw_size) {
     perch_type type =
         members->style & STYLE_PERF_DECODE_TYPES ? field->perf_decode_type : field->public.type;
-    perch_value value;
+    perch_field_value value;
     members_key(members, field->public.name); /* a C identifier */
     if (field_read_as(field, type, raw, raw_size, &value))
         value_write(&value, members->style, members->out);

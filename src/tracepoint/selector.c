@@ -68,7 +68,7 @@ int selector_check_number(const struct selector *selector, const struct tracing 
 }
 
 bool selector_read(struct selector *selector, const perch_format *format, const uint8_t *raw,
-                   size_t raw_size, perch_value *value) {
+                   size_t raw_size, perch_field_value *value) {
     if (format != selector->format) {
         selector->format = format;
         selector->field = perch_format_find_field(format, selector->name);
@@ -83,7 +83,7 @@ bool selector_read(struct selector *selector, const perch_format *format, const 
 
 bool selector_weight(struct selector *selector, const perch_format *format, const uint8_t *raw,
                      size_t raw_size, uint64_t *weight) {
-    perch_value value;
+    perch_field_value value;
     if (!selector_read(selector, format, raw, raw_size, &value) || !value_is_integer(&value))
         return false;
     *weight = value.is_signed && (int64_t)value.number < 0 ? 0 : value.number;
@@ -92,7 +92,7 @@ bool selector_weight(struct selector *selector, const perch_format *format, cons
 
 bool selector_text(struct selector *selector, const perch_format *format, const uint8_t *raw,
                    size_t raw_size, struct out *out) {
-    perch_value value;
+    perch_field_value value;
     if (!selector_read(selector, format, raw, raw_size, &value))
         return false;
     value_write(&value, 0, out);

@@ -23,7 +23,7 @@ int selector_check_number(const struct selector *selector, const struct tracing 
 
 /* These return false, and write nothing, if the sample lacks the field. `format` may be NULL. */
 bool selector_read(struct selector *selector, const perch_format *format, const uint8_t *raw,
-                   size_t raw_size, perch_value *value);
+                   size_t raw_size, perch_field_value *value);
 
 /* A negative number weighs 0. */
 bool selector_weight(struct selector *selector, const perch_format *format, const uint8_t *raw,

@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/escape.h"
 
-void value_load(perch_value *value) {
+void value_load(perch_field_value *value) {
     struct cursor bytes = cursor_over(value->bytes, value->size, value->big_endian);
     if (value_is_integer(value)) {
         value->number = value->is_signed ? (uint64_t)cursor_signed(&bytes, value->size)
@@ -27,7 +27,8 @@ void value_load(perch_value *value) {
     }
 }
 
-bool perch_value_element(const perch_value *array, size_t index, perch_value *element) {
+bool perch_field_value_element(const perch_field_value *array, size_t index,
+                               perch_field_value *element) {
     if (!array->is_array || !array->unit || index >= array->size / array->unit)
         return false;
     *element = *array;
@@ -120,7 +121,7 @@ static void write_utf8(const char *text, size_t size, unsigned style, struct out
     escape(out, text + start, size - start);
 }
 
-static void write_text(const perch_value *value, unsigned style, struct out *out) {
+static void write_text(const perch_field_value *value, unsigned style, struct out *out) {
     if (value->type == PERCH_TYPE_TEXT && value->unit == 1) {
         write_utf8((const char *)value->bytes, value->size, style, out);
         return;
@@ -137,26 +138,26 @@ static void write_text(const perch_value *value, unsigned style, struct out *out
 
 /* Numbers */
 
-static void write_integer(const perch_value *value, struct out *out) {
+static void write_integer(const perch_field_value *value, struct out *out) {
     if (value->is_signed)
         out_signed(out, (int64_t)value->number);
     else
         out_decimal(out, value->number);
 }
 
-static void write_labelled(const char *label, const perch_value *value, struct out *out) {
+static void write_labelled(const char *label, const perch_field_value *value, struct out *out) {
     out_text(out, label);
     out_char(out, '(');
     write_integer(value, out);
     out_char(out, ')');
 }
 
-static void write_errno(const perch_value *value, struct out *out) {
+static void write_errno(const perch_field_value *value, struct out *out) {
     const char *name = (int)value->number > 0 ? strerrorname_np((int)value->number) : NULL;
     write_labelled(name ? name : "ERRNO", value, out);
 }
 
-static void write_real(const perch_value *value, unsigned style, struct out *out) {
+static void write_real(const perch_field_value *value, unsigned style, struct out *out) {
     bool is_single = value->size == sizeof(float);
     int most = is_single ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG;
     int digits = style & PERCH_STYLE_FULL_PRECISION ? most : is_single ? FLT_DIG : DBL_DIG;
@@ -175,7 +176,7 @@ static void write_real(const perch_value *value, unsigned style, struct out *out
 }
 
 /* Writes a value that JSON has a number or a keyword for, or returns false. */
-static bool write_bare(const perch_value *value, unsigned style, struct out *out) {
+static bool write_bare(const perch_field_value *value, unsigned style, struct out *out) {
     static const unsigned as_number[] = {[PERCH_TYPE_HEX] = PERCH_STYLE_HEX_AS_NUMBER,
                                          [PERCH_TYPE_ERRNO] = PERCH_STYLE_ERRNO_AS_NUMBER,
                                          [PERCH_TYPE_TIME] = PERCH_STYLE_TIME_AS_NUMBER,
@@ -204,7 +205,7 @@ static bool write_bare(const perch_value *value, unsigned style, struct out *out
 }
 
 /* Writes a value that JSON puts in quotes, without them. */
-static void write_spelled(const perch_value *value, unsigned style, struct out *out) {
+static void write_spelled(const perch_field_value *value, unsigned style, struct out *out) {
     if (type_is_text(value->type)) {
         write_text(value, style, out);
     } else if (value->type == PERCH_TYPE_HEX) {
@@ -229,10 +230,10 @@ static void write_spelled(const perch_value *value, unsigned style, struct out *
     }
 }
 
-static void write_array(const perch_value *array, unsigned style, struct out *out) {
+static void write_array(const perch_field_value *array, unsigned style, struct out *out) {
     out_char(out, '[');
-    perch_value element;
-    for (size_t i = 0; perch_value_element(array, i, &element); i++) {
+    perch_field_value element;
+    for (size_t i = 0; perch_field_value_element(array, i, &element); i++) {
         if (i)
             out_bytes(out, ", ", style & PERCH_STYLE_SPACED ? 2 : 1);
         value_write(&element, style, out);
@@ -240,7 +241,7 @@ static void write_array(const perch_value *array, unsigned style, struct out *ou
     out_char(out, ']');
 }
 
-void value_write(const perch_value *value, unsigned style, struct out *out) {
+void value_write(const perch_field_value *value, unsigned style, struct out *out) {
     if (value->is_array) {
         write_array(value, style, out);
     } else if (!write_bare(value, style, out)) {
@@ -266,8 +267,8 @@ int deliver_text(struct out *out, char *text, size_t size, perch_error *error) {
     return (int)out->size;
 }
 
-int perch_value_render(const perch_value *value, unsigned style, char *text, size_t size,
-                       perch_error *error) {
+int perch_field_value_render(const perch_field_value *value, unsigned style, char *text,
+                             size_t size, perch_error *error) {
     AUTO_OUT struct out out = out_to_memory();
     value_write(value, style, &out);
     return deliver_text(&out, text, size, error);

@@ -16,15 +16,15 @@ static inline bool type_is_text(perch_type type) {
     return type == PERCH_TYPE_TEXT || type == PERCH_TYPE_LATIN1;
 }
 
-static inline bool value_is_integer(const perch_value *value) {
+static inline bool value_is_integer(const perch_field_value *value) {
     return !value->is_array && type_is_integer(value->type);
 }
 
 /* Sets `number` or `real` from the bytes, if the value has one. */
-void value_load(perch_value *value);
+void value_load(perch_field_value *value);
 
 /* `style` has PERCH_STYLE_* bits. */
-void value_write(const perch_value *value, unsigned style, struct out *out);
+void value_write(const perch_field_value *value, unsigned style, struct out *out);
 
 /* Hands text in memory to a caller, as the render functions of <perch/tracepoint.h> promise. */
 int deliver_text(struct out *out, char *text, size_t size, perch_error *error);

@@ -58,10 +58,11 @@ static int next_format_field(perch_walk *walk, perch_error *error) {
     perch_item *item = &walk->item;
     *item = (perch_item){.kind = PERCH_ITEM_VALUE, .name = field->public.name};
     if (walk->options.definitions_only)
-        item->value = (perch_value){.size = field->place == PLACE_FIXED ? field->public.size : 0,
-                                    .type = field->public.type,
-                                    .unit = field->element.size,
-                                    .is_array = field->public.is_array};
+        item->value =
+            (perch_field_value){.size = field->place == PLACE_FIXED ? field->public.size : 0,
+                                .type = field->public.type,
+                                .unit = field->element.size,
+                                .is_array = field->public.is_array};
     else if (!perch_field_read(&field->public, walk->raw, walk->raw_size, &item->value))
         return fail(error, PERCH_DAMAGED, "the field %s lies outside its record", item->name);
     if (item->value.is_array)
@@ -213,7 +214,7 @@ int perch_walk_skip(perch_walk *walk, perch_error *error) {
 }
 
 bool walk_find(const perch_format *format, const uint8_t *raw, size_t raw_size, struct span name,
-               perch_value *value) {
+               perch_field_value *value) {
     perch_walk walk;
     if (walk_begin(&walk, format, raw, raw_size, NULL) < 0)
         return false;

@@ -32,4 +32,4 @@ int walk_begin(perch_walk *walk, const perch_format *format, const uint8_t *raw,
 
 /* Finds the first value of this name, in a struct or not, in an EventHeader event. */
 bool walk_find(const perch_format *format, const uint8_t *raw, size_t raw_size, struct span name,
-               perch_value *value);
+               perch_field_value *value);
