@@ -34,7 +34,7 @@ static bool parse_named_value(struct parser *parser, struct named_value *entry) 
     if (!parser_expect(parser, "}"))
         return false;
     if (value->kind != NODE_NUMBER)
-        parser_fail(parser, "a table holds a value that is not constant");
+        parser_refuse(parser, "a table holds a value that is not constant");
     *entry = (struct named_value){value->number, name->text};
     return !value->is_unknown && name->kind == NODE_STRING;
 }
@@ -159,5 +159,5 @@ const struct node *parse_call(struct parser *parser, struct span name) {
                                             : parse_swap(parser, function->swapped_size);
             return parser_expect(parser, ")") ? result : NULL;
         }
-    return parser_fail(parser, "only the kernel can call %.*s", (int)name.length, name.start);
+    return parser_refuse(parser, "only the kernel can call %.*s", (int)name.length, name.start);
 }

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "tracepoint/parser.h"
 
-const struct node *parser_fail(struct parser *parser, const char *format, ...) {
+const struct node *parser_refuse(struct parser *parser, const char *format, ...) {
     if (parser->status == 0) {
         char message[256];
         va_list arguments;
@@ -47,7 +47,7 @@ const struct node *node_make(struct parser *parser, struct node node) {
         is_constant &= operands[i]->kind == NODE_NUMBER;
     }
     if (node.height > EXPRESSION_DEPTH_LIMIT)
-        return parser_fail(parser, "more than %d operations in a row", EXPRESSION_DEPTH_LIMIT);
+        return parser_refuse(parser, "more than %d operations in a row", EXPRESSION_DEPTH_LIMIT);
     if (is_constant)
         fold(&node);
     struct node *made = parser_alloc(parser, 1, sizeof *made);
@@ -86,16 +86,16 @@ const struct node *need_number(struct parser *parser, const struct node *node) {
     if (!node || node->is_number)
         return node;
     if (node->kind == NODE_FIELD)
-        return parser_fail(parser, "%s is %s, not a number", node->field->public.name,
-                           node->field->public.type == PERCH_TYPE_TEXT ? "text" : "an array");
-    return parser_fail(parser, "a text stands where a number is needed");
+        return parser_refuse(parser, "%s is %s, not a number", node->field->public.name,
+                             node->field->public.type == PERCH_TYPE_TEXT ? "text" : "an array");
+    return parser_refuse(parser, "a text stands where a number is needed");
 }
 
 const struct node *need_bytes(struct parser *parser, const struct node *node) {
     if (!node || node->has_bytes)
         return node;
-    return parser_fail(parser, "%s is a number, not text or an array",
-                       node->kind == NODE_LOAD ? node->field->public.name : "this");
+    return parser_refuse(parser, "%s is a number, not text or an array",
+                         node->kind == NODE_LOAD ? node->field->public.name : "this");
 }
 
 /* C's integer promotion. A filter counts in 64 bits, so that `size * 4096` cannot wrap. */
@@ -128,7 +128,7 @@ static bool is_only_text(const struct node *node) {
 static const struct node *compare_texts(struct parser *parser, enum operator_kind operation,
                                         const struct node *left, const struct node *right) {
     if (operation == OP_MATCH && right->kind != NODE_STRING)
-        return parser_fail(parser, "~ needs a pattern in quotes after it");
+        return parser_refuse(parser, "~ needs a pattern in quotes after it");
     if (left->kind == NODE_FIELD && !right->has_bytes)
         return need_number(parser, left);
     enum node_kind kind = operation == OP_MATCH ? NODE_TEXT_MATCH : NODE_TEXT_EQUAL;
@@ -182,7 +182,7 @@ const struct node *node_index(struct parser *parser, const struct node *array,
         return parser->status ? NULL : array;
     const struct field *field = array->kind == NODE_FIELD ? array->field : NULL;
     if (!field)
-        return parser_fail(parser, "only an array of a tracepoint's format has an index");
+        return parser_refuse(parser, "only an array of a tracepoint's format has an index");
     if (field->place == PLACE_FIXED && index->kind == NODE_NUMBER &&
         index->number < field->public.size / array->type.size)
         return node_load(parser, field, field->public.offset + index->number * array->type.size,

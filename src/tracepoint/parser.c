@@ -25,21 +25,21 @@ static unsigned long_size(const struct parser *parser) {
     return parser->format ? parser->format->long_size : sizeof(uint64_t);
 }
 
-const struct node *parser_fail_expecting(struct parser *parser, const char *wanted) {
+const struct node *parser_refuse_token(struct parser *parser, const char *wanted) {
     const struct lexer *lexer = &parser->lexer;
     if (lexer->kind == TOKEN_END)
-        return parser_fail(parser, "expected %s at the end", wanted);
+        return parser_refuse(parser, "expected %s at the end", wanted);
     if (lexer->kind == TOKEN_UNCLOSED)
-        return parser_fail(parser, "a quotation mark is not closed");
+        return parser_refuse(parser, "a quotation mark is not closed");
     if (lexer_at(lexer, "="))
-        return parser_fail(parser, "write == to compare");
-    return parser_fail(parser, "expected %s, not %.*s", wanted,
-                       (int)MIN(lexer->token.length, QUOTED_TOKEN_LIMIT), lexer->token.start);
+        return parser_refuse(parser, "write == to compare");
+    return parser_refuse(parser, "expected %s, not %.*s", wanted,
+                         (int)MIN(lexer->token.length, QUOTED_TOKEN_LIMIT), lexer->token.start);
 }
 
 bool parser_expect(struct parser *parser, const char *token) {
     if (!lexer_take(&parser->lexer, token))
-        parser_fail_expecting(parser, token);
+        parser_refuse_token(parser, token);
     return parser->status == 0;
 }
 
@@ -67,7 +67,7 @@ static const struct node *parse_number(struct parser *parser) {
     bool is_hex = !is_decimal && digits.length > 1 && (digits.start[1] | 0x20) == 'x';
     uint64_t number;
     if (!(is_decimal || is_hex ? span_to_number(digits, &number) : read_octal(digits, &number)))
-        return parser_fail_expecting(parser, "a whole number of at most 64 bits");
+        return parser_refuse_token(parser, "a whole number of at most 64 bits");
     lexer_advance(&parser->lexer);
 
     /* As in C, it gets the first type that holds it. */
@@ -83,7 +83,7 @@ const struct node *parse_string(struct parser *parser) {
     for (struct lexer ahead = parser->lexer; ahead.kind == TOKEN_QUOTED; lexer_advance(&ahead))
         room += ahead.token.length;
     if (!room)
-        return parser_fail_expecting(parser, "a string");
+        return parser_refuse_token(parser, "a string");
     char *text = parser_alloc(parser, room, 1);
     for (; text && parser->lexer.kind == TOKEN_QUOTED; lexer_advance(&parser->lexer))
         length += unquote(parser->lexer.token, text + length);
@@ -105,7 +105,7 @@ static const struct node *parse_quoted(struct parser *parser) {
 const struct node *parse_field_name(struct parser *parser) {
     const struct field *field = format_find_field(parser->format, parser->lexer.token);
     if (!field)
-        return parser_fail_expecting(parser, "a field");
+        return parser_refuse_token(parser, "a field");
     lexer_advance(&parser->lexer);
     return node_field(parser, field);
 }
@@ -201,7 +201,7 @@ static const struct node *parse_sizeof(struct parser *parser) {
             size = operand->type.size;
     }
     if (!size)
-        return parser_fail(parser, "the size of a kernel type is not known");
+        return parser_refuse(parser, "the size of a kernel type is not known");
     return node_number(parser, size, (struct integer_type){(uint8_t)long_size(parser), false});
 }
 
@@ -215,7 +215,7 @@ static const struct node *parse_primary(struct parser *parser) {
     if (parser->lexer.kind == TOKEN_WORD)
         return parse_word(parser);
     if (!lexer_take(&parser->lexer, "("))
-        return parser_fail_expecting(parser, "a field, a number or a text in quotes");
+        return parser_refuse_token(parser, "a field, a number or a text in quotes");
     const struct node *inner = parse_expression(parser);
     return parser_expect(parser, ")") ? inner : NULL;
 }
@@ -267,7 +267,7 @@ static const struct node *parse_prefixed(struct parser *parser) {
 static const struct node *descend(struct parser *parser,
                                   const struct node *(*parse)(struct parser *)) {
     if (parser->depth == EXPRESSION_DEPTH_LIMIT)
-        parser_fail(parser, "the expression nests more than %d deep", EXPRESSION_DEPTH_LIMIT);
+        parser_refuse(parser, "the expression nests more than %d deep", EXPRESSION_DEPTH_LIMIT);
     if (parser->status)
         return NULL;
     parser->depth++;

@@ -34,14 +34,14 @@ const struct node *parse_field_name(struct parser *parser);
 bool parser_expect(struct parser *parser, const char *token);
 
 /* Says that the token at hand is not what was wanted. */
-const struct node *parser_fail_expecting(struct parser *parser, const char *wanted);
+const struct node *parser_refuse_token(struct parser *parser, const char *wanted);
 
 /* calls.c: the functions and macros of the kernel. The lexer stands after the parenthesis. */
 const struct node *parse_call(struct parser *parser, struct span name);
 
 /* node.c: types and constant folding */
 
-const struct node *parser_fail(struct parser *parser, const char *format, ...) PRINTF_LIKE(2);
+const struct node *parser_refuse(struct parser *parser, const char *format, ...) PRINTF_LIKE(2);
 void *parser_alloc(struct parser *parser, size_t count, size_t size);
 
 /* Copies a node into the arena, or the constant that it comes to. */

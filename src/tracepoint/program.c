@@ -95,7 +95,7 @@ static void read_conversion(struct compiler *compiler, struct step *step) {
     step->letter = *compiler->at;
     step->type.is_signed = step->letter == 'd' || step->letter == 'i';
     if (!step->letter || !strchr("diuxXocsp", step->letter))
-        parser_fail(parser, "a conversion is not known");
+        parser_refuse(parser, "a conversion is not known");
     step->argument = parse_next_argument(parser);
     if (parser->status)
         return;
@@ -141,7 +141,7 @@ static const struct program *compile(struct compiler *compiler) {
     while (compile_step(compiler))
         continue;
     if (parser->lexer.kind != TOKEN_END)
-        parser_fail_expecting(parser, "no more arguments");
+        parser_refuse_token(parser, "no more arguments");
 
     struct step *steps = parser_alloc(parser, compiler->steps.count, sizeof *steps);
     struct program *program = parser_alloc(parser, 1, sizeof *program);

@@ -23,7 +23,7 @@ static int compile(struct where *where, const perch_format *format, const struct
                             .error = error};
     *test = parse_expression(&parser);
     if (parser.lexer.kind != TOKEN_END)
-        parser_fail_expecting(&parser, "an operator such as == or &&");
+        parser_refuse_token(&parser, "an operator such as == or &&");
     need_number(&parser, *test);
     if (!parser.failed_at)
         return parser.status;
