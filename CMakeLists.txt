@@ -25,7 +25,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET
-                  libdw libelf libzstd zlib liblzma libdeflate json-c)
+                  libzstd zlib liblzma libdeflate json-c)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(PFM_LIBRARY pfm REQUIRED)
 set(PERCH_LINKS PkgConfig::DEPENDENCIES ${IBERTY_LIBRARY} ${PFM_LIBRARY} Threads::Threads

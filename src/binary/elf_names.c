@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "binary/demangle.h"
+#include "binary/dwarf/dwarf.h"
 #include "binary/elf_symbols.h"
 #include "binary/files.h"
 #include "binary/golang.h"
@@ -16,6 +17,7 @@ struct elf_names {
 
     bool has_stubs;
     struct symbols stubs;
+    struct dwarf *dwarf;
 };
 
 static size_t count_symbols(const struct image *image, const char *table) {
@@ -67,6 +69,7 @@ void elf_names_free(struct elf_names *names) {
         return;
     vec_free(&names->functions.all);
     vec_free(&names->stubs.all);
+    dwarf_free(names->dwarf);
     free(names);
 }
 
@@ -93,17 +96,35 @@ static void name_stub(struct elf_names *names, uint64_t vaddr, struct lookup *lo
     lookup_add_function(lookup, name, stub->start);
 }
 
+static void name_by_dwarf(struct binary *binary, uint64_t vaddr, struct lookup *lookup) {
+    struct elf_names *names = binary->state->elf;
+    if (!names->dwarf && !(names->dwarf = dwarf_new(binary, names->debug)))
+        lookup->out_of_memory = true;
+    else
+        dwarf_name(names->dwarf, vaddr, lookup);
+}
+
 /* A label has no size, so it ends where the unwind tables say that another function begins. */
-static void name_by_symbol(struct binary *binary, uint64_t vaddr, struct lookup *lookup) {
+static const struct symbol *find_symbol(struct binary *binary, uint64_t vaddr) {
     const struct symbol *symbol = symbols_find(&binary->state->elf->functions, vaddr);
     struct cfi_function bounds;
-    bool has_bounds = (!symbol || symbol->is_label) && binary->key.kind != BINARY_MODULE &&
-                      binary_find_cfi(binary, vaddr, &bounds);
+    bool has_ended = symbol && symbol->is_label && binary_find_cfi(binary, vaddr, &bounds) &&
+                     bounds.start > symbol->start;
+    return has_ended ? NULL : symbol;
+}
+
+/* The outermost frame takes its symbol's name, so that it is the same with and without DWARF. */
+static void name_function(struct binary *binary, uint64_t vaddr, struct lookup *lookup) {
+    const struct symbol *symbol = find_symbol(binary, vaddr);
+    /* A module's DWARF would first have to be relocated. */
+    if ((lookup->wants || !symbol) && binary->state->elf->debug &&
+        binary->key.kind != BINARY_MODULE)
+        name_by_dwarf(binary, vaddr, lookup);
     struct demangled buffer;
-    if (symbol && (!has_bounds || symbol->start >= bounds.start))
+    if (symbol)
         lookup_add_function(lookup, demangle(symbol->name, &buffer), symbol->start);
-    else if (has_bounds)
-        lookup_add_function(lookup, NULL, bounds.start);
+    if (lookup->frames.count && !vec_last(&lookup->frames)->function)
+        lookup->frames.count = 0;
 }
 
 static void name_go_function(const struct image *image, uint64_t vaddr, struct lookup *lookup) {
@@ -120,9 +141,12 @@ static void name_vaddr(struct binary *binary, uint64_t vaddr, struct lookup *loo
     if (names->image && plt_contains(names->image, vaddr))
         name_stub(names, vaddr, lookup);
     if (!lookup->frames.count)
-        name_by_symbol(binary, vaddr, lookup);
+        name_function(binary, vaddr, lookup);
     if (!lookup->frames.count && names->image)
         name_go_function(names->image, vaddr, lookup);
+    struct cfi_function bounds;
+    if (!lookup->has_start && binary_find_cfi(binary, vaddr, &bounds))
+        lookup_add_function(lookup, NULL, bounds.start);
 }
 
 static void warn_if_damaged(struct binary *binary, const struct image *image) {

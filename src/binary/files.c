@@ -158,6 +158,8 @@ const struct image *binary_debug_image(struct binary *binary) {
 
 const struct cfi *binary_cfi(struct binary *binary, enum cfi_format format) {
     const struct image *image = binary_image(binary);
+    if (binary->key.kind == BINARY_MODULE)
+        return NULL; /* its tables would first have to be relocated */
     if (image && format == CFI_DEBUG_FRAME && !image_find_section(image, ".debug_frame"))
         image = binary_debug_image(binary);
     LOCKED(&binary->state->files_lock);
