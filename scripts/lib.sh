@@ -2,7 +2,7 @@
 # What the verbs of ./dev share. They run from the root of the checkout.
 set -euo pipefail
 
-BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libelf-dev libdw-dev libiberty-dev
+BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libdw-dev libiberty-dev
     libzstd-dev zlib1g-dev liblzma-dev libdeflate-dev libpfm4-dev libjson-c-dev libdebuginfod-dev)
 # shellcheck disable=SC2034 # for the verbs
 TEST_PACKAGES=(libcmocka-dev python3 linux-perf g++ libc6-dbg tmux)

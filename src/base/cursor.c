@@ -23,7 +23,7 @@ static uint64_t read_leb(struct cursor *cursor, unsigned *bits) {
     return 0;
 }
 
-uint64_t cursor_uleb(struct cursor *cursor) {
+uint64_t cursor_long_uleb(struct cursor *cursor) {
     unsigned bits;
     return read_leb(cursor, &bits);
 }

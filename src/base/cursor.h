@@ -113,8 +113,13 @@ static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size) {
 int64_t cursor_signed(struct cursor *cursor, size_t size);
 
 /* LEB128, which is also protobuf's varint. */
-uint64_t cursor_uleb(struct cursor *cursor);
+uint64_t cursor_long_uleb(struct cursor *cursor);
 int64_t cursor_sleb(struct cursor *cursor);
+
+static inline uint64_t cursor_uleb(struct cursor *cursor) {
+    bool is_one_byte = cursor_left(cursor) && cursor->bytes[cursor->at] < 0x80;
+    return is_one_byte ? cursor->bytes[cursor->at++] : cursor_long_uleb(cursor);
+}
 
 /* Steps over `size` bytes and gives a cursor for them. On failure both cursors fail. */
 struct cursor cursor_slice(struct cursor *cursor, uint64_t size);

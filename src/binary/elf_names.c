@@ -79,7 +79,9 @@ static bool find_vaddr(const struct binary *binary, const struct elf_names *name
         *vaddr = offset - names->slide;
         return true;
     }
-    return names->image && image_offset_to_vaddr(names->image, offset, vaddr);
+    if (names->image)
+        return image_offset_to_vaddr(names->image, offset, vaddr);
+    return names->debug && image_original_vaddr(names->debug, offset, vaddr);
 }
 
 static void name_stub(struct elf_names *names, uint64_t vaddr, struct lookup *lookup) {
@@ -155,7 +157,20 @@ static void warn_if_damaged(struct binary *binary, const struct image *image) {
                     image->path);
 }
 
+/* Holding a file does not keep `cp` from writing over it, once its process has ended. */
+static bool is_overwritten(struct binary *binary, const struct image *image) {
+    if (!image || !binary->state->set->search.live || image_is_intact(image))
+        return false;
+    binary_warn(binary, BINARY_OTHER_BUILD,
+                "%s was overwritten while it was recorded, so some of its names are lost",
+                binary->key.path);
+    return true;
+}
+
 void elf_name(struct binary *binary, uint64_t offset, struct lookup *lookup) {
+    if (is_overwritten(binary, binary_image(binary)) ||
+        is_overwritten(binary, binary_debug_image(binary)))
+        return;
     struct elf_names **names = &binary->state->elf;
     if (!*names && !(*names = elf_names_new(binary))) {
         lookup->out_of_memory = true;

@@ -11,7 +11,10 @@
 #include "binary/debuginfod.h"
 #include "binary/inflate.h"
 #include "binary/jit.h"
+#include "binary/peek.h"
 #include "binary/search.h"
+
+enum { MAX_VDSO_SIZE = 1 << 20 };
 
 /* The key's path, without the kernel's remark on a file that has lost its name. */
 struct file_path {
@@ -189,14 +192,26 @@ static void hold_files(struct binary *binary, int32_t pid, uint64_t start, uint6
         binary->state->debug = (struct sought_image){true, debug.found};
 }
 
+/* A process of another word size has a vDSO that only it can show. */
+static void hold_vdso(struct binary *binary, int32_t pid, uint64_t start, uint64_t end) {
+    AUTO_FREE void *bytes = end - start <= MAX_VDSO_SIZE ? malloc(end - start) : NULL;
+    ssize_t size = bytes ? peek_into(pid, bytes, (const void *)(uintptr_t)start, end - start) : -1;
+    struct search search = search_begin(binary, binary->key.build_id);
+    if (size > 0)
+        search_copy(&search, bytes, (size_t)size, binary->key.path);
+    binary->state->mapped.image = search.found;
+}
+
 void binary_hold(struct binary *binary, int32_t pid, uint64_t start, uint64_t end) {
-    if (binary->key.kind == BINARY_JIT)
+    if (binary->key.kind == BINARY_JIT) {
         jit_hold(binary);
-    if (binary->key.kind != BINARY_FILE)
         return;
+    }
     LOCKED(&binary->state->files_lock);
-    if (!binary->state->mapped.image)
+    if (binary->key.kind == BINARY_FILE && !binary->state->mapped.image)
         hold_files(binary, pid, start, end);
+    else if (binary->key.kind == BINARY_VDSO && !mapped_image(binary))
+        hold_vdso(binary, pid, start, end);
 }
 
 perch_build_id binary_build_id(struct binary *binary) {

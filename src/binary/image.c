@@ -47,6 +47,10 @@ static int read_segments(struct image *image, struct header_table table) {
         segment.vaddr = image_word(image, &entry);
         image_word(image, &entry); /* physical address */
         segment.file_size = image_word(image, &entry);
+        segment.memory_size = image_word(image, &entry);
+        if (!image->is_64_bit)
+            cursor_u32(&entry); /* flags */
+        segment.alignment = image_word(image, &entry);
         if (entry.failed)
             return -EBADMSG;
         if (!vec_push(&image->segments, segment))
@@ -89,6 +93,15 @@ static int read_sections(struct image *image, struct header_table table, uint32_
     }
     image->storage->is_damaged = !ok || names.failed;
     return 0;
+}
+
+/* The files that `perf inject --jit` wrote before Linux 6.1 have only sections. */
+static int load_text_section(struct image *image) {
+    const struct section *text = image_find_section(image, ".text");
+    if (!text || vec_push(&image->segments,
+                          (struct segment){PT_LOAD, text->offset, text->vaddr, text->size}))
+        return 0;
+    return -ENOMEM;
 }
 
 perch_build_id build_id_in_notes(struct cursor notes) {
@@ -143,6 +156,8 @@ static int read_headers(struct image *image) {
     int status = header.failed ? -EBADMSG : read_segments(image, segments);
     if (status == 0 && sections.offset)
         status = read_sections(image, sections, names_index);
+    if (status == 0 && !segments.count)
+        status = load_text_section(image);
     find_build_id(image);
     return status;
 }
@@ -226,6 +241,23 @@ bool image_offset_to_vaddr(const struct image *image, uint64_t offset, uint64_t 
             *vaddr = offset - segment->offset + segment->vaddr;
             return true;
         }
+    }
+    return false;
+}
+
+/* A debug file keeps the addresses and sizes of the segments, but not their offsets. Linkers put
+ * each at the first free offset that is aligned as its address is. */
+bool image_original_vaddr(const struct image *debug, uint64_t offset, uint64_t *vaddr) {
+    uint64_t start = 0;
+    vec_each (segment, &debug->segments) {
+        if (segment->type != PT_LOAD)
+            continue;
+        start += (segment->vaddr - start) % MAX(segment->alignment, 1);
+        if (offset - start < segment->memory_size) {
+            *vaddr = offset - start + segment->vaddr;
+            return true;
+        }
+        start += segment->memory_size;
     }
     return false;
 }

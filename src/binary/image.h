@@ -6,7 +6,7 @@
 
 struct segment {
     uint32_t type; /* PT_* */
-    uint64_t offset, vaddr, file_size;
+    uint64_t offset, vaddr, file_size, memory_size, alignment;
 };
 
 struct section {
@@ -56,6 +56,9 @@ int image_open(int fd, const char *path, struct image **image);
 /* The same for a copy of some bytes. */
 int image_copy(const void *bytes, size_t size, const char *path, struct image **image);
 void image_free(struct image *image);
+
+/* For a debug file whose binary is missing: the vaddr of an offset in that binary. */
+bool image_original_vaddr(const struct image *debug, uint64_t offset, uint64_t *vaddr);
 
 /* NULL unless the file holds the section's content. */
 const struct section *image_find_section(const struct image *image, const char *name);

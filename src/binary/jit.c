@@ -180,9 +180,11 @@ static const struct code *find_code(const struct jit *jit, uint64_t ip, uint32_t
 
 void jit_name(struct binary *binary, uint64_t ip, uint32_t version, struct lookup *lookup) {
     LOCKED(&binary->state->codes_lock);
-    catch_up(binary);
-    lookup->out_of_memory |= binary->state->jit->out_of_memory;
-    const struct code *code = find_code(binary->state->jit, ip, version);
+    const struct jit *jit = binary->state->jit;
+    if (binary->state->set->search.live || !find_code(jit, ip, version))
+        catch_up(binary);
+    lookup->out_of_memory |= jit->out_of_memory;
+    const struct code *code = find_code(jit, ip, version);
     if (code)
         lookup_add_function(lookup, code->name, code->epoch.start);
 }

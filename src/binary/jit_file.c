@@ -36,11 +36,12 @@ void jit_file_release(struct jit_file *file) {
 static bool map_up_to(struct jit_file *file, size_t end) {
     if (end <= file->mapped_size)
         return true;
-    void *mapping = mremap(file->mapping, file->mapped_size, end, MREMAP_MAYMOVE);
+    size_t size = MAX(end, 2 * file->mapped_size);
+    void *mapping = mremap(file->mapping, file->mapped_size, size, MREMAP_MAYMOVE);
     if (mapping == MAP_FAILED)
         return false;
     file->mapping = mapping;
-    file->mapped_size = end;
+    file->mapped_size = size;
     return true;
 }
 

@@ -1,11 +1,15 @@
-/* Reading a mapped file whose size is not known. Touching a page past its end raises SIGBUS. */
+/* Reading memory that may not be there. Past the end of a mapped file, a touch raises SIGBUS. */
 #pragma once
 
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* Has the kernel do the copy, which stops at such a page. Returns the bytes copied, or -1. */
-static inline ssize_t peek(void *destination, const void *mapped, size_t size) {
-    struct iovec to = {destination, size}, from = {(void *)mapped, size};
-    return process_vm_readv(gettid(), &to, 1, &from, 1, 0);
+/* The kernel does the copy, and stops at a missing page. Both return the bytes copied, or -1. */
+static inline ssize_t peek_into(pid_t process, void *destination, const void *source, size_t size) {
+    struct iovec to = {destination, size}, from = {(void *)source, size};
+    return process_vm_readv(process, &to, 1, &from, 1, 0);
+}
+
+static inline ssize_t peek(void *destination, const void *source, size_t size) {
+    return peek_into(gettid(), destination, source, size);
 }
