@@ -100,10 +100,10 @@ size_t events_first_part(const perch_events *events, size_t index) {
 /* "cycles:u" becomes "cpu_atom/cycles/u", and "imc/reads/" becomes "uncore_imc_0/reads/". */
 static const char *name_part(struct arena *arena, const struct event_spec *part) {
     const char *name = part->name, *slash = strchr(name, '/');
-    if (slash && part->is_core)
-        return arena_format(arena, "%s/%.*s,%s", part->pmu, (int)(slash - name), name, slash + 1);
-    if (slash)
+    if (slash && part->names_pmu)
         return arena_format(arena, "%s%s", part->pmu, slash);
+    if (slash)
+        return arena_format(arena, "%s/%.*s,%s", part->pmu, (int)(slash - name), name, slash + 1);
     int length = (int)strcspn(name, ":");
     return arena_format(arena, "%s/%.*s/%s", part->pmu, length, name,
                         name[length] ? name + length + 1 : "");

@@ -1,6 +1,7 @@
 #include "events/nearest.h"
 
 #include <stdio.h>
+#include <strings.h>
 
 #include "base/macros.h"
 #include "base/text.h"
@@ -10,9 +11,12 @@ static bool alike(char a, char b) {
     return (a | 0x20) == (b | 0x20) || (strchr(joiners, a) && strchr(joiners, b));
 }
 
-/* The fewest insertions, removals, changes and swaps of neighbours. Both names are short. */
-static size_t edit_distance(const char *a, const char *b) {
+/* The fewest insertions, removals, changes and swaps of neighbours, or any number over `most` if
+ * there are more. Both names are short. */
+static size_t edit_distance(const char *a, const char *b, size_t most) {
     size_t a_length = strlen(a), b_length = strlen(b);
+    if (a_length > b_length + most || b_length > a_length + most)
+        return most + 1;
     uint8_t cost[NEAREST_NAME_SIZE][NEAREST_NAME_SIZE];
     for (size_t i = 0; i <= a_length; i++) {
         for (size_t j = 0; j <= b_length; j++) {
@@ -29,24 +33,27 @@ static size_t edit_distance(const char *a, const char *b) {
     return cost[a_length][b_length];
 }
 
-/* People leave out a tracepoint's system, so a name also matches by what follows its colon. */
-static size_t distance_to(const char *wanted, const char *name) {
-    size_t distance = edit_distance(wanted, name);
+/* People leave out a tracepoint's system, or the mask after a vendor event's dot. */
+static size_t distance_to(const char *wanted, const char *name, size_t most) {
+    size_t length = strlen(wanted);
+    if (strncasecmp(wanted, name, length) == 0 && name[length] == '.')
+        return 1;
+    size_t distance = edit_distance(wanted, name, most);
     const char *colon = strchr(name, ':');
     if (!colon)
         return distance;
     const char *wanted_colon = strchr(wanted, ':');
-    size_t without_system = edit_distance(wanted_colon ? wanted_colon + 1 : wanted, colon + 1) + 1;
+    size_t without_system =
+        edit_distance(wanted_colon ? wanted_colon + 1 : wanted, colon + 1, most) + 1;
     return MIN(distance, without_system);
 }
 
 void nearest_offer(struct nearest *nearest, const char *name) {
     size_t wanted_length = strlen(nearest->wanted), length = strlen(name);
     size_t most = 1 + wanted_length / 4;
-    if (MAX(wanted_length, length) >= NEAREST_NAME_SIZE ||
-        (length > wanted_length + most && !strchr(name, ':')))
+    if (MAX(wanted_length, length) >= NEAREST_NAME_SIZE)
         return;
-    size_t distance = distance_to(nearest->wanted, name);
+    size_t distance = distance_to(nearest->wanted, name, most);
     if (distance > most)
         return;
     size_t place = 0;

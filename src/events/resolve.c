@@ -52,6 +52,7 @@ static int add_on_pmu(struct parser *parser, const struct written_event *event,
                       const struct pmu *pmu, const struct alias *alias) {
     struct event_spec spec = spec_named(event->text);
     spec.attr.type = pmu->type;
+    spec.names_pmu = !alias;
     spec_set_pmu(&spec, pmu);
     int status = alias ? apply_alias(parser, &spec, pmu, alias, event->terms)
                        : apply_terms(parser, &spec, pmu, event->terms);
@@ -95,14 +96,8 @@ static int try_alias(struct parser *parser, const struct written_event *event) {
 
 static int try_vendor(struct parser *parser, const struct written_event *event) {
     struct vendor_code code;
-    const char *problem;
-    if (!parser->events->is_this_machine)
+    if (!parser->events->is_this_machine || !vendor_encode(event->name.text, &code))
         return 0;
-    if (!vendor_encode(event->name.text, &code, &problem))
-        return problem ? parser_fail(parser, event->name.at, PERCH_INVALID,
-                                     "%s: %s; `perch list vendor` shows the forms that it has",
-                                     event->name.text, problem)
-                       : 0;
     struct event_spec spec = spec_named(event->text);
     spec.attr.type = code.type;
     spec.attr.config = code.config;

@@ -20,7 +20,7 @@ static bool is_vendors(pfm_pmu_t number) {
            pmu.type != PFM_PMU_TYPE_OS_GENERIC;
 }
 
-bool vendor_encode(const char *name, struct vendor_code *code, const char **problem) {
+bool vendor_encode(const char *name, struct vendor_code *code) {
     start();
     struct perf_event_attr attr = {.size = sizeof attr};
     pfm_perf_encode_arg_t request = {.attr = &attr, .size = sizeof request};
@@ -28,11 +28,9 @@ bool vendor_encode(const char *name, struct vendor_code *code, const char **prob
     *code = (struct vendor_code){attr.type, attr.config, attr.config1, attr.config2};
 
     pfm_event_info_t event = {.size = sizeof event};
-    int index = status == PFM_SUCCESS ? request.idx : pfm_find_event(name);
-    bool is_known = index >= 0 && pfm_get_event_info(index, PFM_OS_NONE, &event) == PFM_SUCCESS &&
-                    is_vendors(event.pmu);
-    *problem = is_known && status != PFM_SUCCESS ? pfm_strerror(status) : NULL;
-    return is_known && status == PFM_SUCCESS;
+    return status == PFM_SUCCESS &&
+           pfm_get_event_info(request.idx, PFM_OS_NONE, &event) == PFM_SUCCESS &&
+           is_vendors(event.pmu);
 }
 
 static bool visit_event(int index, vendor_visitor *visit, void *context) {

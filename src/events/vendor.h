@@ -10,9 +10,8 @@ struct vendor_code {
     uint64_t config, config1, config2;
 };
 
-/* Takes "EVENT:MASK", "event.mask" or "pmu::EVENT:MASK". If the event is known but the rest is
- * wrong, `problem` is set to a static string; otherwise to NULL. */
-bool vendor_encode(const char *name, struct vendor_code *code, const char **problem);
+/* Takes "EVENT:MASK", "event.mask" or "pmu::EVENT:MASK". */
+bool vendor_encode(const char *name, struct vendor_code *code);
 
 /* Calls `visit` for each event of this CPU until it returns false, and returns that. */
 typedef bool vendor_visitor(void *context, const char *name, const char *description);
