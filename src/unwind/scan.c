@@ -48,7 +48,8 @@ static int32_t slot_from_cfa(struct whereabouts value, int64_t cfa) {
 
 static bool rule_at_return(const struct arch *arch, const struct path *path, struct rule *rule) {
     int64_t cfa = path->sp + (arch->link ? 0 : arch->word_size);
-    if (path->sp < 0 || cfa > MAX_FRAME_SIZE)
+    bool has_lost_link = arch->link && path->is_after_call && path->link.kind == UNTOUCHED;
+    if (path->sp < 0 || cfa > MAX_FRAME_SIZE || has_lost_link)
         return false;
     *rule = (struct rule){.kind = RULE_FROM_SP, .cfa_offset = (int32_t)cfa, .is_inferred = true};
     rule->return_slot = arch->link ? slot_from_cfa(path->link, cfa) : -arch->word_size;

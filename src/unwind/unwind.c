@@ -116,7 +116,8 @@ bool unwind(struct unwinder *unwinder, const struct unwind_input *input,
 
     if (can_go_on(state))
         state = walk_kernel_chain(&walk, state);
-    if (can_go_on(state) && history && history_join(history, walk.frames, &walk.count))
+    if (state == PERCH_STACK_CUT_BY_SIZE && history &&
+        history_join(history, walk.frames, &walk.count))
         state = PERCH_STACK_JOINED;
     if (can_go_on(state) && walk.count > copied_count && walk_is_in_start_up_code(&walk))
         state = PERCH_STACK_UNCHECKED;
