@@ -1,0 +1,9 @@
+
+#include "burn.h"
+
+static FRAME void SPIN(void) {
+    BURN(110);
+}
+void entry(void) {
+    SPIN();
+}

@@ -1,0 +1,4 @@
+void nothing(void) {
+}
+void nought(void) {
+}

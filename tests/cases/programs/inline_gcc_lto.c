@@ -1,0 +1,11 @@
+
+#include "burn.h"
+
+void middle(void);
+
+FRAME void work(void) {
+    REPEAT_FOR(MS) middle();
+}
+int main(void) {
+    work();
+}

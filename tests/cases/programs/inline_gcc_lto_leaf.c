@@ -1,0 +1,6 @@
+
+#include "burn.h"
+
+void leaf(void) {
+    COUNT_TO(500000);
+}

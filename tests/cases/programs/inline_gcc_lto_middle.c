@@ -1,0 +1,7 @@
+void leaf(void);
+volatile int calls;
+
+void middle(void) {
+    leaf();
+    calls++;
+}
