@@ -53,31 +53,32 @@ enum {
     PERCH_FEATURE_LIMIT = 256,
 };
 
-typedef enum perch_value_kind {
-    PERCH_VALUE_NUMBER,
-    PERCH_VALUE_TEXT,
-    PERCH_VALUE_LIST,
-    PERCH_VALUE_STRUCT,
-} perch_value_kind;
+typedef enum perch_node_kind {
+    PERCH_NODE_NUMBER,
+    PERCH_NODE_TEXT,
+    PERCH_NODE_BYTES, /* `number` bytes at `text` */
+    PERCH_NODE_LIST,
+    PERCH_NODE_STRUCT,
+} perch_node_kind;
 
 /* A feature's content, or a part of it. `perch info --json` shows each feature in this shape. */
-typedef struct perch_value {
-    perch_value_kind kind;
+typedef struct perch_node {
+    perch_node_kind kind;
     const char *name; /* of a struct's member; otherwise NULL */
     uint64_t number;
     const char *text;
-    const struct perch_value *first; /* a list's first item, or a struct's first member */
-    const struct perch_value *next;
-} perch_value; /* its layout is final */
+    const struct perch_node *first; /* a list's first item, or a struct's first member */
+    const struct perch_node *next;
+} perch_node; /* its layout is final */
 
-/* NULL when `value` is NULL, or has no such member. */
-PERCH_API const perch_value *perch_value_member(const perch_value *value, const char *name);
+/* NULL when `node` is NULL, or has no such member. */
+PERCH_API const perch_node *perch_node_member(const perch_node *node, const char *name);
 
 typedef struct perch_feature {
     unsigned number;
-    const char *name;         /* such as "numa_topology"; NULL for an unknown feature */
-    const perch_value *value; /* NULL when its layout is not known */
-    const uint8_t *bytes;     /* as stored */
+    const char *name;          /* such as "numa_topology"; NULL for an unknown feature */
+    const perch_node *content; /* NULL when its layout is not known */
+    const uint8_t *bytes;      /* as stored */
     size_t size;
 } perch_feature;
 
@@ -92,8 +93,8 @@ PERCH_API const char *perch_header_text(const perch_header *header, unsigned num
  * their stored order. `bytes` are in the header's byte order. */
 PERCH_API int perch_header_set_text(perch_header *header, unsigned number, const char *text,
                                     perch_error *error);
-PERCH_API int perch_header_set_value(perch_header *header, unsigned number,
-                                     const perch_value *value, perch_error *error);
+PERCH_API int perch_header_set_content(perch_header *header, unsigned number,
+                                       const perch_node *content, perch_error *error);
 PERCH_API int perch_header_set_bytes(perch_header *header, unsigned number, const void *bytes,
                                      size_t size, perch_error *error);
 PERCH_API void perch_header_remove_feature(perch_header *header, unsigned number);
