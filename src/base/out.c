@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/digits.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -55,39 +56,34 @@ void out_repeat(struct out *out, char c, size_t count) {
     }
 }
 
-static size_t count_digits(uint64_t value) {
-    size_t count = 1;
-    for (; value >= 10000; value /= 10000)
-        count += 4;
-    return count + (value >= 10) + (value >= 100) + (value >= 1000);
-}
-
-/* Takes room for a number, fills what it leaves of `width`, and returns the number's end. */
-static char *number_end(struct out *out, size_t digits, size_t width, char fill) {
-    char *room = out_room(out, MAX(digits, width));
+/* Takes room for a number, fills what it leaves of `width`, and returns where its digits go. */
+static char *number_room(struct out *out, size_t digits, size_t width, char fill) {
+    char *room = out_room(out, width + DIGITS_ROOM);
     if (!room)
         return NULL;
     for (; width > digits; width--)
         *room++ = fill;
     out->size = (size_t)(room + digits - out->bytes);
-    return room + digits;
+    return room;
 }
 
 void out_decimal_padded(struct out *out, uint64_t value, size_t width, char fill) {
-    size_t digits = count_digits(value);
-    for (char *at = number_end(out, digits, width, fill); at && digits--; value /= 10)
-        *--at = (char)('0' + value % 10);
+    size_t digits = decimal_length(value);
+    char *room = number_room(out, digits, width, fill);
+    if (room)
+        spell_decimal(room, value, digits);
 }
 
 void out_hex_padded(struct out *out, uint64_t value, size_t width, char fill) {
-    size_t digits = (size_t)(67 - __builtin_clzll(value | 1)) / 4;
-    for (char *at = number_end(out, digits, width, fill); at && digits--; value >>= 4)
-        *--at = HEX_DIGITS[value & 15];
+    size_t digits = hex_length(value);
+    char *room = number_room(out, digits, width, fill);
+    if (room)
+        spell_hex(room, value, digits);
 }
 
 static void write_signed(struct out *out, bool negative, uint64_t magnitude, size_t width) {
     if (negative) {
-        size_t length = count_digits(magnitude) + 1;
+        size_t length = decimal_length(magnitude) + 1;
         out_repeat(out, ' ', width > length ? width - length : 0);
         out_char(out, '-');
     }
