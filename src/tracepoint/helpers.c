@@ -14,8 +14,12 @@ static void print_unnamed(uint64_t value, struct out *out) {
 
 static void print_flags(const struct node *node, uint64_t value, struct out *out) {
     struct span separator = {"", 0};
+    size_t size = node->first->type.size;
+    value = integer_bits(value, size);
     for (size_t i = 0; value && i < node->name_count; i++) {
         uint64_t mask = node->names[i].value;
+        if ((int64_t)mask < 0) /* as `1 << 31` is */
+            mask = integer_bits(mask, size);
         if (mask && (value & mask) == mask) {
             print_span(separator, out);
             print_span(node->names[i].name, out);
@@ -30,13 +34,12 @@ static void print_flags(const struct node *node, uint64_t value, struct out *out
 }
 
 static void print_symbolic(const struct node *node, uint64_t value, struct out *out) {
-    struct integer_type type = node->first->type;
     for (size_t i = 0; i < node->name_count; i++)
         if (node->names[i].value == value) {
             print_span(node->names[i].name, out);
             return;
         }
-    print_unnamed(integer_convert(value, (struct integer_type){type.size, false}), out);
+    print_unnamed(integer_bits(value, node->first->type.size), out);
 }
 
 static void print_array(const struct node *node, struct cursor bytes, struct evaluation *sample,

@@ -22,6 +22,11 @@ static inline uint64_t integer_convert(uint64_t value, struct integer_type type)
     return type.is_signed ? (uint64_t)((int64_t)value >> spare_bits) : value >> spare_bits;
 }
 
+/* Takes the sign's extension off again. */
+static inline uint64_t integer_bits(uint64_t value, size_t size) {
+    return size < sizeof value ? value & ((UINT64_C(1) << 8 * size) - 1) : value;
+}
+
 /* What the words of a declaration add up to. A zeroed one has seen none. */
 struct type_name {
     struct integer_type named; /* by a word such as "short" or "u32" */

@@ -110,6 +110,19 @@ const struct node *parse_field_name(struct parser *parser) {
     return node_field(parser, field);
 }
 
+/* A few formats reach the common fields by the kernel's own struct: REC->ent.pid is common_pid. */
+static const struct node *parse_member(struct parser *parser) {
+    if (format_find_field(parser->format, parser->lexer.token) ||
+        !lexer_take(&parser->lexer, "ent"))
+        return parse_field_name(parser);
+    parser_expect(parser, ".");
+    vec_each (field, &parser->format->fields)
+        if (field->public.is_common &&
+            lexer_take(&parser->lexer, field->public.name + strlen("common_")))
+            return node_field(parser, field);
+    return parser_refuse_token(parser, "a common field");
+}
+
 static const struct node *filter_field(struct parser *parser, struct span name) {
     const perch_format *format = parser->format;
     const struct field *field = format ? format_find_field(format, name) : NULL;
@@ -132,7 +145,7 @@ static const struct node *parse_word(struct parser *parser) {
     if (parser->is_filter)
         return filter_field(parser, word);
     if (span_equals(word, "REC"))
-        return parser_expect(parser, "->") ? parse_field_name(parser) : NULL;
+        return parser_expect(parser, "->") ? parse_member(parser) : NULL;
     if (lexer_take(&parser->lexer, "("))
         return parse_call(parser, word);
     /* perf takes such a name for 0, which turns `vmemmap_base + pfn` into the page's number. */

@@ -76,7 +76,6 @@ static void print_mac(const char *extension, struct cursor *bytes, struct out *o
 }
 
 static void print_uuid(const char *extension, struct cursor *bytes, struct out *out) {
-    enum { TEXT_SIZE = 36 };
     uint8_t uuid[UUID_SIZE];
     cursor_copy(bytes, uuid, sizeof uuid);
     if (extension[1] == 'l' || extension[1] == 'L') {
@@ -84,14 +83,8 @@ static void print_uuid(const char *extension, struct cursor *bytes, struct out *
         reverse(uuid + 4, 2);
         reverse(uuid + 6, 2);
     }
-    /* With the room taken first, the text stays in the buffer until it is changed. */
-    char *text = bytes->failed ? NULL : out_room(out, TEXT_SIZE + 1);
-    if (!text)
-        return;
-    write_uuid(out, uuid);
-    for (size_t i = 0; i < TEXT_SIZE && (extension[1] == 'B' || extension[1] == 'L'); i++)
-        if (text[i] >= 'a')
-            text[i] -= 'a' - 'A';
+    if (!bytes->failed)
+        write_uuid(out, uuid, extension[1] == 'B' || extension[1] == 'L');
 }
 
 static void print_dump(const char *extension, size_t size, struct cursor *bytes, struct out *out) {

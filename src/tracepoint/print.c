@@ -1,5 +1,6 @@
 #include "tracepoint/print.h"
 
+#include "base/digits.h"
 #include "base/escape.h"
 #include "base/map.h"
 #include "tracepoint/members.h"
@@ -43,7 +44,7 @@ static const char *integer_prefix(const struct step *step, uint64_t value) {
 static void print_integer(const struct step *step, struct shape shape, uint64_t value,
                           struct out *out) {
     const char *prefix = integer_prefix(step, value);
-    const char *alphabet = step->letter == 'X' ? "0123456789ABCDEF" : HEX_DIGITS;
+    const char *alphabet = step->letter == 'X' ? UPPER_HEX_DIGITS : HEX_DIGITS;
     unsigned base = step->letter == 'o' ? 8 : (step->letter | 0x20) == 'x' ? 16 : 10;
     char digits[sizeof "1777777777777777777777"];
     size_t count = 0;
@@ -72,7 +73,8 @@ static void print_symbol(const struct step *step, const struct symbol_namer *nam
     uint64_t offset = 0;
     const char *name = namer && ip ? namer->name(namer->context, ip, &offset) : NULL;
     if (!name) {
-        print_pointer(ip, out);
+        out_text(out, "0x");
+        out_hex(out, ip);
         return;
     }
     out_plain(out, name);
@@ -100,7 +102,7 @@ static void print_kernel_string(uint64_t address, size_t limit, const perch_form
         format->kernel_strings ? map_get_pointer(format->kernel_strings, address) : NULL;
     if (text)
         escape_plain(out, text, strnlen(text, limit));
-    else
+    else if (limit)
         out_hex(out, address);
 }
 
@@ -167,28 +169,40 @@ static void print_argument(const struct step *step, struct printer *printer, str
     }
 }
 
-static void print_plain_integer(const struct step *step, struct evaluation *sample,
-                                struct out *out) {
+/* Copies whole blocks, which takes no call. Both sides have the room for that. */
+static char *spell_text(char *at, struct span text) {
+    for (size_t done = 0; done < text.length; done += TEXT_BLOCK_SIZE)
+        memcpy(at + done, text.start + done, TEXT_BLOCK_SIZE);
+    return at + text.length;
+}
+
+static char *spell_plain_integer(char *at, const struct step *step, struct evaluation *sample) {
     uint64_t value = integer_convert(evaluate(step->argument, sample), step->type);
     if (sample->fault)
-        return;
+        return at;
     if (step->conversion == CONVERT_PLAIN_HEX)
-        out_hex_padded(out, value, (size_t)step->width, '0');
-    else if (step->type.is_signed)
-        out_signed(out, (int64_t)value);
-    else
-        out_decimal(out, value);
+        return spell_hex(at, value, MAX(hex_length(value), (size_t)step->width));
+    if (step->type.is_signed && (int64_t)value < 0) {
+        *at++ = '-';
+        value = -value;
+    }
+    return spell_decimal(at, value, decimal_length(value));
 }
 
 static void run(const struct program *program, struct printer *printer, struct out *out) {
     struct evaluation *sample = &printer->sample;
     for (const struct step *step = program->steps;; step++) {
-        out_bytes(out, step->text.start, step->text.length);
+        char *at = out_room(out, step->text.length + TEXT_BLOCK_SIZE + DIGITS_ROOM);
+        if (!at)
+            return;
+        bool is_plain =
+            step->conversion == CONVERT_PLAIN_DECIMAL || step->conversion == CONVERT_PLAIN_HEX;
+        at = spell_text(at, step->text);
+        at = is_plain ? spell_plain_integer(at, step, sample) : at;
+        out->size = (size_t)(at - out->bytes);
         if (step->conversion == CONVERT_NOTHING)
             return;
-        if (step->conversion == CONVERT_PLAIN_DECIMAL || step->conversion == CONVERT_PLAIN_HEX)
-            print_plain_integer(step, sample, out);
-        else
+        if (!is_plain)
             print_argument(step, printer, out);
         if (sample->fault)
             out_text(out, sample->fault == FAULT_MISSING ? MARK_MISSING : "<division by zero>");

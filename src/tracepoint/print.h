@@ -15,7 +15,8 @@ struct symbol_namer {
 /* Whether printing may call the namer. If not, it reads nothing but the format and the data. */
 bool tracepoint_needs_symbols(const perch_format *format);
 
-/* Writes what `perf script` shows after the event's name, without a line break or control codes.
- * Any number of threads may print with one format. `namer` may be NULL. */
+/* Writes what `perf script` shows after the event's name, on one line. The only control code is a
+ * tab that the format itself has. Any number of threads may print with one format. `namer` may be
+ * NULL. */
 void tracepoint_print(const perch_format *format, const uint8_t *raw, size_t raw_size,
                       const struct symbol_namer *namer, struct out *out);

@@ -23,7 +23,9 @@ static void read_text(struct compiler *compiler) {
         size_t length = strcspn(compiler->at, "%\n\t");
         escape_plain(&compiler->text, compiler->at, length);
         compiler->at += length;
-        if (take(compiler, '\n') || take(compiler, '\t')) {
+        if (take(compiler, '\t')) {
+            out_char(&compiler->text, '\t');
+        } else if (take(compiler, '\n')) {
             out_text(&compiler->text, *compiler->at ? " " : "");
         } else if (text_starts_with(compiler->at, "%%")) {
             out_char(&compiler->text, '%');
@@ -68,7 +70,7 @@ static enum conversion choose_integer_conversion(const struct step *step) {
     if (step->left || step->alternate || step->plus || step->space || step->width_argument ||
         step->precision != NO_PRECISION)
         return CONVERT_INTEGER;
-    if (step->letter == 'x' && (step->zeros || !step->width))
+    if (step->letter == 'x' && (!step->width || (step->zeros && step->width <= 16)))
         return CONVERT_PLAIN_HEX;
     return strchr("diu", step->letter) && !step->width ? CONVERT_PLAIN_DECIMAL : CONVERT_INTEGER;
 }
@@ -122,9 +124,10 @@ static bool compile_step(struct compiler *compiler) {
     struct step step = {0};
     compiler->text.size = 0;
     read_text(compiler);
-    const char *text = out_string(&compiler->text);
     step.text.length = compiler->text.size;
-    step.text.start = text ? arena_text(parser->arena, text, step.text.length) : NULL;
+    out_repeat(&compiler->text, '\0', TEXT_BLOCK_SIZE);
+    if (!compiler->text.status)
+        step.text.start = arena_copy(parser->arena, compiler->text.bytes, compiler->text.size);
     if (take(compiler, '%'))
         read_conversion(compiler, &step);
     if (!step.text.start || !vec_push(&compiler->steps, step))

@@ -17,10 +17,10 @@ enum conversion {
     CONVERT_POINTEE, /* %pI4 and the like, which show what the pointer points at */
 };
 
-enum { NO_PRECISION = -1, WIDTH_LIMIT = 4096 };
+enum { NO_PRECISION = -1, WIDTH_LIMIT = 4096, TEXT_BLOCK_SIZE = 16 };
 
 struct step {
-    struct span text; /* free of control codes */
+    struct span text; /* no control code but the tab; it can be read in whole blocks */
     enum conversion conversion;
     const struct node *argument;
     struct integer_type type; /* what the conversion takes the argument for */

@@ -10,6 +10,7 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/escape.h"
+#include "tracepoint/integer.h"
 
 void value_load(perch_field_value *value) {
     struct cursor bytes = cursor_over(value->bytes, value->size, value->big_endian);
@@ -50,19 +51,20 @@ void write_hex_bytes(struct out *out, const uint8_t *bytes, size_t size, const c
 void write_upper_hex(struct out *out, uint64_t value) {
     char text[sizeof "0x" + 2 * sizeof value], *end = text + sizeof text, *at = end;
     do
-        *--at = "0123456789ABCDEF"[value & 15];
+        *--at = UPPER_HEX_DIGITS[value & 15];
     while (value >>= 4);
     *--at = 'x';
     *--at = '0';
     out_bytes(out, at, (size_t)(end - at));
 }
 
-void write_uuid(struct out *out, const uint8_t bytes[UUID_SIZE]) {
-    static const uint8_t group_sizes[] = {4, 2, 2, 2, 6};
-    for (size_t i = 0; i < COUNT_OF(group_sizes); bytes += group_sizes[i++]) {
-        if (i)
+void write_uuid(struct out *out, const uint8_t bytes[UUID_SIZE], bool upper_case) {
+    const char *digits = upper_case ? UPPER_HEX_DIGITS : HEX_DIGITS;
+    for (size_t i = 0; i < UUID_SIZE; i++) {
+        if (i == 4 || i == 6 || i == 8 || i == 10)
             out_char(out, '-');
-        write_hex_bytes(out, bytes, group_sizes[i], "");
+        out_char(out, digits[bytes[i] >> 4]);
+        out_char(out, digits[bytes[i] & 15]);
     }
 }
 
@@ -209,8 +211,7 @@ static void write_spelled(const perch_field_value *value, unsigned style, struct
     if (type_is_text(value->type)) {
         write_text(value, style, out);
     } else if (value->type == PERCH_TYPE_HEX) {
-        struct cursor bytes = cursor_over(value->bytes, value->size, value->big_endian);
-        write_upper_hex(out, cursor_unsigned(&bytes, value->size));
+        write_upper_hex(out, integer_bits(value->number, value->size));
     } else if (value->type == PERCH_TYPE_BOOLEAN) {
         write_labelled("BOOL", value, out);
     } else if (value->type == PERCH_TYPE_ERRNO) {
@@ -221,7 +222,7 @@ static void write_spelled(const perch_field_value *value, unsigned style, struct
     } else if (value->type == PERCH_TYPE_FLOAT) {
         write_real(value, style, out);
     } else if (value->type == PERCH_TYPE_UUID && value->size == UUID_SIZE) {
-        write_uuid(out, value->bytes);
+        write_uuid(out, value->bytes, false);
     } else if (value->type == PERCH_TYPE_IP_ADDRESS &&
                (value->size == IPV4_SIZE || value->size == IPV6_SIZE)) {
         write_ip_address(out, value->bytes, value->size);

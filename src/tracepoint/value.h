@@ -31,12 +31,14 @@ int deliver_text(struct out *out, char *text, size_t size, perch_error *error);
 
 /* Spellings that `print fmt` shares. */
 
+#define UPPER_HEX_DIGITS "0123456789ABCDEF"
+
 /* Lower-case pairs of digits with `separator` between them. */
 void write_hex_bytes(struct out *out, const uint8_t *bytes, size_t size, const char *separator);
 void write_upper_hex(struct out *out, uint64_t value);
 
 enum { UUID_SIZE = 16, IPV4_SIZE = 4, IPV6_SIZE = 16 };
-void write_uuid(struct out *out, const uint8_t bytes[UUID_SIZE]);
+void write_uuid(struct out *out, const uint8_t bytes[UUID_SIZE], bool upper_case);
 void write_ip_address(struct out *out, const uint8_t *bytes, size_t size);
 
 /* As "2033-05-18T03:33:20". Returns false, and writes nothing, for a year that no int holds. */
