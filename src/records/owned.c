@@ -64,3 +64,11 @@ int perch_record_copy(const perch_record *record, perch_record **copy, perch_err
         *copy = &owned->record;
     return status;
 }
+
+perch_record *record_borrow(struct owned_record *owned, const perch_record *record) {
+    owned->record = *record;
+    if (record->body)
+        owned->record.body =
+            memcpy(&owned->body, record->body, layout_find(record->type)->body_size);
+    return &owned->record;
+}

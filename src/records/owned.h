@@ -29,3 +29,7 @@ int record_encode_any_size(const perch_record *record, const perch_event *event,
  * false when memory runs out. */
 bool record_set_user_chain(struct owned_record *owned, size_t kept, const uint64_t *ips,
                            size_t count);
+
+/* A record whose members can be changed. It copies no array or text, so it lasts as long as the
+ * original, and there is nothing to free. */
+perch_record *record_borrow(struct owned_record *owned, const perch_record *record);
