@@ -1,6 +1,6 @@
 #include "base/error.h"
 #include "records/codec.h"
-#include "records/layout.h"
+#include "records/fast_sample.h"
 #include "records/owned.h"
 
 struct decoder {
@@ -50,7 +50,7 @@ static inline size_t size_after_trailer_id(uint64_t fields) {
 }
 
 /* All the events of a recording put the id in the same place. 0 when there is none. */
-static uint64_t peek_id(const struct attr *attr, struct cursor record, bool is_sample) {
+static inline uint64_t peek_id(const struct attr *attr, struct cursor record, bool is_sample) {
     uint64_t fields = attr->sample_type;
     if (!is_sample && !(attr->flags & ATTR_SAMPLE_ID_ALL))
         return 0;
@@ -116,24 +116,28 @@ static int explain_failure(const struct walk *walk, perch_error *error) {
                 layout_find(record->type)->name, record->size);
 }
 
+/* Leaves `bytes` at the record's body. */
+static inline perch_record *start_record(struct owned_record *owned, struct cursor *bytes) {
+    /* The compiler's own memset of this size is a `rep stos`, which takes longer than decoding. */
+    explicit_bzero(owned, offsetof(struct owned_record, arena));
+    perch_record *record = &owned->record;
+    record->type = cursor_u32(bytes);
+    record->misc = cursor_u16(bytes);
+    cursor_skip(bytes, sizeof(uint16_t));
+    record->big_endian = bytes->big_endian;
+    record->bytes = bytes->bytes;
+    record->size = bytes->size;
+    record->body = &owned->body;
+    return record;
+}
+
 int record_decode_into(struct owned_record *owned, struct cursor bytes, const perch_event *event,
                        perch_error *error) {
-    /* Copying zeros is faster than memset, which compilers turn into a slow-starting `rep stos`. */
-    static const perch_record no_record;
-    static const perch_record_sample no_body;
-    perch_record *record = &owned->record;
-    *record = no_record;
-    owned->body = no_body;
-
-    record->type = cursor_u32(&bytes);
-    record->misc = cursor_u16(&bytes);
-    cursor_skip(&bytes, sizeof(uint16_t));
-    record->big_endian = bytes.big_endian;
-    record->event = event;
-    record->bytes = bytes.bytes;
-    record->size = bytes.size;
+    perch_record *record = start_record(owned, &bytes);
     const struct layout *layout = layout_find(record->type);
-    record->body = layout->body_size ? &owned->body : NULL;
+    record->event = event;
+    if (!layout->body_size)
+        record->body = NULL;
 
     struct walk walk = {DECODING, record, .cursor = bytes, .arena = &owned->arena};
     if (record->type == PERF_RECORD_SAMPLE && !event)
@@ -142,12 +146,14 @@ int record_decode_into(struct owned_record *owned, struct cursor bytes, const pe
     return walk.cursor.failed ? explain_failure(&walk, error) : 0;
 }
 
-int record_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, perch_record **record,
+int record_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, perch_record **result,
                   perch_error *error) {
-    struct cursor whole = cursor_over(bytes, size, decoder->big_endian), header = whole;
-    const perch_event *event = find_event(decoder->events, whole, cursor_u32(&header));
-    if (decoder->lent.arena.used)
-        arena_reset(&decoder->lent.arena);
-    *record = &decoder->lent.record;
-    return record_decode_into(&decoder->lent, whole, event, error);
+    struct cursor cursor = cursor_over(bytes, size, decoder->big_endian);
+    perch_record *record = *result = start_record(&decoder->lent, &cursor);
+    record->event = find_event(decoder->events, cursor, record->type);
+    if (record->type == PERF_RECORD_SAMPLE && record->event && decode_fast_sample(record))
+        return 0;
+    arena_reset(&decoder->lent.arena);
+    return record_decode_into(&decoder->lent, cursor_over(bytes, size, decoder->big_endian),
+                              record->event, error);
 }

@@ -23,6 +23,14 @@ const struct layout *layout_find(uint32_t type);
 /* Walks over all that follows walk->record's header, as `event` lays it out. */
 void walk_record(struct walk *walk, const struct layout *layout, const perch_event *event);
 
+#define IDENTITY_FIELDS                                                                            \
+    (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)
+
+/* What a sample or a trailer with these fields adds to perch_record.known. */
+static inline uint64_t known_fields(uint64_t fields) {
+    return (fields & IDENTITY_FIELDS) | (fields & PERF_SAMPLE_IDENTIFIER ? PERF_SAMPLE_ID : 0);
+}
+
 void walk_sample(struct walk *walk);
 void walk_attr(struct walk *walk, struct attr *attr, uint32_t size);
 

@@ -4,24 +4,12 @@
 
 enum { WEIGHT2_SHIFT = 32, WEIGHT3_SHIFT = 48 };
 
-#define IDENTITY_FIELDS                                                                            \
-    (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)
-
-#define COMMON_FIELDS                                                                              \
-    (IDENTITY_FIELDS | PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR |                \
-     PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN)
-
-static inline void note_known(struct walk *walk, uint64_t fields) {
-    uint64_t id = fields & PERF_SAMPLE_IDENTIFIER ? PERF_SAMPLE_ID : 0;
-    walk_set(walk, walk->record->known, walk->record->known | (fields & IDENTITY_FIELDS) | id);
-}
-
-static inline void walk_identifier(struct walk *walk, uint64_t fields) {
+static void walk_identifier(struct walk *walk, uint64_t fields) {
     if (fields & PERF_SAMPLE_IDENTIFIER)
         walk_number(walk, fields & PERF_SAMPLE_ID ? NULL : "id", walk->record->id, DECIMAL);
 }
 
-static inline void walk_ids_and_cpu(struct walk *walk, uint64_t fields) {
+static void walk_ids_and_cpu(struct walk *walk, uint64_t fields) {
     if (fields & PERF_SAMPLE_ID)
         walk_member(walk, walk->record, id, DECIMAL);
     if (fields & PERF_SAMPLE_STREAM_ID)
@@ -53,7 +41,7 @@ void walk_trailer(struct walk *walk) {
         walk_member(walk, walk->record, time, DECIMAL);
     walk_ids_and_cpu(walk, fields);
     walk_identifier(walk, fields);
-    note_known(walk, fields);
+    walk_set(walk, walk->record->known, walk->record->known | known_fields(fields));
 }
 
 static void walk_times(struct walk *walk, uint64_t *time_enabled, uint64_t *time_running) {
@@ -96,8 +84,7 @@ static void walk_sized_bytes(struct walk *walk, const char *name, const uint8_t 
     walk_padding(walk, padded - *size);
 }
 
-static inline void walk_parts(struct walk *walk, const char *name, uint64_t word,
-                              enum part_set set) {
+static void walk_parts(struct walk *walk, const char *name, uint64_t word, enum part_set set) {
     if (walk->direction == DESCRIBING)
         describe_parts(walk->describer, name, word, set);
 }
@@ -231,7 +218,7 @@ static void walk_later_fields(struct walk *walk, perch_record_sample *sample, ui
 }
 
 /* No bit of sample_type announces hiperf's stack id: it is a last word after an empty chain. */
-static inline bool has_stack_id(const struct walk *walk, const perch_record_sample *sample) {
+static bool has_stack_id(const struct walk *walk, const perch_record_sample *sample) {
     if (sample->chain_count || !(walk->attr->sample_type & PERF_SAMPLE_CALLCHAIN))
         return false;
     return walk->direction == DECODING ? cursor_left(&walk->cursor) == WORD_SIZE
@@ -242,7 +229,7 @@ void walk_sample(struct walk *walk) {
     perch_record_sample *sample = walk->record->sample;
     uint64_t fields = walk->attr->sample_type;
     walk_set(walk, sample->fields, fields);
-    note_known(walk, fields);
+    walk_set(walk, walk->record->known, walk->record->known | known_fields(fields));
 
     walk_identifier(walk, fields);
     if (fields & PERF_SAMPLE_IP)
@@ -265,8 +252,7 @@ void walk_sample(struct walk *walk) {
         walk_count(walk, &sample->chain_count, WORD_SIZE, WORD_SIZE);
         walk_words(walk, "chain", &sample->chain, sample->chain_count, HEX);
     }
-    if (fields & ~(uint64_t)COMMON_FIELDS)
-        walk_later_fields(walk, sample, fields);
+    walk_later_fields(walk, sample, fields);
     if (has_stack_id(walk, sample))
         walk_member(walk, sample, stack_id, HEX);
 }

@@ -5,7 +5,7 @@
 #include <perch/codec.h>
 
 #include "records/codec.h"
-#include "records/layout.h"
+#include "records/fast_sample.h"
 
 enum { ROUNDS = 300, LONGEST_LIST = 5, EVENT_ID = 77 };
 
@@ -41,6 +41,8 @@ static struct attr any_attr(struct maker *maker) {
     struct attr attr = *(struct attr *)any_bytes(maker, sizeof attr);
     attr.size = sizeof attr;
     attr.sample_type &= (PERF_SAMPLE_MAX - 1) | SAMPLE_SERVER_PIDS;
+    if (any(maker) % 2)
+        attr.sample_type &= FAST_FIELDS;
     return attr;
 }
 
@@ -86,6 +88,9 @@ static void task(struct pair *pair) {
 
 static void identity(struct pair *pair, bool body_has_task) {
     uint64_t fields = pair->attr->sample_type;
+    if (pair->decoded)
+        assert_int_equal(pair->decoded->known,
+                         known_fields(fields) | (body_has_task ? PERF_SAMPLE_TID : 0));
     if (fields & PERF_SAMPLE_TID && body_has_task) {
         NUMBER(running_pid);
         NUMBER(running_tid);
