@@ -1,0 +1,356 @@
+/* Opening a list of events in every place of a target. */
+#include "kernel/counters.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "kernel/user_read.h"
+#include "kernel/workload.h"
+
+/* A group's read gives its size and two times, then a value, an id and a lost count a member. */
+enum { WORDS_PER_GROUP = 3, WORDS_PER_MEMBER = 3 };
+
+int counters_new(const perch_target *target, bool per_cpu, perch_counters **result,
+                 perch_error *error) {
+    perch_counters *counters = calloc(1, sizeof *counters);
+    if (!counters)
+        return fail_memory(error);
+    int status = places_resolve(&counters->places, target, per_cpu, error);
+    if (status < 0) {
+        perch_counters_close(counters);
+        return status;
+    }
+    *result = counters;
+    return 0;
+}
+
+void perch_counters_close(perch_counters *counters) {
+    if (!counters)
+        return;
+    vec_each (counter, &counters->all) {
+        vec_each (slot, &counter->slots) {
+            user_page_unmap(slot->page);
+            close_descriptor(&slot->fd);
+        }
+        vec_free(&counter->slots);
+    }
+    vec_free(&counters->all);
+    places_free(&counters->places);
+    arena_free(&counters->arena);
+    free(counters);
+}
+
+/* The names are the only strings of a spec that are needed after opening. */
+static bool rename_counter(perch_counters *counters, struct counter *counter, bool as_user_only) {
+    const char **names[] = {&counter->spec.name, &counter->spec.part_name};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *name = *names[i];
+        bool takes_modifier =
+            text_ends_with(name, "/") || (strchr(name, ':') && !counter->spec.tracepoint &&
+                                          counter->attr.type != PERF_TYPE_BREAKPOINT);
+        const char *suffix = takes_modifier ? "u" : ":u";
+        *names[i] = arena_format(&counters->arena, "%s%s", name, as_user_only ? suffix : "");
+    }
+    return counter->spec.name && counter->spec.part_name;
+}
+
+int counters_add(perch_counters *counters, const perch_events *events,
+                 const perch_event_options *options, perch_error *error) {
+    if (!events || !events->specs.count)
+        return fail(error, PERCH_INVALID, "the list of events is empty");
+    uint32_t first = (uint32_t)counters->all.count;
+    vec_each (spec, &events->specs) {
+        struct counter counter = {*spec};
+        int status = event_attr(events, spec, options, &counter.attr, error);
+        if (status < 0)
+            return status;
+        counter.spec.index += (uint32_t)counters->event_count;
+        counter.spec.leader += first;
+        /* Some PMUs refuse every exclusion, and this one is only a default. */
+        counter.spec.has_guest |= options->exclude_guest;
+        if (!rename_counter(counters, &counter, false) || !vec_push(&counters->all, counter))
+            return fail_memory(error);
+    }
+    counters->event_count += perch_events_count(events);
+    size_t words = WORDS_PER_GROUP + WORDS_PER_MEMBER * counters->all.count;
+    counters->words = arena_new(&counters->arena, uint64_t, words);
+    counters->words_size = words * sizeof(uint64_t);
+    counters->sums = arena_new(&counters->arena, struct tally, counters->event_count);
+    return counters->words && counters->sums ? 0 : fail_memory(error);
+}
+
+static bool fall_to_user(struct counter *counter, struct attr *attr) {
+    uint64_t before = attr->flags;
+    if (!counter->spec.has_privilege && !(before & (ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_USER))) {
+        attr->flags |= ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_HV;
+        counter->fell_to_user = true;
+    }
+    if (attr->flags & ATTR_EXCLUDE_KERNEL && attr->sample_type & PERF_SAMPLE_CALLCHAIN)
+        attr->flags |= ATTR_EXCLUDE_CALLCHAIN_KERNEL;
+    return attr->flags != before;
+}
+
+/* Gives up one thing that the caller did not insist on. Returns false when there is none. */
+static bool ask_for_less(struct counter *counter, struct opening *opening, int code) {
+    struct attr *attr = &opening->attr;
+    if (code == -EACCES || code == -EPERM)
+        return fall_to_user(counter, attr);
+    if (code != -EINVAL && code != -EOPNOTSUPP && code != -E2BIG)
+        return false;
+    if (counter->spec.most_precise && attr->flags & ATTR_PRECISE_MASK) {
+        attr->flags -= ATTR_BIT(ATTR_PRECISE_SHIFT);
+        return true;
+    }
+    const struct attr_feature *lacking = find_lacking_feature(opening);
+    if (lacking && attr_has_feature(&counter->optional, lacking)) {
+        attr_remove_feature(attr, lacking);
+        return true;
+    }
+    if (!counter->spec.has_guest && attr->flags & ATTR_EXCLUDE_GUEST) {
+        attr->flags &= ~ATTR_EXCLUDE_GUEST;
+        return true;
+    }
+    return false;
+}
+
+int counter_group_fd(const perch_counters *counters, const struct counter *member, size_t place) {
+    for (const struct counter *other = &counters->all.items[member->spec.leader]; other < member;
+         other++)
+        if (other->slots.items[place].fd >= 0)
+            return other->slots.items[place].fd;
+    return -1;
+}
+
+static struct opening prepare_opening(const perch_counters *counters, const struct counter *counter,
+                                      size_t place) {
+    struct opening opening = {counter->spec.part_name, counter->attr,
+                              &counters->places.all.items[place], counters->places.cgroup_fd,
+                              counter_group_fd(counters, counter, place)};
+    /* A member that stands in for a missing leader must start as that would have. */
+    const struct attr *leader = &counters->all.items[counter->spec.leader].attr;
+    if (opening.group_fd < 0)
+        opening.attr.flags |= leader->flags & (ATTR_DISABLED | ATTR_ENABLE_ON_EXEC);
+    return opening;
+}
+
+/* Makes `first` the leader of the members from it on. */
+static void split_group(perch_counters *counters, struct counter *first) {
+    uint32_t old = first->spec.leader, new = (uint32_t)(first - counters->all.items);
+    first->attr.flags |=
+        counters->all.items[old].attr.flags & (ATTR_DISABLED | ATTR_ENABLE_ON_EXEC);
+    for (size_t i = new; i < counters->all.count && counters->all.items[i].spec.leader == old; i++)
+        counters->all.items[i].spec.leader = new;
+}
+
+/* The first opening of a counter settles its attr. Returns a descriptor or a negative errno. */
+static int open_first(perch_counters *counters, struct counter *counter, size_t place,
+                      perch_error *error) {
+    struct opening asked = prepare_opening(counters, counter, place), opening = asked;
+    int fd;
+    while ((fd = event_open(&opening)) < 0 && ask_for_less(counter, &opening, fd))
+        continue;
+    if (fd >= 0) {
+        counter->attr = opening.attr;
+        counter->is_open = true;
+        if (rename_counter(counters, counter, counter->fell_to_user))
+            return fd;
+        close(fd);
+        return fail_memory(error);
+    }
+    /* Where a PMU cannot leave the kernel out, the refusal is the real cause. */
+    bool needs_kernel = counter->fell_to_user && fd == -EINVAL &&
+                        counter->attr.type >= PERF_TYPE_MAX && opening.group_fd < 0;
+    counter->fell_to_user = false;
+    if (fd == -EINVAL && counter->spec.weak_group && opening.group_fd >= 0) {
+        split_group(counters, counter);
+        return open_first(counters, counter, place, error);
+    }
+    if (fd == -ESRCH)
+        return fd;
+    return needs_kernel ? fail_to_open(&asked, -EACCES, error) : fail_to_open(&opening, fd, error);
+}
+
+static int open_again(const perch_counters *counters, const struct counter *counter, size_t place,
+                      perch_error *error) {
+    struct opening opening = prepare_opening(counters, counter, place);
+    int fd = event_open(&opening);
+    return fd >= 0 || fd == -ESRCH ? fd : fail_to_open(&opening, fd, error);
+}
+
+static int open_slot(perch_counters *counters, struct counter *counter, size_t place,
+                     perch_error *error) {
+    const perch_place *where = &counters->places.all.items[place];
+    if (counter->spec.is_uncore && where->tid >= 0)
+        return fail(error, PERCH_UNSUPPORTED,
+                    "cannot open %s: it counts for a whole package, not for a task; add -a",
+                    counter->spec.name);
+    if (counter->spec.cpus && where->cpu >= 0 && !cpu_list_has(counter->spec.cpus, where->cpu))
+        return 0;
+    int fd = counter->is_open ? open_again(counters, counter, place, error)
+                              : open_first(counters, counter, place, error);
+    if (fd >= 0)
+        counter->slots.items[place].fd = fd;
+    return fd == -ESRCH ? 0 : MIN(fd, 0); /* a thread may end at any time */
+}
+
+static int open_or_skip(perch_counters *counters, struct counter *counter, size_t place,
+                        perch_error *error) {
+    if (!vec_push(&counter->slots, (struct slot){-1}))
+        return fail_memory(error);
+    if (counter->failure)
+        return 0;
+    perch_error failure;
+    int status = open_slot(counters, counter, place, &failure);
+    if (status == 0)
+        return 0;
+    if (counters->skip_unavailable && !counter->is_open &&
+        (status == -EOPNOTSUPP || status == -EACCES)) {
+        counter->failure = arena_copy(&counters->arena, &failure, sizeof failure);
+        return counter->failure ? 0 : fail_memory(error);
+    }
+    if (error)
+        *error = failure;
+    return status;
+}
+
+int counters_open_places(perch_counters *counters, perch_error *error) {
+    for (; counters->opened_places < counters->places.all.count; counters->opened_places++) {
+        vec_each (counter, &counters->all) {
+            int status = open_or_skip(counters, counter, counters->opened_places, error);
+            if (status < 0)
+                return status;
+        }
+    }
+    vec_each (counter, &counters->all)
+        if (counter->is_open || counter->failure)
+            return 0;
+    return fail(error, PERCH_NOT_FOUND, "%s",
+                counters->places.kind == OF_ALL_TASKS ? "no event applies to these CPUs"
+                                                      : "the target has already ended");
+}
+
+static bool is_readable_in_user_space(const perch_counters *counters,
+                                      const struct counter *counter) {
+    return counters->places.kind == OF_CALLER && !(counter->attr.flags & ATTR_INHERIT) &&
+           !(counter->attr.read_format & PERF_FORMAT_LOST) && !counter->attr.period &&
+           is_cpu_event(&counter->spec);
+}
+
+static int open_for_counting(perch_counters *counters, perch_error *error) {
+    vec_each (counter, &counters->all) {
+        counter->attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED |
+                                     PERF_FORMAT_TOTAL_TIME_RUNNING |
+                                     (counter->spec.group_size > 1 ? PERF_FORMAT_GROUP : 0);
+        if (is_readable_in_user_space(counters, counter))
+            ask_for_user_reads(&counter->attr);
+    }
+    int status = counters_open_places(counters, error);
+    if (status < 0)
+        return status;
+    counters->owner = pthread_self();
+    vec_each (counter, &counters->all)
+        if (counter->is_open && is_readable_in_user_space(counters, counter))
+            counter->slots.items[0].page = user_page_map(counter->slots.items[0].fd);
+    return 0;
+}
+
+int perch_counters_open(const perch_events *events, const perch_target *target,
+                        const perch_counters_options *given, perch_counters **result,
+                        perch_error *error) {
+    perch_counters_options options;
+    perch_event_options event_options;
+    perch_counters *counters;
+    int status = load_options(&options, given, error);
+    if (status == 0)
+        status = load_options(&event_options, options.events, error);
+    if (status == 0)
+        status = counters_new(target, false, &counters, error);
+    if (status != 0)
+        return status;
+    counters->skip_unavailable = options.skip_unavailable;
+    status = counters_add(counters, events, &event_options, error);
+    if (status == 0)
+        status = open_for_counting(counters, error);
+    if (status < 0) {
+        perch_counters_close(counters);
+        return status;
+    }
+    *result = counters;
+    return 0;
+}
+
+uint64_t slot_id(const struct slot *slot) {
+    uint64_t id = 0;
+    if (slot->fd >= 0)
+        ioctl(slot->fd, PERF_EVENT_IOC_ID, &id);
+    return id;
+}
+
+int counters_describe(const perch_counters *counters, struct event_list *events,
+                      perch_error *error) {
+    vec_each (counter, &counters->all) {
+        perch_event *event = event_list_add(events, &counter->attr, counter->spec.part_name);
+        if (!event)
+            return fail_memory(error);
+        vec_each (slot, &counter->slots)
+            if (slot->fd >= 0 && !event_list_add_id(events, event, slot_id(slot)))
+                return fail_memory(error);
+    }
+    return 0;
+}
+
+const perch_place *perch_counters_place(const perch_counters *counters, size_t place) {
+    return place < counters->places.all.count ? &counters->places.all.items[place] : NULL;
+}
+
+const char *perch_counters_name(const perch_counters *counters, size_t event) {
+    vec_each (counter, &counters->all)
+        if (counter->spec.index == event)
+            return counter->spec.name;
+    return NULL;
+}
+
+const perch_error *perch_counters_failure(const perch_counters *counters, size_t event) {
+    const perch_error *failure = NULL;
+    vec_each (counter, &counters->all) {
+        if (counter->spec.index == event && counter->is_open)
+            return NULL;
+        if (counter->spec.index == event && !failure)
+            failure = counter->failure;
+    }
+    return failure;
+}
+
+int perch_counters_fd(const perch_counters *counters, size_t event, size_t place) {
+    vec_each (counter, &counters->all)
+        if (counter->spec.index == event && place < counter->slots.count &&
+            counter->slots.items[place].fd >= 0)
+            return counter->slots.items[place].fd;
+    return -1;
+}
+
+uint64_t perch_counters_id(const perch_counters *counters, size_t event, size_t place) {
+    return slot_id(&(struct slot){perch_counters_fd(counters, event, place)});
+}
+
+bool perch_counters_target_ended(const perch_counters *counters) {
+    const struct places *places = &counters->places;
+    if (places->workload && poll(&(struct pollfd){places->workload->pidfd, POLLIN}, 1, 0) > 0)
+        return true;
+    if (places->kind != OF_RUNNING_TASKS)
+        return false;
+    vec_each (place, &places->all)
+        if (task_is_alive(place->tid))
+            return false;
+    /* A process may live on in threads that are younger than the counters. */
+    AUTO_VEC id_list tids = {0};
+    vec_each (pid, &places->processes)
+        list_threads(*pid, &tids);
+    vec_each (tid, &tids)
+        if (task_is_alive(*tid))
+            return false;
+    return true;
+}

@@ -1,0 +1,70 @@
+/* Events that are open on a target, as samplers and the recorder build on them. */
+#pragma once
+
+#include <pthread.h>
+
+#include "kernel/open.h"
+#include "kernel/places.h"
+#include "records/event.h"
+
+/* What the kernel reports for one descriptor. */
+struct tally {
+    uint64_t count, enabled, running, lost;
+};
+
+/* A counter in one place. */
+struct slot {
+    int fd; /* -1 where the event does not apply, or the thread had ended */
+    struct tally latest, at_reset;
+    struct perf_event_mmap_page *page; /* for reading from user space, or NULL */
+};
+
+/* One event_spec. */
+struct counter {
+    struct event_spec spec; /* `index` and `leader` count across all the lists that were added */
+    struct attr attr;       /* after fallbacks, once it is open */
+    struct attr optional;   /* features to do without where the kernel lacks them */
+    bool is_open;           /* somewhere, so its attr is final */
+    bool fell_to_user;      /* the kernel is left out for lack of privileges */
+    perch_error *failure;   /* why it is unavailable, or NULL */
+    VEC(struct slot) slots; /* by place */
+};
+
+struct perch_counters {
+    struct places places;
+    VEC(struct counter) all;
+    size_t event_count;
+    size_t opened_places;
+    bool skip_unavailable;
+    pthread_t owner; /* the thread whose slots have pages */
+    uint64_t *words; /* room for one read of the largest group */
+    size_t words_size;
+    struct tally *sums; /* room for one of each event */
+    struct arena arena;
+};
+
+/* perch_counters_open in its steps. Attrs may be changed between adding and opening. The lists must
+ * last until the last opening. */
+int counters_new(const perch_target *target, bool per_cpu, perch_counters **counters,
+                 perch_error *error);
+int counters_add(perch_counters *counters, const perch_events *events,
+                 const perch_event_options *options, perch_error *error);
+
+/* Opens every counter in the places that are new since the last call. */
+int counters_open_places(perch_counters *counters, perch_error *error);
+
+/* Adds one event to `events` for each counter, in order, with its ids. */
+int counters_describe(const perch_counters *counters, struct event_list *events,
+                      perch_error *error);
+
+/* The descriptor that leads a member's group in a place, or -1 if the member itself does. */
+int counter_group_fd(const perch_counters *counters, const struct counter *member, size_t place);
+
+#define ALL_EVENTS SIZE_MAX
+
+/* Makes an ioctl on every descriptor of an event. `action` completes "cannot ...". */
+int counters_control(const perch_counters *counters, size_t event, unsigned long request,
+                     uintptr_t argument, const char *action, perch_error *error);
+
+/* 0 for a slot that is not open. */
+uint64_t slot_id(const struct slot *slot);

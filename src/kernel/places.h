@@ -1,0 +1,46 @@
+/* From a target to the pairs of a thread and a CPU on which events are opened. */
+#pragma once
+
+#include <perch/counter.h>
+
+#include "base/pool.h"
+#include "base/vec.h"
+
+typedef VEC(int32_t) id_list;
+
+struct places {
+    VEC(perch_place) all; /* a thread's places are together, in the order of `cpus` */
+    id_list cpus;         /* the single entry -1 when events follow their thread everywhere */
+    id_list processes;    /* those whose every thread is wanted */
+    int cgroup_fd;        /* or -1 */
+    perch_workload *workload;
+    enum { OF_CALLER, OF_WORKLOAD, OF_RUNNING_TASKS, OF_ALL_TASKS } kind;
+
+    struct map known_tids;
+    struct pool comms;
+};
+
+/* `per_cpu` gives each thread a place on every CPU, as the rings of inherited events need. The
+ * caller frees the places even after a failure. */
+int places_resolve(struct places *places, const perch_target *target, bool per_cpu,
+                   perch_error *error);
+void places_free(struct places *places);
+
+/* Appends the threads that the target's processes have gained. */
+int places_add_new_threads(struct places *places, perch_error *error);
+
+/* Each appends to `ids`, and returns a negative errno on failure. */
+int list_processes(id_list *ids);
+int list_threads(int32_t pid, id_list *ids);
+
+/* Appends a list of numbers such as "12,15". `what` names one of them in a message. */
+int parse_ids(const char *list, const char *what, id_list *ids, perch_error *error);
+
+/* Whether a list such as "0,2-3" holds `cpu`. */
+bool cpu_list_has(const char *list, int32_t cpu);
+
+/* Whether a task still runs or waits: a zombie does not. */
+bool task_is_alive(int32_t tid);
+
+/* The letter for a task's state, as ps shows it, or 0 if there is no such task. */
+char task_state(int32_t tid);

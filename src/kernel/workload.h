@@ -1,0 +1,13 @@
+#pragma once
+
+#include <perch/target.h>
+#include <sys/types.h>
+
+struct perch_workload {
+    pid_t pid;
+    int gate;  /* a socket: a byte from us releases the child, and an errno comes back on failure */
+    int pidfd; /* readable once the child has ended */
+    char *name;
+    bool has_started, has_ended;
+    int exit_status;
+};
