@@ -28,12 +28,13 @@ int counters_control(const perch_counters *counters, size_t event, unsigned long
 
 /* Only leaders are switched. Their members are always enabled, and so follow at the same instant.
  */
-static int switch_groups(perch_counters *counters, unsigned long request, perch_error *error) {
-    vec_each (counter, &counters->all) {
+int counters_switch(perch_counters *counters, size_t count, bool on, perch_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        const struct counter *counter = &counters->all.items[i];
         for (size_t place = 0; place < counter->slots.count; place++) {
             int fd = counter->slots.items[place].fd;
             if (fd >= 0 && counter_group_fd(counters, counter, place) < 0 &&
-                ioctl(fd, request, 0) < 0)
+                ioctl(fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) < 0)
                 return fail_errno(error, errno, "cannot switch %s", counter->spec.name);
         }
     }
@@ -41,11 +42,11 @@ static int switch_groups(perch_counters *counters, unsigned long request, perch_
 }
 
 int perch_counters_enable(perch_counters *counters, perch_error *error) {
-    return switch_groups(counters, PERF_EVENT_IOC_ENABLE, error);
+    return counters_switch(counters, counters->all.count, true, error);
 }
 
 int perch_counters_disable(perch_counters *counters, perch_error *error) {
-    return switch_groups(counters, PERF_EVENT_IOC_DISABLE, error);
+    return counters_switch(counters, counters->all.count, false, error);
 }
 
 int perch_switch_own_counters(bool on, perch_error *error) {
@@ -85,7 +86,7 @@ int perch_counters_move_breakpoint(perch_counters *counters, size_t event,
         attr.config1 = wanted->config1;
         attr.config2 = wanted->config2;
         attr.flags &= ~ATTR_DISABLED;
-        attr = attr_for_kernel(&attr);
+        attr.flags = attr_flags_for_kernel(attr.flags);
         return counters_control(counters, event, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, (uintptr_t)&attr,
                                 "move", error);
     }

@@ -13,12 +13,12 @@
 /* A group's read gives its size and two times, then a value, an id and a lost count a member. */
 enum { WORDS_PER_GROUP = 3, WORDS_PER_MEMBER = 3 };
 
-int counters_new(const perch_target *target, bool per_cpu, perch_counters **result,
+int counters_new(const perch_target *target, enum spread spread, perch_counters **result,
                  perch_error *error) {
     perch_counters *counters = calloc(1, sizeof *counters);
     if (!counters)
         return fail_memory(error);
-    int status = places_resolve(&counters->places, target, per_cpu, error);
+    int status = places_resolve(&counters->places, target, spread, error);
     if (status < 0) {
         perch_counters_close(counters);
         return status;
@@ -127,7 +127,8 @@ int counter_group_fd(const perch_counters *counters, const struct counter *membe
 static struct opening prepare_opening(const perch_counters *counters, const struct counter *counter,
                                       size_t place) {
     struct opening opening = {counter->spec.part_name, counter->attr,
-                              &counters->places.all.items[place], counters->places.cgroup_fd,
+                              &counters->places.all.items[place],
+                              counter->is_everywhere ? -1 : counters->places.cgroup_fd,
                               counter_group_fd(counters, counter, place)};
     /* A member that stands in for a missing leader must start as that would have. */
     const struct attr *leader = &counters->all.items[counter->spec.leader].attr;
@@ -180,6 +181,13 @@ static int open_again(const perch_counters *counters, const struct counter *coun
     return fd >= 0 || fd == -ESRCH ? fd : fail_to_open(&opening, fd, error);
 }
 
+static bool applies_to_cpu(const struct places *places, const struct counter *counter,
+                           int32_t cpu) {
+    if (counter->spec.cpus && cpu >= 0 && !cpu_list_has(counter->spec.cpus, cpu))
+        return false;
+    return counter->is_everywhere || !places->named_cpus.count || has_id(&places->named_cpus, cpu);
+}
+
 static int open_slot(perch_counters *counters, struct counter *counter, size_t place,
                      perch_error *error) {
     const perch_place *where = &counters->places.all.items[place];
@@ -187,7 +195,7 @@ static int open_slot(perch_counters *counters, struct counter *counter, size_t p
         return fail(error, PERCH_UNSUPPORTED,
                     "cannot open %s: it counts for a whole package, not for a task; add -a",
                     counter->spec.name);
-    if (counter->spec.cpus && where->cpu >= 0 && !cpu_list_has(counter->spec.cpus, where->cpu))
+    if (!applies_to_cpu(&counters->places, counter, where->cpu))
         return 0;
     int fd = counter->is_open ? open_again(counters, counter, place, error)
                               : open_first(counters, counter, place, error);
@@ -262,13 +270,13 @@ int perch_counters_open(const perch_events *events, const perch_target *target,
                         perch_error *error) {
     perch_counters_options options;
     perch_event_options event_options;
-    perch_counters *counters;
+    perch_counters *counters = NULL;
     int status = load_options(&options, given, error);
     if (status == 0)
         status = load_options(&event_options, options.events, error);
     if (status == 0)
-        status = counters_new(target, false, &counters, error);
-    if (status != 0)
+        status = counters_new(target, BY_THREAD, &counters, error);
+    if (!counters)
         return status;
     counters->skip_unavailable = options.skip_unavailable;
     status = counters_add(counters, events, &event_options, error);

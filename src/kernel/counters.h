@@ -24,6 +24,7 @@ struct counter {
     struct event_spec spec; /* `index` and `leader` count across all the lists that were added */
     struct attr attr;       /* after fallbacks, once it is open */
     struct attr optional;   /* features to do without where the kernel lacks them */
+    bool is_everywhere;     /* the target's CPUs and cgroup do not limit it */
     bool is_open;           /* somewhere, so its attr is final */
     bool fell_to_user;      /* the kernel is left out for lack of privileges */
     perch_error *failure;   /* why it is unavailable, or NULL */
@@ -45,7 +46,7 @@ struct perch_counters {
 
 /* perch_counters_open in its steps. Attrs may be changed between adding and opening. The lists must
  * last until the last opening. */
-int counters_new(const perch_target *target, bool per_cpu, perch_counters **counters,
+int counters_new(const perch_target *target, enum spread spread, perch_counters **counters,
                  perch_error *error);
 int counters_add(perch_counters *counters, const perch_events *events,
                  const perch_event_options *options, perch_error *error);
@@ -59,6 +60,9 @@ int counters_describe(const perch_counters *counters, struct event_list *events,
 
 /* The descriptor that leads a member's group in a place, or -1 if the member itself does. */
 int counter_group_fd(const perch_counters *counters, const struct counter *member, size_t place);
+
+/* Enables or disables the groups among the first `count` counters. */
+int counters_switch(perch_counters *counters, size_t count, bool on, perch_error *error);
 
 #define ALL_EVENTS SIZE_MAX
 

@@ -1,11 +1,13 @@
 /* What each of the machine's settings prevents, and what lifts it. */
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <linux/capability.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 
 #include "base/macros.h"
+#include "events/tracefs.h"
 #include "kernel/host.h"
 #include "kernel/open.h"
 
@@ -73,15 +75,14 @@ static void examine_kernel_names(perch_finding *finding) {
 }
 
 static void examine_tracefs(perch_finding *finding) {
-    static const char *const folders[] = {"/sys/kernel/tracing/events",
-                                          "/sys/kernel/debug/tracing/events"};
-    for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        if (access(folders[i], R_OK | X_OK) == 0) {
-            SET(finding->state, "%s can be read", folders[i]);
-            return;
-        }
+    const char *folder = tracefs_mount_point();
+    char events[PATH_MAX];
+    SET(events, "%s/events", folder ? folder : "/sys/kernel/tracing");
+    if (access(events, R_OK | X_OK) == 0) {
+        SET(finding->state, "%s can be read", events);
+        return;
     }
-    bool is_forbidden = access(folders[0], F_OK) == 0 || errno == EACCES;
+    bool is_forbidden = folder || errno == EACCES;
     SET(finding->state, "/sys/kernel/tracing is %s",
         is_forbidden ? "closed to this user" : "not mounted");
     obstacle(finding, "tracepoints",

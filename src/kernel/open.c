@@ -10,21 +10,9 @@
 #include "base/error.h"
 #include "kernel/host.h"
 
-/* The kernel reads the flags as bit fields, which a big-endian compiler lays out from the top. */
-struct attr attr_for_kernel(const struct attr *attr) {
-    struct attr native = *attr;
-    if (HOST_BIG_ENDIAN) {
-        uint64_t precision = (attr->flags & ATTR_PRECISE_MASK) >> ATTR_PRECISE_SHIFT;
-        native.flags = precision << (62 - ATTR_PRECISE_SHIFT);
-        for (unsigned bit = 0; bit < 64; bit++)
-            if (attr->flags & ~ATTR_PRECISE_MASK & ATTR_BIT(bit))
-                native.flags |= ATTR_BIT(63 - bit);
-    }
-    return native;
-}
-
 int event_open(const struct opening *opening) {
-    struct attr attr = attr_for_kernel(&opening->attr);
+    struct attr attr = opening->attr;
+    attr.flags = attr_flags_for_kernel(attr.flags);
     bool in_cgroup = opening->cgroup_fd >= 0;
     unsigned long flags = PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
     long fd =

@@ -12,9 +12,6 @@ struct opening {
     int cgroup_fd, group_fd; /* or -1 */
 };
 
-/* An attr in the layout that system calls take. */
-struct attr attr_for_kernel(const struct attr *attr);
-
 /* Returns a descriptor or a negative errno. */
 int event_open(const struct opening *opening);
 

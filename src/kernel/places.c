@@ -82,7 +82,7 @@ bool cpu_list_has(const char *list, int32_t cpu) {
     return false;
 }
 
-static bool has_id(const id_list *ids, int32_t id) {
+bool has_id(const id_list *ids, int32_t id) {
     vec_each (known, ids)
         if (*known == id)
             return true;
@@ -211,7 +211,7 @@ static int add_tasks(struct places *places, const perch_target *target, perch_er
     }
 }
 
-int places_resolve(struct places *places, const perch_target *given, bool per_cpu,
+int places_resolve(struct places *places, const perch_target *given, enum spread spread,
                    perch_error *error) {
     *places = (struct places){.cgroup_fd = -1};
     perch_target target;
@@ -230,10 +230,12 @@ int places_resolve(struct places *places, const perch_target *given, bool per_cp
     else if (target.workload)
         places->kind = OF_WORKLOAD;
 
-    if (per_cpu || target.cpus || places->kind == OF_ALL_TASKS)
-        status = choose_cpus(&places->cpus, target.cpus, error);
+    if (spread != BY_THREAD || target.cpus || places->kind == OF_ALL_TASKS)
+        status = choose_cpus(&places->cpus, spread == ON_EVERY_CPU ? NULL : target.cpus, error);
     else if (!vec_push(&places->cpus, -1))
         status = fail_memory(error);
+    if (status == 0 && target.cpus)
+        status = choose_cpus(&places->named_cpus, target.cpus, error);
     if (status == 0 && target.cgroup)
         status = open_cgroup(places, target.cgroup, error);
     return status < 0 ? status : add_tasks(places, &target, error);
@@ -242,6 +244,7 @@ int places_resolve(struct places *places, const perch_target *given, bool per_cp
 void places_free(struct places *places) {
     vec_free(&places->all);
     vec_free(&places->cpus);
+    vec_free(&places->named_cpus);
     vec_free(&places->processes);
     close_descriptor(&places->cgroup_fd);
     map_free(&places->known_tids);

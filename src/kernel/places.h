@@ -11,6 +11,7 @@ typedef VEC(int32_t) id_list;
 struct places {
     VEC(perch_place) all; /* a thread's places are together, in the order of `cpus` */
     id_list cpus;         /* the single entry -1 when events follow their thread everywhere */
+    id_list named_cpus;   /* those of `cpus` that the target names; empty if it names none */
     id_list processes;    /* those whose every thread is wanted */
     int cgroup_fd;        /* or -1 */
     perch_workload *workload;
@@ -20,14 +21,21 @@ struct places {
     struct pool comms;
 };
 
-/* `per_cpu` gives each thread a place on every CPU, as the rings of inherited events need. The
- * caller frees the places even after a failure. */
-int places_resolve(struct places *places, const perch_target *target, bool per_cpu,
+enum spread {
+    BY_THREAD,    /* unless the target names CPUs */
+    BY_CPU,       /* as the rings of inherited events need */
+    ON_EVERY_CPU, /* even those that the target leaves out */
+};
+
+/* The caller frees the places even after a failure. */
+int places_resolve(struct places *places, const perch_target *target, enum spread spread,
                    perch_error *error);
 void places_free(struct places *places);
 
 /* Appends the threads that the target's processes have gained. */
 int places_add_new_threads(struct places *places, perch_error *error);
+
+bool has_id(const id_list *ids, int32_t id);
 
 /* Each appends to `ids`, and returns a negative errno on failure. */
 int list_processes(id_list *ids);

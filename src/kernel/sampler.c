@@ -33,9 +33,9 @@ static int open_sampler(perch_sampler *sampler, const perch_events *events,
                         perch_error *error) {
     perch_event_options event_options;
     int status = load_options(&event_options, options->events, error);
+    enum spread spread = is_inherited(events, &event_options) ? BY_CPU : BY_THREAD;
     if (status == 0)
-        status =
-            counters_new(target, is_inherited(events, &event_options), &sampler->counters, error);
+        status = counters_new(target, spread, &sampler->counters, error);
     if (status == 0)
         status = counters_add(sampler->counters, events, &event_options, error);
     if (status < 0)
