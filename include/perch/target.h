@@ -29,7 +29,8 @@ PERCH_API int32_t perch_workload_pid(const perch_workload *workload);
 PERCH_API int perch_workload_start(perch_workload *workload, perch_error *error);
 
 /* Returns 1 once the command has ended, and 0 if it has not after `timeout_ms` (-1 for no limit)
- * or when a signal handler ran. `exit_status` is as a shell gives it: 128 + N after signal N. */
+ * or when a signal handler ran. `exit_status` is as a shell gives it: 128 + N after signal N, and
+ * 127 if it was never released. */
 PERCH_API int perch_workload_wait(perch_workload *workload, int timeout_ms, int *exit_status,
                                   perch_error *error);
 

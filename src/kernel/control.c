@@ -28,8 +28,9 @@ int counters_control(const perch_counters *counters, size_t event, unsigned long
 
 /* Only leaders are switched. Their members are always enabled, and so follow at the same instant.
  */
-int counters_switch(perch_counters *counters, size_t count, bool on, perch_error *error) {
-    for (size_t i = 0; i < count; i++) {
+int counters_switch(perch_counters *counters, size_t first, size_t end, bool on,
+                    perch_error *error) {
+    for (size_t i = first; i < end; i++) {
         const struct counter *counter = &counters->all.items[i];
         for (size_t place = 0; place < counter->slots.count; place++) {
             int fd = counter->slots.items[place].fd;
@@ -42,11 +43,11 @@ int counters_switch(perch_counters *counters, size_t count, bool on, perch_error
 }
 
 int perch_counters_enable(perch_counters *counters, perch_error *error) {
-    return counters_switch(counters, counters->all.count, true, error);
+    return counters_switch(counters, 0, counters->all.count, true, error);
 }
 
 int perch_counters_disable(perch_counters *counters, perch_error *error) {
-    return counters_switch(counters, counters->all.count, false, error);
+    return counters_switch(counters, 0, counters->all.count, false, error);
 }
 
 int perch_switch_own_counters(bool on, perch_error *error) {
@@ -86,9 +87,11 @@ int perch_counters_move_breakpoint(perch_counters *counters, size_t event,
         attr.config1 = wanted->config1;
         attr.config2 = wanted->config2;
         attr.flags &= ~ATTR_DISABLED;
-        attr.flags = attr_flags_for_kernel(attr.flags);
-        return counters_control(counters, event, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, (uintptr_t)&attr,
-                                "move", error);
+        struct attr native;
+        if (!attr_to_bytes(&attr, &native, attr.size, HOST_BIG_ENDIAN))
+            return fail_memory(error);
+        return counters_control(counters, event, PERF_EVENT_IOC_MODIFY_ATTRIBUTES,
+                                (uintptr_t)&native, "move", error);
     }
     return fail_no_event(event, error);
 }

@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "events/syntax.h"
 #include "kernel/user_read.h"
 #include "kernel/workload.h"
 
@@ -43,18 +43,26 @@ void perch_counters_close(perch_counters *counters) {
     free(counters);
 }
 
-/* The names are the only strings of a spec that are needed after opening. */
-static bool rename_counter(perch_counters *counters, struct counter *counter, bool as_user_only) {
-    const char **names[] = {&counter->spec.name, &counter->spec.part_name};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *name = *names[i];
-        bool takes_modifier =
-            text_ends_with(name, "/") || (strchr(name, ':') && !counter->spec.tracepoint &&
-                                          counter->attr.type != PERF_TYPE_BREAKPOINT);
-        const char *suffix = takes_modifier ? "u" : ":u";
-        *names[i] = arena_format(&counters->arena, "%s%s", name, as_user_only ? suffix : "");
-    }
-    return counter->spec.name && counter->spec.part_name;
+static bool ends_in_modifiers(const char *name) {
+    size_t length = strlen(name);
+    while (length && strchr(MODIFIER_LETTERS, name[length - 1]))
+        length--;
+    return length && (name[length - 1] == ':' || name[length - 1] == '/');
+}
+
+/* The list may be gone before the counters are, so these get strings of their own. */
+static bool copy_strings(struct arena *arena, struct event_spec *spec) {
+    const char **strings[] = {&spec->name, &spec->part_name,  &spec->pmu,
+                              &spec->cpus, &spec->tracepoint, &spec->unit};
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        if (*strings[i] && !(*strings[i] = arena_text(arena, *strings[i], strlen(*strings[i]))))
+            return false;
+    return true;
+}
+
+static bool mark_as_user_only(struct arena *arena, const char **name) {
+    *name = arena_format(arena, "%s%s", *name, ends_in_modifiers(*name) ? "u" : ":u");
+    return *name;
 }
 
 int counters_add(perch_counters *counters, const perch_events *events,
@@ -71,7 +79,7 @@ int counters_add(perch_counters *counters, const perch_events *events,
         counter.spec.leader += first;
         /* Some PMUs refuse every exclusion, and this one is only a default. */
         counter.spec.has_guest |= options->exclude_guest;
-        if (!rename_counter(counters, &counter, false) || !vec_push(&counters->all, counter))
+        if (!copy_strings(&counters->arena, &counter.spec) || !vec_push(&counters->all, counter))
             return fail_memory(error);
     }
     counters->event_count += perch_events_count(events);
@@ -156,7 +164,9 @@ static int open_first(perch_counters *counters, struct counter *counter, size_t 
     if (fd >= 0) {
         counter->attr = opening.attr;
         counter->is_open = true;
-        if (rename_counter(counters, counter, counter->fell_to_user))
+        if (!counter->fell_to_user ||
+            (mark_as_user_only(&counters->arena, &counter->spec.name) &&
+             mark_as_user_only(&counters->arena, &counter->spec.part_name)))
             return fd;
         close(fd);
         return fail_memory(error);

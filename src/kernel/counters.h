@@ -61,8 +61,9 @@ int counters_describe(const perch_counters *counters, struct event_list *events,
 /* The descriptor that leads a member's group in a place, or -1 if the member itself does. */
 int counter_group_fd(const perch_counters *counters, const struct counter *member, size_t place);
 
-/* Enables or disables the groups among the first `count` counters. */
-int counters_switch(perch_counters *counters, size_t count, bool on, perch_error *error);
+/* Enables or disables the groups among the counters from `first` up to `end`. */
+int counters_switch(perch_counters *counters, size_t first, size_t end, bool on,
+                    perch_error *error);
 
 #define ALL_EVENTS SIZE_MAX
 

@@ -11,8 +11,9 @@
 #include "kernel/host.h"
 
 int event_open(const struct opening *opening) {
-    struct attr attr = opening->attr;
-    attr.flags = attr_flags_for_kernel(attr.flags);
+    struct attr attr; /* with its flags as this host's compiler lays out bit fields */
+    if (!attr_to_bytes(&opening->attr, &attr, opening->attr.size, HOST_BIG_ENDIAN))
+        return -ENOMEM;
     bool in_cgroup = opening->cgroup_fd >= 0;
     unsigned long flags = PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
     long fd =

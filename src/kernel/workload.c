@@ -62,7 +62,8 @@ int perch_workload_open(const char *const *argv, const perch_workload_options *g
     perch_workload *workload = malloc(sizeof *workload);
     if (!workload)
         return fail_memory(error);
-    *workload = (perch_workload){.pid = -1, .gate = -1, .pidfd = -1, .name = strdup(argv[0])};
+    *workload = (perch_workload){
+        .pid = -1, .gate = -1, .pidfd = -1, .exit_status = EXIT_NOT_RUN, .name = strdup(argv[0])};
     status = workload->name ? fork_child(workload, argv, &options) : -ENOMEM;
     if (status < 0) {
         perch_workload_close(workload);
@@ -124,7 +125,7 @@ int perch_workload_start(perch_workload *workload, perch_error *error) {
 
 int perch_workload_wait(perch_workload *workload, int timeout_ms, int *exit_status,
                         perch_error *error) {
-    if (!workload->has_ended) {
+    if (workload->has_started && !workload->has_ended) {
         if (poll(&(struct pollfd){workload->pidfd, POLLIN}, 1, timeout_ms) <= 0)
             return 0;
         int status;
