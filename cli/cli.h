@@ -2,6 +2,7 @@
 #pragma once
 
 #include <perch/samples.h>
+#include <perch/target.h>
 
 enum { EXIT_USAGE = 2, EXIT_THRESHOLD = 3 };
 
@@ -89,3 +90,14 @@ struct output output_open(const char *path);
 
 /* Keeps the file if `status` is not negative. Returns the exit status, as exit_status does. */
 int output_close(struct output *output, int status, const perch_error *error);
+
+/* For commands that measure. Call it after opening the workload, which may be NULL, so that it
+ * keeps our signals and limits as we got them. It raises the descriptor limit. From then on Ctrl-C,
+ * SIGTERM and their like reach the workload once, and call `stop`, which may be NULL, in a signal
+ * handler. */
+void prepare_to_measure(const perch_workload *workload, void (*stop)(void));
+bool is_interrupted(void);
+
+/* Waits for the workload, closes it, and returns the exit status to pass on. One that still runs
+ * for no reason of its own or the user's gets SIGTERM, and dying of that counts as success. */
+int end_workload(perch_workload *workload);

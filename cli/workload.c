@@ -1,0 +1,65 @@
+/* What the commands that measure have in common: signals, limits and the workload's end. */
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "cli.h"
+
+static volatile sig_atomic_t workload_pid, was_interrupted;
+static void (*volatile stop_measuring)(void);
+
+static void on_ending_signal(int number, siginfo_t *info, void *context) {
+    (void)context;
+    was_interrupted = true;
+    /* What comes from the terminal goes to the workload as well. */
+    if (workload_pid && info->si_code != SI_KERNEL)
+        kill(workload_pid, number);
+    if (stop_measuring)
+        stop_measuring();
+}
+
+static void raise_descriptor_limit(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+void prepare_to_measure(const perch_workload *workload, void (*stop)(void)) {
+    workload_pid = workload ? perch_workload_pid(workload) : 0;
+    stop_measuring = stop;
+    raise_descriptor_limit();
+    struct sigaction ending = {.sa_sigaction = on_ending_signal,
+                               .sa_flags = SA_SIGINFO | SA_RESTART};
+    sigaction(SIGINT, &ending, NULL);
+    sigaction(SIGTERM, &ending, NULL);
+    sigaction(SIGQUIT, &ending, NULL);
+    if (sigaction(SIGHUP, &ending, &ending) == 0 && ending.sa_handler == SIG_IGN)
+        signal(SIGHUP, SIG_IGN); /* as nohup wants */
+    /* A closed pipe and a file at its limit are to be failed writes, and the exit status ours. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+}
+
+bool is_interrupted(void) {
+    return was_interrupted;
+}
+
+int end_workload(perch_workload *workload) {
+    if (!workload)
+        return EXIT_SUCCESS;
+    perch_error error;
+    int result = EXIT_SUCCESS, status = perch_workload_wait(workload, 0, &result, &error);
+    bool is_cut_short = status == 0 && !was_interrupted;
+    if (is_cut_short)
+        kill(perch_workload_pid(workload), SIGTERM);
+    while (status == 0)
+        status = perch_workload_wait(workload, -1, &result, &error);
+    workload_pid = 0;
+    perch_workload_close(workload);
+    if (status < 0)
+        return exit_status(status, &error);
+    return is_cut_short && result == 128 + SIGTERM ? EXIT_SUCCESS : result;
+}
