@@ -14,6 +14,9 @@ target_link_libraries(perch_testing PUBLIC ${PERCH_LINKS} PkgConfig::CMOCKA)
 add_custom_target(tests)
 
 file(GLOB TESTS CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c */test_*.py)
+if(PERCH_FOR_GUEST)
+  list(FILTER TESTS INCLUDE REGEX "^vm/")
+endif()
 foreach(source ${TESTS})
   string(REGEX MATCH "(.*)/test_(.*)\\.(.*)" _ ${source})
   set(folder ${CMAKE_MATCH_1})
@@ -25,9 +28,12 @@ foreach(source ${TESTS})
     add_test(NAME ${folder}/${name} COMMAND test_${folder}_${name})
   else()
     add_test(NAME ${folder}/${name}
-             COMMAND Python3::Interpreter -B -m unittest -v ${folder}/test_${name}.py
+             COMMAND ${Python3_EXECUTABLE} -B -m unittest -v ${folder}/test_${name}.py
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   endif()
   set_tests_properties(${folder}/${name} PROPERTIES
     LABELS ${folder} TIMEOUT 900 ENVIRONMENT PERCH_BUILD=${PROJECT_BINARY_DIR})
+  if(folder STREQUAL "vm" AND NOT PERCH_FOR_GUEST) # these reconfigure the machine that they run on
+    set_tests_properties(${folder}/${name} PROPERTIES DISABLED ON)
+  endif()
 endforeach()
