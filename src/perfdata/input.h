@@ -1,0 +1,28 @@
+/* Where a recording's bytes come from: a mapped file, the caller's memory, or a pipe. */
+#pragma once
+
+#include "perfdata/format.h"
+
+struct input {
+    const uint8_t *bytes; /* all of the recording; of a pipe, only its first bytes */
+    size_t size;
+    bool is_mapped;
+    int pipe;     /* where the rest comes from, or -1 */
+    int owned_fd; /* or -1 */
+    uint8_t pipe_header[PIPE_HEADER_SIZE];
+    size_t released; /* the pages before this have been given back */
+};
+
+/* These undo gzip. A file-mode recording that comes through a pipe goes to a temporary file, as its
+ * features lie at its end. An input must not move, and is closed even if opening it failed. */
+int input_open_path(struct input *input, int folder, const char *path, perch_error *error);
+int input_open_fd(struct input *input, int fd, perch_error *error);
+int input_open_memory(struct input *input, const void *bytes, size_t size, perch_error *error);
+void input_close(struct input *input);
+
+/* Gives back the memory of a mapped file before `offset`. It can still be read, more slowly. */
+void input_release(struct input *input, size_t offset);
+
+/* Returns false unless the bytes start like a recording. */
+bool magic_byte_order(const uint8_t *bytes, size_t size, bool *big_endian);
+int fail_not_a_recording(const uint8_t *bytes, size_t size, perch_error *error);

@@ -1,0 +1,28 @@
+/* One file of a recording, and how far it has been read. Only a folder has several. */
+#pragma once
+
+#include "perfdata/input.h"
+#include "perfdata/stream.h"
+
+/* Work that is too costly for each record is done after this many bytes of them. */
+enum { STEP_SIZE = MEBIBYTE };
+
+struct part {
+    struct input input;
+    struct section data;
+    struct stream stream;
+    uint64_t taken; /* bytes of records, counted after unpacking */
+    bool has_ended;
+    VEC(uint64_t) floors; /* for each step, the oldest time from there on; empty before a survey */
+};
+
+/* Sets the stream to the records in `data`, or to those of the pipe. */
+void part_start(struct part *part, struct section data, bool big_endian);
+void part_free(struct part *part);
+
+/* Reads the times of all the records once, to find the floors. That lets a file without rounds be
+ * sorted exactly in little memory. Not for a pipe. Returns false when memory runs out. */
+bool part_survey(struct part *part, struct decoder *decoder);
+
+/* No record that has yet to be taken from a surveyed part is older than this. */
+uint64_t part_floor(const struct part *part);

@@ -1,0 +1,308 @@
+/* Delivering records: frames are taken from the parts, wait for their turn, and are decoded last.
+ */
+#include "perfdata/reader.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "perfdata/header_records.h"
+
+enum {
+    MAX_ROUND_SIZE = 24 * MEBIBYTE,    /* past it, a file is taken to have no rounds */
+    MAX_COPIED_BYTES = 256 * MEBIBYTE, /* past it, waiting records are delivered early */
+    MAX_KEPT_BEHIND = 128 * MEBIBYTE,  /* of a mapped file, for the sake of waiting records */
+    MAX_HEADER_RECORDS = 65536,
+    RELEASE_STEPS = 4,
+};
+
+/* The queue. A waiting record's tag is its offset, and whether its bytes are a copy. */
+
+enum { TAG_COPIED = 1, TAG_OFFSET_SHIFT = 1, COPY_OVERHEAD = 64 };
+
+static uint64_t copy_cost(const struct frame *frame) {
+    return frame->size + frame->payload_size + COPY_OVERHEAD;
+}
+
+static int enqueue(perch_reader *reader, const struct frame *frame, uint64_t time,
+                   perch_error *error) {
+    uint64_t tag = frame->offset << TAG_OFFSET_SHIFT;
+    if (frame->lasts)
+        return order_add(&reader->order, time, frame->bytes, tag) ? 0 : fail_memory(error);
+
+    size_t size = frame->size + frame->payload_size;
+    void *copy = malloc(size);
+    if (!copy)
+        return fail_memory(error);
+    memcpy(copy, frame->bytes, size);
+    if (!order_add(&reader->order, time, copy, tag | TAG_COPIED)) {
+        free(copy);
+        return fail_memory(error);
+    }
+    reader->copied_bytes += copy_cost(frame);
+    if (reader->copied_bytes > MAX_COPIED_BYTES)
+        order_release(&reader->order, UINT64_MAX);
+    return 0;
+}
+
+static bool dequeue(perch_reader *reader, struct frame *frame) {
+    const struct order_entry *entry = order_next(&reader->order);
+    if (!entry)
+        return false;
+    frame_measure(frame, entry->item, SIZE_MAX, reader->header->big_endian);
+    frame->offset = entry->tag >> TAG_OFFSET_SHIFT;
+    if (entry->tag & TAG_COPIED) {
+        free(reader->lent_copy);
+        reader->lent_copy = (void *)entry->item;
+        reader->copied_bytes -= copy_cost(frame);
+    }
+    return true;
+}
+
+void reader_stop(perch_reader *reader) {
+    for (size_t i = reader->order.next; i < reader->order.entries.count; i++)
+        if (reader->order.entries.items[i].tag & TAG_COPIED)
+            free((void *)reader->order.entries.items[i].item);
+    free(reader->lent_copy);
+    order_free(&reader->order);
+    deferred_free(&reader->deferred);
+}
+
+/* Moving through the parts */
+
+/* Goes on with the part that has the oldest record, and releases all that is older. */
+static void follow_floors(perch_reader *reader) {
+    struct part *oldest = NULL;
+    vec_each (part, &reader->parts)
+        if (!(*part)->has_ended && (!oldest || part_floor(*part) < part_floor(oldest)))
+            oldest = *part;
+    reader->part = oldest;
+    order_release(&reader->order, oldest ? part_floor(oldest) : UINT64_MAX);
+}
+
+static int survey(perch_reader *reader, perch_error *error) {
+    vec_each (part, &reader->parts)
+        if (!part_survey(*part, reader->decoder))
+            return fail_memory(error);
+    reader->is_surveyed = true;
+    return 0;
+}
+
+static void release_pages(perch_reader *reader, struct part *part) {
+    uint64_t here = stream_offset(&part->stream), oldest = here;
+    for (size_t i = reader->order.next; i < reader->order.entries.count; i++) {
+        const uint8_t *bytes = reader->order.entries.items[i].item;
+        oldest = MIN(oldest, (uintptr_t)bytes - (uintptr_t)part->input.bytes);
+    }
+    input_release(&part->input, MAX(oldest, here - MIN(here, MAX_KEPT_BEHIND)));
+}
+
+static void report_progress(const perch_reader *reader) {
+    uint64_t done = 0, total = 0;
+    vec_each (part, &reader->parts) {
+        done += stream_offset(&(*part)->stream) - (*part)->data.offset;
+        total += (*part)->data.size;
+    }
+    notify_progress(reader->options.listener, "reading", done, total);
+}
+
+static int finish_step(perch_reader *reader, perch_error *error) {
+    struct part *part = reader->part;
+    report_progress(reader);
+    if (part->taken / STEP_SIZE % RELEASE_STEPS == 0)
+        release_pages(reader, part);
+
+    bool lacks_rounds = part->taken - reader->round_start > MAX_ROUND_SIZE;
+    if (lacks_rounds && !reader->is_surveyed && !reader->options.file_order &&
+        part->input.pipe < 0) {
+        int status = survey(reader, error);
+        if (status < 0)
+            return status;
+    }
+    if (reader->is_surveyed)
+        follow_floors(reader);
+    return 0;
+}
+
+static void end_part(perch_reader *reader) {
+    struct part *part = reader->part;
+    if (part->stream.trailing_text)
+        notify(reader->options.listener, "%s: ignoring %zu bytes of text after the last record",
+               reader->name, part->stream.trailing_text);
+    part->has_ended = true;
+    follow_floors(reader);
+}
+
+/* Keeps a failure for later, and ends the reading. */
+static void stop_reading(perch_reader *reader, const perch_error *failure) {
+    reader->failure = *failure;
+    reader->part = NULL;
+    order_release(&reader->order, UINT64_MAX);
+}
+
+/* Taking frames */
+
+static int fail_in_record(perch_reader *reader, const struct frame *frame, perch_error *cause,
+                          perch_error *error) {
+    fail_within(cause, cause->code, "the record at offset %" PRIu64, frame->offset);
+    return damage_report(&reader->damage, cause, error);
+}
+
+/* Acts on a record of perf's own. Returns 1 if it is to be delivered as well. */
+static int take_user_record(perch_reader *reader, const struct frame *frame, perch_error *error) {
+    perch_header *header = reader->header;
+    const perch_listener *listener = reader->options.listener;
+    if (frame->type == PERCH_RECORD_FINISHED_ROUND && !reader->is_surveyed) {
+        order_end_round(&reader->order);
+        reader->round_start = reader->part->taken;
+    }
+    perch_error cause;
+    bool is_google = stream_is_google_feature(&reader->part->stream, frame->type);
+    int status = is_google ? section_read(header, frame->type - GOOGLE_TYPE_TO_FEATURE,
+                                          frame_body(frame, header->big_endian), listener, &cause)
+                           : header_record_read(header, frame, listener, &cause);
+    return status < 0 ? fail_in_record(reader, frame, &cause, error) : !is_google;
+}
+
+/* Returns 1 for a frame, and 0 if there was none this time. */
+static int take_frame(perch_reader *reader, struct frame *frame, perch_error *error) {
+    struct part *part = reader->part;
+    perch_error cause;
+    int status = stream_next(&part->stream, frame, &cause);
+    if (status <= 0) {
+        end_part(reader);
+        return status < 0 ? damage_report(&reader->damage, &cause, error) : 0;
+    }
+    part->taken += frame->size;
+    return frame->type < RECORD_FIRST_USER_TYPE ? 1 : take_user_record(reader, frame, error);
+}
+
+static bool all_records_have_times(const perch_header *header) {
+    const perch_event *first = perch_header_event(header, 0);
+    return !first || first->attr.flags & ATTR_SAMPLE_ID_ALL;
+}
+
+/* Returns 1 if the frame is to be delivered now, and 0 if it waits. */
+static int place_frame(perch_reader *reader, const struct frame *frame, perch_error *error) {
+    uint64_t time;
+    if (reader->options.file_order || frame->type >= RECORD_FIRST_USER_TYPE)
+        return 1;
+    if (record_peek_time(reader->decoder, frame->bytes, frame->size, &time))
+        return enqueue(reader, frame, time, error);
+    /* Where others have a time, this one describes the state at the start. */
+    if (all_records_have_times(reader->header) || !order_waiting(&reader->order))
+        return 1;
+    /* Only its place in the file says which samples came before it. */
+    int status = enqueue(reader, frame, reader->order.newest, error);
+    order_release(&reader->order, UINT64_MAX);
+    return status;
+}
+
+/* Reads one frame. Returns 1 if it is to be delivered now. */
+static int advance(perch_reader *reader, struct frame *frame, perch_error *error) {
+    struct part *part = reader->part;
+    uint64_t step = part->taken / STEP_SIZE;
+    int status = take_frame(reader, frame, error);
+    if (status > 0)
+        status = place_frame(reader, frame, error);
+    if (status < 0 || part->has_ended || part->taken / STEP_SIZE == step)
+        return status;
+    int stepped = finish_step(reader, error);
+    return stepped < 0 ? stepped : status;
+}
+
+static bool next_frame(perch_reader *reader, struct frame *frame) {
+    while (!dequeue(reader, frame)) {
+        if (!reader->part)
+            return false;
+        perch_error failure;
+        int status = advance(reader, frame, &failure);
+        if (status > 0)
+            break;
+        if (status < 0)
+            stop_reading(reader, &failure);
+    }
+    return true;
+}
+
+static int enqueue_first_maps(perch_reader *reader, perch_error *error) {
+    struct cursor maps = reader->contents.first_maps;
+    if (!maps.size)
+        return 0;
+    struct stream stream =
+        stream_over(maps, (uint64_t)(maps.bytes - reader->part->input.bytes), -1);
+    struct frame frame;
+    perch_error cause;
+    int status = 1;
+    while (status > 0 && (status = stream_next(&stream, &frame, &cause)) > 0)
+        status = enqueue(reader, &frame, 0, &cause) < 0 ? cause.code : 1;
+    stream_free(&stream);
+    return status < 0 ? damage_report(&reader->damage, &cause, error) : 0;
+}
+
+int reader_start(perch_reader *reader, perch_error *error) {
+    int status = enqueue_first_maps(reader, error);
+    if (status >= 0 && reader->parts.count > 1 && !reader->options.file_order)
+        status = survey(reader, error);
+    for (size_t i = 0; status >= 0 && reader->part && i < MAX_HEADER_RECORDS; i++) {
+        struct frame frame = {0};
+        status = advance(reader, &frame, error);
+        if (status > 0)
+            status = enqueue(reader, &frame, 0, error);
+        if (frame.type < RECORD_FIRST_USER_TYPE || frame.type == PERCH_RECORD_FINISHED_ROUND ||
+            frame.type == PERCH_RECORD_FINISHED_INIT)
+            break;
+    }
+    order_release(&reader->order, 0);
+    vec_each (event, &reader->header->events.all)
+        if ((*event)->attr.flags & ATTR_DEFER_CALLCHAIN)
+            reader->joins_chains = !reader->options.file_order;
+    return status;
+}
+
+/* Decoding */
+
+static int next_decoded(perch_reader *reader, const perch_record **result, perch_error *error) {
+    struct frame frame;
+    while (next_frame(reader, &frame)) {
+        perch_record *record;
+        perch_error cause;
+        if (record_decode(reader->decoder, frame.bytes, frame.size, &record, &cause) < 0) {
+            int status = fail_in_record(reader, &frame, &cause, error);
+            if (status < 0)
+                return status;
+            continue;
+        }
+        record->offset = frame.offset;
+        record->payload = frame.payload_size ? frame.bytes + frame.size : NULL;
+        record->payload_size = frame.payload_size;
+        if (reader->contents.stacks.nodes.count && record->type == PERF_RECORD_SAMPLE &&
+            record->sample->stack_id && !hiperf_stacks_restore(&reader->contents.stacks, record))
+            return fail_memory(error);
+        *result = record;
+        return 1;
+    }
+    if (reader->failure.code && error)
+        *error = reader->failure;
+    return reader->failure.code;
+}
+
+static int next_joined(perch_reader *reader, const perch_record **record, perch_error *error) {
+    while (!(*record = deferred_next(&reader->deferred))) {
+        int status = next_decoded(reader, record, error);
+        if (status <= 0) {
+            deferred_give_up(&reader->deferred);
+            *record = deferred_next(&reader->deferred);
+            return *record ? 1 : status;
+        }
+        status = deferred_offer(&reader->deferred, *record, error);
+        if (status <= 0)
+            return status < 0 ? status : 1;
+    }
+    return 1;
+}
+
+int perch_reader_next(perch_reader *reader, const perch_record **record, perch_error *error) {
+    int status = reader->joins_chains ? next_joined(reader, record, error)
+                                      : next_decoded(reader, record, error);
+    return status < 0 ? fail_within(error, status, "%s", reader->name) : status;
+}

@@ -1,0 +1,59 @@
+/* A run of stored records as frames, with compressed chunks unpacked and split records joined. */
+#pragma once
+
+#include <zstd.h>
+
+#include "perfdata/format.h"
+
+struct stream {
+    struct cursor stored; /* the bytes at hand */
+    uint64_t offset;      /* of those bytes in their file */
+    int pipe;             /* where more come from, or -1 */
+    struct out pipe_buffer;
+    bool has_google_features; /* so types 69 to 80 have no payload */
+
+    ZSTD_DStream *zstd;
+    ZSTD_inBuffer chunk;
+    uint64_t chunk_offset;
+    bool is_unpacking, zstd_has_more;
+    struct out unpacked;
+    size_t unpacked_at;
+    uint64_t packed_total, unpacked_total;
+
+    struct out joined;
+    size_t trailing_text; /* the length of the recorder's messages after the last record */
+};
+
+/* `stored` lies at `offset` of its file. With a pipe, it is empty. */
+struct stream stream_over(struct cursor stored, uint64_t offset, int pipe);
+void stream_free(struct stream *stream);
+
+int stream_next_slowly(struct stream *stream, struct frame *frame, perch_error *error);
+
+/* Returns 1 and lends a frame until the next call, or 0 at the end. A cut or damaged run gives
+ * -EBADMSG, and nothing can be read after it. */
+static inline int stream_next(struct stream *stream, struct frame *frame, perch_error *error) {
+    struct cursor *stored = &stream->stored;
+    size_t left = cursor_left(stored);
+    uint64_t size = frame_measure(frame, stored->bytes + stored->at, left, stored->big_endian);
+    if (size < RECORD_HEADER_SIZE || size > left || frame->type >= RECORD_FIRST_USER_TYPE ||
+        stream->is_unpacking)
+        return stream_next_slowly(stream, frame, error);
+    frame->offset = stream->offset + stored->at;
+    frame->lasts = stream->pipe < 0;
+    stored->at += size;
+    return 1;
+}
+
+/* How far the file has been read. */
+static inline uint64_t stream_offset(const struct stream *stream) {
+    return stream->offset + stream->stored.at;
+}
+
+/* Google's perf 3.3 sent features 3 to 14 down a pipe as these types, which now mean other things.
+ */
+enum { GOOGLE_FIRST_TYPE = 69, GOOGLE_LAST_TYPE = 80, GOOGLE_TYPE_TO_FEATURE = 66 };
+
+static inline bool stream_is_google_feature(const struct stream *stream, uint32_t type) {
+    return stream->has_google_features && type >= GOOGLE_FIRST_TYPE && type <= GOOGLE_LAST_TYPE;
+}
