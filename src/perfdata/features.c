@@ -56,7 +56,7 @@ static bool follow_feature(perch_header *header, unsigned number) {
     case PERCH_FEATURE_CLOCK_DATA:
         header->has_wall_clock = content;
         header->wall_clock_offset =
-            (int64_t)(node_number(content, "wall_time") - node_number(content, "clock_time"));
+            (int64_t)(member_number(content, "wall_time") - member_number(content, "clock_time"));
         return true;
     default:
         return true;
@@ -67,7 +67,7 @@ static int decode_content(perch_header *header, perch_feature *feature, perch_er
     const struct member *members = feature_layout(feature->number)->members;
     if (!members || feature->size > MAX_DECODED_SIZE)
         return 0;
-    uint64_t cpu_count = node_number(content_of(header, PERCH_FEATURE_CPU_COUNTS), "available");
+    uint64_t cpu_count = member_number(content_of(header, PERCH_FEATURE_CPU_COUNTS), "available");
     int status =
         nodes_decode(members, cursor_over(feature->bytes, feature->size, header->big_endian),
                      cpu_count, &header->arena, &feature->content);

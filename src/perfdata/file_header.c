@@ -128,9 +128,7 @@ static bool find_spare_table(struct cursor file, struct file_header *fixed, stru
     if (!feature_set_has(&fixed->features, FEATURE_UNFINISHED) ||
         !span_equals(cursor_padded_text(&spare, MAGIC_SIZE), UNFINISHED_MAGIC))
         return false;
-    size_t size = 0;
-    for (size_t i = 0; i < FEATURE_WORDS; i++)
-        size += SECTION_ENTRY_SIZE * (size_t)__builtin_popcountll(fixed->features.words[i]);
+    size_t size = feature_table_size(&fixed->features);
     *table = cursor_slice(&spare, size);
 
     /* If the file ends with the table, the last flush wrote all of its records. */

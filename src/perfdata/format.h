@@ -73,6 +73,13 @@ static inline void feature_set_add(struct feature_set *set, unsigned number) {
     set->words[number / 64] |= UINT64_C(1) << number % 64;
 }
 
+static inline size_t feature_table_size(const struct feature_set *set) {
+    size_t count = 0;
+    for (size_t i = 0; i < FEATURE_WORDS; i++)
+        count += (size_t)__builtin_popcountll(set->words[i]);
+    return count * SECTION_ENTRY_SIZE;
+}
+
 /* One record as it is stored, not yet decoded. */
 struct frame {
     const uint8_t *bytes;

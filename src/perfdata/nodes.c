@@ -9,7 +9,7 @@ const perch_node *perch_node_member(const perch_node *node, const char *name) {
     return NULL;
 }
 
-uint64_t node_number(const perch_node *node, const char *name) {
+uint64_t member_number(const perch_node *node, const char *name) {
     const perch_node *member = perch_node_member(node, name);
     return member ? member->number : 0;
 }

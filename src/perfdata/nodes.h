@@ -13,4 +13,4 @@ int nodes_decode(const struct member *members, struct cursor bytes, uint64_t cpu
 bool nodes_encode(const struct member *members, const perch_node *root, struct out *out);
 
 /* The value of a struct's numeric member, or 0. */
-uint64_t node_number(const perch_node *node, const char *name);
+uint64_t member_number(const perch_node *node, const char *name);
