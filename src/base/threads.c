@@ -40,11 +40,13 @@ static void *run_loop(void *argument) {
 
 void parallel_for(unsigned jobs, size_t count, void (*work)(void *context, size_t i),
                   void *context) {
-    struct loop loop = {.count = count, .work = work, .context = context};
+    struct loop loop = {.next = 1, .count = count, .work = work, .context = context};
     pthread_t threads[MOST_THREADS];
     size_t wanted = threads_wanted(jobs), started = 0;
     while (started + 1 < MIN(wanted, count) && !thread_start(&threads[started], run_loop, &loop))
         started++;
+    if (count)
+        work(context, 0);
     run_loop(&loop);
     while (started)
         pthread_join(threads[--started], NULL);

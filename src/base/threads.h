@@ -11,6 +11,7 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 unsigned threads_wanted(unsigned jobs);
 
 /* Calls work(context, i) once for each i below `count`, in rising order of start, on up to `jobs`
- * threads. The calling thread is one of them, so this cannot fail. */
+ * threads. The calling thread is one of them, so this cannot fail, and it is the one that gets i =
+ * 0. */
 void parallel_for(unsigned jobs, size_t count, void (*work)(void *context, size_t i),
                   void *context);

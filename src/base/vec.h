@@ -29,7 +29,7 @@
 
 /* Declares `item` as a pointer to each element in turn. */
 #define vec_each(item, vec)                                                                        \
-    for (__typeof__(&*(vec)->items)(item) = (vec)->items;                                            \
+    for (__typeof__ (&*(vec)->items)(item) = (vec)->items;                                         \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define vec_sort(vec, compare)                                                                     \
