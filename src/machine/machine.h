@@ -1,0 +1,68 @@
+/* The processes, threads and maps of a recorded machine, as of the last record applied. */
+#pragma once
+
+#include <perch/record.h>
+
+#include "machine/maps.h"
+
+struct process {
+    int32_t pid;
+    uint32_t generation; /* how many programs have run under this pid before */
+    uint32_t thread_count;
+    struct maps *maps;
+    const struct binary *program; /* the first file of code that it mapped */
+    bool has_jitdump;             /* so a JIT address means different code at different times */
+    bool in_exec;                 /* its user registers may still be those of the old program */
+};
+
+struct thread {
+    int32_t tid;
+    uint64_t serial;  /* never the same for two threads, or for one before and after exec */
+    const char *comm; /* lasts as long as the machine */
+    struct process *process;
+    bool has_exited;
+};
+
+/* The kernel samples a thread for a moment after its EXIT record, so the latest ones are kept. */
+enum { EXITED_THREADS_KEPT = 256 };
+
+struct machine {
+    struct binary_set *binaries;
+    bool live; /* hold each binary as it is mapped */
+    void (*on_thread_end)(void *context, uint64_t serial);
+    void *context;
+
+    /* The rest starts zeroed. */
+    struct map threads, processes; /* by tid and pid */
+    struct map generations;        /* by pid, for those that had JIT code */
+    struct map cgroups;            /* paths by id */
+    struct pool names;
+    struct binary *kernel; /* NULL until it is mapped or asked for */
+    struct maps *modules;
+    int32_t exited[EXITED_THREADS_KEPT];
+    uint64_t exit_count, last_serial;
+    uint32_t last_space_id;
+};
+
+void machine_free(struct machine *machine);
+
+/* Each function below returns false or NULL when memory runs out. */
+
+/* Finds a thread, or makes one that no record has announced. It lasts until the next record. */
+struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid);
+
+/* Applies COMM, FORK, EXIT and CGROUP records, and passes over the others. */
+bool machine_apply_task(struct machine *machine, const perch_record *record);
+
+/* Applies MMAP or MMAP2. `listed` is the build id that the recording has for the path, or NULL. */
+bool machine_apply_mmap(struct machine *machine, const perch_record *record,
+                        const perch_build_id *listed);
+
+/* The binary of every kernel address that is not in a module. */
+struct binary *machine_kernel(struct machine *machine);
+
+/* The name under which a recording lists the build id of a mapped path. */
+const char *machine_listed_path(const char *path);
+
+/* Whether a mapping of this path announces a jitdump file. */
+bool is_jitdump_path(const char *path);

@@ -1,0 +1,16 @@
+/* Changing an address space. After a fork, parent and child share one until either changes it. */
+#pragma once
+
+#include "binary/space.h"
+
+struct maps {
+    struct space space;
+    uint32_t users;
+};
+
+/* Each of these takes the ids that it needs from `last_id`. They fail when memory runs out. */
+struct maps *maps_new(uint32_t *last_id);
+void maps_release(struct maps *maps);
+
+/* Adds a mapping in place of whatever it overlaps. *maps may become a copy. */
+bool maps_insert(struct maps **maps, const struct mapping *added, uint32_t *last_id);
