@@ -14,9 +14,15 @@ struct source {
     bool live; /* its processes run here and now, so binaries are held as they are mapped */
 };
 
+bool input_has_filter(const perch_input *input);
+
 /* The source outlives the handle. input->path is not used. */
 int samples_open_source(const struct source *source, const perch_input *input,
                         perch_samples **samples, perch_error *error);
+
+/* Has other threads load symbols and name addresses while samples stream. It pays when names are
+ * not needed before the end. */
+void samples_name_ahead(perch_samples *samples);
 
 /* As perch_samples_next, but it stops at every record. `sample` is NULL for a record that is not a
  * sample, and for a sample that the filters drop. */
@@ -28,7 +34,7 @@ int samples_step(perch_samples *samples, const perch_record **record, const perc
 int samples_chain(perch_samples *samples, const uint64_t **chain, perch_error *error);
 
 /* Puts into `header` the build id of every binary that a delivered sample has hit, and with
- * `with_names` a table of the names there. These replace earlier ones for the same binaries. */
+ * `with_names` a table of the names there, in place of the tables that it had. */
 int samples_store_names(perch_samples *samples, perch_header *header, bool with_names,
                         perch_error *error);
 
@@ -40,6 +46,8 @@ const perch_frame *samples_name_ip(perch_samples *samples, uint64_t ip);
 /* A thread's name now, or NULL. It lasts as long as the handle. */
 const char *samples_comm(perch_samples *samples, int32_t tid);
 
+enum { STACK_STATE_COUNT = PERCH_STACK_CUT_NO_BINARY + 1 };
+
 /* What is wrong in one binary. */
 struct binary_quality {
     const char *name;
@@ -47,6 +55,8 @@ struct binary_quality {
     uint64_t unnamed;           /* frames */
     const char *cut_advice;     /* the commonest cause and its remedy, or NULL */
     const char *unnamed_advice; /* likewise */
+    uint64_t cut_by_state[STACK_STATE_COUNT];
+    perch_stack_state commonest_cut;
 };
 
 /* How far a profile can be trusted. A zeroed one is empty. */
@@ -58,8 +68,11 @@ struct quality {
     struct pool strings;
 };
 
+uint64_t samples_lost(const perch_samples *samples);
+
 /* Adds the figures of the samples delivered so far. It names all their frames. */
 int samples_add_quality(perch_samples *samples, struct quality *quality, perch_error *error);
+bool quality_merge(struct quality *quality, const struct quality *other);
 bool quality_is_poor(const struct quality *quality);
 void quality_write_json(const struct quality *quality, struct json *json, const char *key);
 void quality_free(struct quality *quality);

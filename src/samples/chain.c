@@ -1,0 +1,166 @@
+#include "samples/chain.h"
+
+#include "records/event.h"
+
+enum { DEFAULT_MAX_STACK = 127 }; /* the kernel's, when the attr names none */
+
+static bool is_marker(uint64_t entry) {
+    return entry >= (uint64_t)PERF_CONTEXT_MAX;
+}
+
+static bool starts_user_part(uint64_t entry) {
+    return entry == (uint64_t)PERF_CONTEXT_USER || entry == CONTEXT_USER_DEFERRED;
+}
+
+static uint64_t flags_of_marker(uint64_t marker) {
+    if (marker == (uint64_t)PERF_CONTEXT_KERNEL)
+        return CALL_KERNEL;
+    return starts_user_part(marker) ? 0 : CALL_FOREIGN;
+}
+
+static uint64_t flags_of_record(const perch_record *record) {
+    switch (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) {
+    case PERF_RECORD_MISC_KERNEL:
+        return CALL_KERNEL;
+    case PERF_RECORD_MISC_USER:
+    case PERF_RECORD_MISC_CPUMODE_UNKNOWN:
+        return 0;
+    default:
+        return CALL_FOREIGN;
+    }
+}
+
+static perch_stack_state stored_state(const perch_record *record) {
+    unsigned mark = (record->misc & MISC_STACK_STATE_MASK) >> MISC_STACK_STATE_SHIFT;
+    return mark <= PERCH_STACK_CUT_NO_BINARY ? mark : PERCH_STACK_CUT;
+}
+
+static void start_chain(struct chain *chain, const perch_record *record) {
+    chain->calls.count = chain->unwound.count = 0;
+    chain->state = stored_state(record);
+    chain->drops_user_part = false;
+}
+
+bool chain_of_leaf(struct chain *chain, const perch_record *record) {
+    start_chain(chain, record);
+    return vec_push(&chain->calls, (struct call){record->sample->ip, flags_of_record(record)});
+}
+
+/* How many of the stored entries still count. */
+static size_t kept_entries(const struct chain *chain, const perch_record_sample *sample) {
+    size_t count = chain->drops_user_part ? 0 : sample->chain_count;
+    while (count < sample->chain_count && !starts_user_part(sample->chain[count]))
+        count++;
+    return count;
+}
+
+static void add_stored(struct chain *chain, const perch_record *record) {
+    const uint64_t *entries = record->sample->chain;
+    size_t count = kept_entries(chain, record->sample);
+    struct call *next = chain->calls.items;
+    uint64_t flags = flags_of_record(record);
+    for (size_t i = 0; i < count; i++) {
+        if (!is_marker(entries[i])) {
+            *next++ = (struct call){entries[i], flags};
+            flags |= CALL_RETURN;
+        } else if (entries[i] == CONTEXT_USER_DEFERRED) {
+            break; /* what follows is the cookie of a chain that never came */
+        } else if (flags_of_marker(entries[i]) != (flags & ~CALL_RETURN) ||
+                   chain->state != PERCH_STACK_UNCHECKED) {
+            /* Only in our own chains does a repeated marker mean an interrupted frame. */
+            flags = flags_of_marker(entries[i]);
+        }
+    }
+    chain->calls.count = (size_t)(next - chain->calls.items);
+}
+
+static void add_unwound(struct chain *chain) {
+    for (size_t i = 0; i < chain->unwound.count; i++) {
+        const struct unwind_frame *frame = &chain->unwound.frames[i];
+        chain->calls.items[chain->calls.count++] =
+            (struct call){frame->ip, frame->is_exact ? 0 : CALL_RETURN};
+    }
+}
+
+/* Self time belongs to the sampled ip. A chain starts elsewhere when a precise event corrected the
+ * ip for skid, or when the kernel's part was left out. */
+static void put_ip_first(struct chain *chain, const perch_record *record) {
+    struct call leaf = {record->sample->ip, flags_of_record(record)}, *calls = chain->calls.items;
+    if (chain->calls.count && !leaf.ip)
+        return;
+    if (!chain->calls.count || calls[0].flags != leaf.flags)
+        memmove(calls + 1, calls, chain->calls.count++ * sizeof *calls);
+    calls[0] = leaf;
+}
+
+static bool unwind_user_part(struct chain *chain, const perch_record *record, struct thread *thread,
+                             struct unwinder *unwinder) {
+    struct process *process = thread->process;
+    struct unwind_input input = {&process->maps->space, record->sample, record->big_endian,
+                                 thread->serial};
+    if (!unwind(unwinder, &input, &chain->unwound))
+        return false;
+    if (!chain->unwound.count)
+        return true;
+    chain->drops_user_part = true;
+    chain->state = chain->unwound.state;
+
+    /* Halfway through exec the old program is gone and the new one has not begun. */
+    process->in_exec = process->in_exec && flags_of_record(record) == CALL_KERNEL &&
+                       !space_find(input.space, chain->unwound.frames[0].ip);
+    if (process->in_exec) {
+        chain->unwound.count = 0;
+        chain->state = PERCH_STACK_COMPLETE;
+    }
+    return true;
+}
+
+/* What can be told about a chain that nobody has marked. */
+static perch_stack_state judge(const struct chain *chain, const perch_record *record) {
+    const struct attr *attr = &record->event->attr;
+    const perch_record_sample *sample = record->sample;
+    bool was_unwound_elsewhere = sample->fields & PERF_SAMPLE_STACK_USER;
+    size_t limit = attr->sample_max_stack ? attr->sample_max_stack : DEFAULT_MAX_STACK;
+    if (chain->calls.count == limit && !was_unwound_elsewhere)
+        return PERCH_STACK_CUT_BY_DEPTH;
+    bool has_no_user_side = sample->fields & PERF_SAMPLE_REGS_USER && !sample->user_registers.abi &&
+                            chain->calls.count && vec_last(&chain->calls)->flags & CALL_KERNEL;
+    return has_no_user_side ? PERCH_STACK_COMPLETE : PERCH_STACK_UNCHECKED;
+}
+
+bool chain_of_sample(struct chain *chain, const perch_record *record, struct thread *thread,
+                     struct unwinder *unwinder) {
+    const perch_record_sample *sample = record->sample;
+    start_chain(chain, record);
+    bool can_unwind = sample->user_registers.abi && sample->fields & PERF_SAMPLE_STACK_USER &&
+                      chain->state == PERCH_STACK_UNCHECKED;
+    if (can_unwind && !unwind_user_part(chain, record, thread, unwinder))
+        return false;
+    if (!vec_reserve(&chain->calls, sample->chain_count + chain->unwound.count + 1))
+        return false;
+    add_stored(chain, record);
+    add_unwound(chain);
+    if (chain->state == PERCH_STACK_UNCHECKED)
+        chain->state = judge(chain, record);
+    put_ip_first(chain, record);
+    return true;
+}
+
+bool chain_store(struct chain *chain, const perch_record *record) {
+    size_t kept = kept_entries(chain, record->sample);
+    chain->stored.count = 0;
+    if (!vec_append(&chain->stored, record->sample->chain, kept) ||
+        !vec_reserve(&chain->stored, kept + 2 * chain->unwound.count))
+        return false;
+    for (size_t i = 0; i < chain->unwound.count; i++) {
+        if (i == 0 || chain->unwound.frames[i].is_exact)
+            chain->stored.items[chain->stored.count++] = (uint64_t)PERF_CONTEXT_USER;
+        chain->stored.items[chain->stored.count++] = chain->unwound.frames[i].ip;
+    }
+    return true;
+}
+
+void chain_free(struct chain *chain) {
+    vec_free(&chain->calls);
+    vec_free(&chain->stored);
+}

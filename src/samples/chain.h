@@ -1,0 +1,34 @@
+/* A sample's addresses, from its stored call chain and from unwinding. */
+#pragma once
+
+#include "machine/machine.h"
+#include "unwind/unwind.h"
+
+/* The two lowest bits equal LOCATION_KERNEL and LOCATION_RETURN. */
+enum { CALL_KERNEL = 1, CALL_RETURN = 2, CALL_FOREIGN = 16 /* in a guest or the hypervisor */ };
+
+struct call {
+    uint64_t ip;
+    uint64_t flags; /* CALL_*, or LOCATION_MARK */
+};
+
+struct chain {
+    VEC(struct call) calls; /* leaf first */
+    perch_stack_state state;
+    struct unwind_result unwound; /* no frames unless the user part was unwound */
+    bool drops_user_part;         /* the stored one was replaced, or meant nothing */
+    VEC(uint64_t) stored;
+};
+
+/* All return false when memory runs out. */
+
+/* Only the sampled address. */
+bool chain_of_leaf(struct chain *chain, const perch_record *record);
+
+bool chain_of_sample(struct chain *chain, const perch_record *record, struct thread *thread,
+                     struct unwinder *unwinder);
+
+/* Fills chain->stored with the chain as a recording holds it, for the record that it came from. */
+bool chain_store(struct chain *chain, const perch_record *record);
+
+void chain_free(struct chain *chain);

@@ -1,0 +1,35 @@
+/* The filters of a perch_input, apart from those on a tracepoint's fields. */
+#pragma once
+
+#include <perch/samples.h>
+
+#include "base/vec.h"
+#include "perfdata/header.h"
+
+struct range {
+    uint64_t first, last;
+};
+
+typedef VEC(struct range) range_list;
+
+struct filter {
+    const perch_input *input;
+    range_list pids, tids, cpus; /* an empty one lets everything pass */
+    struct range time;
+    const char *last_comm;
+    bool last_comm_passes;
+};
+
+/* The caller frees the filter even after a failure. */
+int filter_init(struct filter *filter, const perch_input *input, perch_error *error);
+void filter_free(struct filter *filter);
+
+bool filter_passes_labels(const struct filter *filter, const perch_header *header);
+bool filter_passes_event(const struct filter *filter, const perch_event *event);
+bool filter_passes_task(const struct filter *filter, const perch_record *record);
+
+/* CPU, time and the thread's name. Equal names are expected at the same address. */
+bool filter_passes_moment(struct filter *filter, const perch_record *record, const char *comm);
+
+/* `frames` are those at the sampled address. */
+bool filter_passes_code(const struct filter *filter, const perch_frame *frames, size_t count);

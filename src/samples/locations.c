@@ -1,0 +1,175 @@
+#include "samples/locations.h"
+
+#include <inttypes.h>
+
+#include "base/threads.h"
+
+void locations_init(struct locations *locations, unsigned wants, bool live) {
+    *locations = (struct locations){.wants = wants,
+                                    .live = live,
+                                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                                    .changed = PTHREAD_COND_INITIALIZER};
+}
+
+void locations_free(struct locations *locations) {
+    pthread_mutex_lock(&locations->lock);
+    locations->stopping = true;
+    pthread_cond_broadcast(&locations->changed);
+    pthread_mutex_unlock(&locations->lock);
+    for (unsigned i = 0; i < locations->thread_count; i++)
+        pthread_join(locations->threads[i], NULL);
+
+    size_t position = 0;
+    for (struct name_queue *queue; (queue = map_next_pointer(&locations->queues, &position));) {
+        vec_free(&queue->waiting);
+        arena_free(&queue->names);
+    }
+    map_free(&locations->queues);
+    vec_free(&locations->ready);
+    table_free(&locations->all);
+    arena_free(&locations->arena);
+}
+
+/* Nameless code is labelled by where its function starts, so that its samples add up. */
+static const char *make_label(const struct location *location, const struct place *place,
+                              struct arena *names) {
+    static const char *const marks[] = {"[truncated]", "[off-cpu]", "[preempted]"};
+    if (location->key.flags & LOCATION_MARK)
+        return marks[location->key.offset];
+    enum binary_kind kind = location->binary ? location->binary->key.kind : BINARY_NONE;
+    if (kind != BINARY_FILE && kind != BINARY_VDSO && kind != BINARY_MODULE)
+        return "[unknown]";
+    return arena_format(names, "%s+0x%" PRIx64, location->binary->name,
+                        place->has_start ? place->function_start : location->key.offset);
+}
+
+static bool name_location(struct location *location, unsigned wants, struct arena *names) {
+    struct binary *binary = location->binary;
+    struct place place = {0};
+    if (binary && !binary_name(binary, location_lookup_offset(location), location->key.version,
+                               wants, &place))
+        return false;
+    uint32_t count = MAX(place.frame_count, 1);
+    perch_frame *frames = arena_new(names, perch_frame, count);
+    if (!frames)
+        return false;
+    for (uint32_t i = 0; i < count; i++) {
+        struct name_frame name = place.frame_count ? place.frames[i] : (struct name_frame){0};
+        frames[i] = (perch_frame){
+            .label = name.function ? name.function : make_label(location, &place, names),
+            .function = name.function,
+            .binary = binary ? binary->key.path : NULL,
+            .binary_name = binary ? binary->name : NULL,
+            .file = wants & NAME_LINES ? name.file : NULL,
+            .line = wants & NAME_LINES ? name.line : 0,
+            .is_inline = i + 1 < count,
+            .is_kernel = location->key.flags & LOCATION_KERNEL,
+            .is_jit = binary && binary->key.kind == BINARY_JIT,
+            .offset = location->key.offset,
+            .function_offset = place.has_start ? location->key.offset - place.function_start : 0,
+        };
+        if (!frames[i].label)
+            return false;
+    }
+    location->frame_count = count;
+    location->frames = frames;
+    return true;
+}
+
+/* Names what waits in one queue, if any is free. It is called, and returns, with the lock held. */
+static bool work_once(struct locations *locations, bool late_too) {
+    struct name_queue **slot = NULL;
+    vec_each (candidate, &locations->ready)
+        if (!slot && !(*candidate)->is_busy && (late_too || !(*candidate)->is_late))
+            slot = candidate;
+    if (!slot)
+        return false;
+    struct name_queue *queue = *slot;
+    *slot = locations->ready.items[--locations->ready.count];
+    __typeof__(queue->waiting) batch = queue->waiting;
+    memset(&queue->waiting, 0, sizeof queue->waiting);
+    queue->is_busy = true;
+    locations->busy_count++;
+    pthread_mutex_unlock(&locations->lock);
+
+    bool ok = true;
+    vec_each (location, &batch)
+        ok = ok && name_location(*location, locations->wants, &queue->names);
+    vec_free(&batch);
+
+    pthread_mutex_lock(&locations->lock);
+    queue->is_busy = false;
+    locations->busy_count--;
+    locations->out_of_memory |= !ok;
+    pthread_cond_broadcast(&locations->changed);
+    return true;
+}
+
+static void *work_ahead(void *argument) {
+    struct locations *locations = argument;
+    pthread_mutex_lock(&locations->lock);
+    while (!locations->stopping)
+        if (!work_once(locations, false))
+            pthread_cond_wait(&locations->changed, &locations->lock);
+    pthread_mutex_unlock(&locations->lock);
+    return NULL;
+}
+
+void locations_name_ahead(struct locations *locations, unsigned count) {
+    /* If a thread cannot start, locations_name_all does its share. */
+    while (locations->thread_count < MIN(count, MAX_NAMING_THREADS) &&
+           thread_start(&locations->threads[locations->thread_count], work_ahead, locations) == 0)
+        locations->thread_count++;
+}
+
+bool locations_name_all(struct locations *locations) {
+    pthread_mutex_lock(&locations->lock);
+    while (locations->ready.count || locations->busy_count)
+        if (!work_once(locations, true))
+            pthread_cond_wait(&locations->changed, &locations->lock);
+    bool ok = !locations->out_of_memory;
+    pthread_mutex_unlock(&locations->lock);
+    return ok;
+}
+
+static struct name_queue *queue_of(struct locations *locations, const struct location *location) {
+    struct name_queue *queue = map_get_pointer(&locations->queues, location->key.binary);
+    if (queue)
+        return queue;
+    queue = arena_new(&locations->arena, struct name_queue, 1);
+    if (!queue || !map_put_pointer(&locations->queues, location->key.binary, queue))
+        return NULL;
+    /* A running JIT may write a name after its code has been sampled. */
+    queue->is_late =
+        locations->live && location->binary && location->binary->key.kind == BINARY_JIT;
+    return queue;
+}
+
+static bool enqueue(struct locations *locations, struct location *location) {
+    pthread_mutex_lock(&locations->lock);
+    struct name_queue *queue = queue_of(locations, location);
+    bool was_idle = queue && !queue->waiting.count;
+    bool ok = queue && vec_push(&queue->waiting, location) &&
+              (!was_idle || vec_push(&locations->ready, queue));
+    if (was_idle && !queue->is_busy && !queue->is_late)
+        pthread_cond_signal(&locations->changed);
+    locations->out_of_memory |= !ok;
+    pthread_mutex_unlock(&locations->lock);
+    return ok;
+}
+
+struct location *locations_intern(struct locations *locations, struct binary *binary,
+                                  uint64_t offset, uint32_t version, unsigned flags) {
+    struct location_key key = {offset, binary ? binary->index : NO_ID, version, flags};
+    uint32_t id = table_find(&locations->all, &key);
+    if (id != NO_ID)
+        return locations_get(locations, id);
+    struct location *location = arena_new(&locations->arena, struct location, 1);
+    if (!location || (id = table_intern(&locations->all, &key)) == NO_ID)
+        return NULL;
+    location->key = key;
+    location->binary = binary;
+    location->id = id;
+    locations->all.items[id].location = location;
+    return enqueue(locations, location) ? location : NULL;
+}

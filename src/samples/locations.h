@@ -1,0 +1,89 @@
+/* The distinct addresses that samples have hit, and their names, each worked out once. */
+#pragma once
+
+#include <perch/samples.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/table.h"
+#include "binary/binary.h"
+
+enum location_flag {
+    LOCATION_KERNEL = 1,
+    LOCATION_RETURN = 2, /* a return address, so the call lies just before it */
+    LOCATION_MARK = 4,   /* no code: the offset is one of the marks below */
+};
+
+enum mark { MARK_CUT, MARK_OFF_CPU, MARK_PREEMPTED };
+
+struct location_key {
+    uint64_t offset;
+    uint32_t binary; /* its index, or NO_ID for an address that is not mapped */
+    uint32_t version : 28, flags : 4;
+};
+
+/* It never moves. */
+struct location {
+    struct location_key key;
+    struct binary *binary;
+    uint32_t id; /* from 0, in order of first appearance */
+    uint32_t frame_count;
+    const perch_frame *_Atomic frames; /* innermost first; NULL until it is named */
+};
+
+struct location_entry {
+    struct location_key key;
+    struct location *location;
+};
+
+/* The locations of one binary that wait for their names. One thread works on it at a time. */
+struct name_queue {
+    VEC(struct location *) waiting;
+    struct arena names;
+    bool is_busy, is_late;
+};
+
+enum { MAX_NAMING_THREADS = 8 };
+
+struct locations {
+    unsigned wants; /* NAME_* */
+    bool live;
+    struct arena arena;
+    TABLE(struct location_entry) all;
+
+    pthread_mutex_t lock; /* guards what follows */
+    pthread_cond_t changed;
+    struct map queues;              /* by binary */
+    VEC(struct name_queue *) ready; /* those that have work */
+    pthread_t threads[MAX_NAMING_THREADS];
+    unsigned thread_count, busy_count;
+    bool stopping, out_of_memory;
+};
+
+void locations_init(struct locations *locations, unsigned wants, bool live);
+void locations_free(struct locations *locations);
+
+/* From now on, new locations are named on up to `count` other threads as they arrive. */
+void locations_name_ahead(struct locations *locations, unsigned count);
+
+/* `binary` may be NULL. Returns NULL when memory runs out. */
+struct location *locations_intern(struct locations *locations, struct binary *binary,
+                                  uint64_t offset, uint32_t version, unsigned flags);
+
+/* Names all that still wait. It may be called on any thread. Returns false when memory runs out. */
+bool locations_name_all(struct locations *locations);
+
+/* A location's frames, or NULL when memory runs out. */
+static inline const perch_frame *locations_frames(struct locations *locations,
+                                                  struct location *location) {
+    return location->frames || locations_name_all(locations) ? location->frames : NULL;
+}
+
+static inline struct location *locations_get(const struct locations *locations, uint32_t id) {
+    return locations->all.items[id].location;
+}
+
+/* The offset that is looked up for a location. */
+static inline uint64_t location_lookup_offset(const struct location *location) {
+    return location->key.offset - (location->key.flags & LOCATION_RETURN ? 1 : 0);
+}

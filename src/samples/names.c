@@ -1,0 +1,126 @@
+/* Names for stacks and addresses, and the tables of them that go into a recording. */
+#include "base/error.h"
+#include "samples/driver.h"
+
+int perch_samples_frames(perch_samples *samples, uint32_t stack, const perch_frame *const **frames,
+                         perch_error *error) {
+    if (stack >= samples->stacks.nodes.count)
+        return fail(error, PERCH_INVALID, "no sample had the stack %u", stack);
+    samples->frames.count = 0;
+    for (; stack != NO_ID; stack = samples_node(samples, stack)->key.parent) {
+        struct location *location = samples_leaf(samples, stack);
+        if (location->key.flags & LOCATION_MARK && location->key.offset == MARK_CUT && samples->frames.count)
+            break;
+        const perch_frame *named = locations_frames(&samples->locations, location);
+        if (!named || !vec_reserve(&samples->frames, samples->frames.count + location->frame_count))
+            return fail_memory(error);
+        for (uint32_t i = 0; i < location->frame_count; i++)
+            samples->frames.items[samples->frames.count++] = &named[i];
+    }
+    *frames = samples->frames.items;
+    return (int)samples->frames.count;
+}
+
+/* The kernel's share of the address space differs by architecture, but is always the top. */
+static bool is_kernel_ip(const perch_samples *samples, uint64_t ip) {
+    const struct binary *kernel = samples->machine.kernel;
+    return ip >> 63 || (kernel && kernel->key.anchor_ip && ip >= kernel->key.anchor_ip);
+}
+
+struct location *samples_locate_ip(perch_samples *samples, uint64_t ip) {
+    const struct process *process = samples->thread ? samples->thread->process : NULL;
+    struct call call = {ip, CALL_FOREIGN};
+    if (process && space_find(&process->maps->space, ip))
+        call.flags = 0;
+    else if (is_kernel_ip(samples, ip))
+        call.flags = CALL_KERNEL;
+    uint64_t time = process ? samples->sample.record->time : 0;
+    return stacks_locate(&samples->stacks, process, time, call);
+}
+
+const perch_frame *samples_name_ip(perch_samples *samples, uint64_t ip) {
+    struct location *location = samples_locate_ip(samples, ip);
+    const perch_frame *frames = location ? locations_frames(&samples->locations, location) : NULL;
+    return frames ? &frames[location->frame_count - 1] : NULL;
+}
+
+uint64_t *samples_stack_totals(const perch_samples *samples) {
+    size_t count = samples->stacks.nodes.count;
+    uint64_t *totals = calloc(count + 1, sizeof *totals);
+    for (uint32_t stack = (uint32_t)count; totals && stack--;) {
+        const struct stack_node *node = samples_node(samples, stack);
+        totals[stack] += node->samples;
+        if (node->key.parent != NO_ID)
+            totals[node->key.parent] += totals[stack];
+    }
+    return totals;
+}
+
+static int compare_locations(const void *left, const void *right) {
+    const struct location *a = *(struct location *const *)left,
+                          *b = *(struct location *const *)right;
+    if (a->key.binary != b->key.binary)
+        return COMPARE(a->key.binary, b->key.binary);
+    if (location_lookup_offset(a) != location_lookup_offset(b))
+        return COMPARE(location_lookup_offset(a), location_lookup_offset(b));
+    return COMPARE(a->key.version, b->key.version);
+}
+
+static bool store_build_id(perch_header *header, struct binary *binary) {
+    bool in_kernel = binary->key.kind == BINARY_KERNEL || binary->key.kind == BINARY_MODULE;
+    struct header_build_id entry = {binary->key.path, binary_build_id(binary), -1,
+                                    in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER};
+    return !entry.id.size || header_set_build_id(header, &entry);
+}
+
+/* `locations` are those of one binary, in order. */
+static bool store_table(perch_header *header, struct location *const *locations, size_t count) {
+    AUTO_VEC VEC(struct binary_hit) hits = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct binary_hit hit = {location_lookup_offset(locations[i]), locations[i]->key.version};
+        bool repeats = i && compare_locations(&locations[i - 1], &locations[i]) == 0;
+        if (!repeats && !vec_push(&hits, hit))
+            return false;
+    }
+    struct name_table *table = binary_name_table(locations[0]->binary, hits.items, hits.count);
+    if (table && vec_push(&header->name_tables, table))
+        return true;
+    name_table_free(table);
+    return false;
+}
+
+/* The binaries still read from the tables that came with the source, so those are only set aside.
+ */
+static void remove_tables(perch_samples *samples, perch_header *header) {
+    vec_each (table, &header->name_tables) {
+        bool is_in_use = false;
+        vec_each (used, &samples->source_tables)
+            if (used->table == *table)
+                is_in_use = used->is_ours = true;
+        if (!is_in_use)
+            name_table_free(*table);
+    }
+    header->name_tables.count = 0;
+}
+
+int samples_store_names(perch_samples *samples, perch_header *header, bool with_names,
+                        perch_error *error) {
+    AUTO_VEC VEC(struct location *) hit = {0};
+    vec_each (item, &samples->locations.all) {
+        const struct binary *binary = item->location->binary;
+        if (binary && binary->key.kind != BINARY_NONE && !vec_push(&hit, item->location))
+            return fail_memory(error);
+    }
+    vec_sort(&hit, compare_locations);
+    if (with_names)
+        remove_tables(samples, header);
+    for (size_t first = 0, end = 0; first < hit.count; first = end) {
+        struct binary *binary = hit.items[first]->binary;
+        while (end < hit.count && hit.items[end]->binary == binary)
+            end++;
+        if (!store_build_id(header, binary) ||
+            (with_names && !store_table(header, hit.items + first, end - first)))
+            return fail_memory(error);
+    }
+    return 0;
+}

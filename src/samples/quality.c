@@ -1,0 +1,198 @@
+/* How far the samples can be trusted, and what would make them better. */
+#include "base/error.h"
+#include "samples/driver.h"
+
+/* A profile is poor when one of these shares is passed. */
+static const double POOR_LOST = 0.01, POOR_CUT = 0.05, POOR_UNNAMED = 0.10;
+
+static const char *advice_on_cut(perch_stack_state state, const struct binary *binary) {
+    if (state == PERCH_STACK_CUT_BY_SIZE)
+        return "the stacks are deeper than the copy; record with --call-graph dwarf,65528";
+    if (state == PERCH_STACK_CUT_BY_DEPTH)
+        return "the stacks pass the depth limit; raise kernel.perf_event_max_stack, or record "
+               "with --call-graph dwarf";
+    if (!binary)
+        return "the code was not mapped when it ran; record the process from its start";
+    if (state == PERCH_STACK_CUT_NO_BINARY)
+        return "the recorded build is not here; name its folder with --symfs or --debug-dir";
+    return "the code has no unwind tables or frame pointers; build it with one of them";
+}
+
+static const char *advice_on_names(struct binary *binary) {
+    if (!binary || binary->key.kind == BINARY_NONE)
+        return "the addresses lie in no mapped code; if they come from frame pointers, record "
+               "with --call-graph dwarf";
+    enum binary_problem problem = binary_problem(binary);
+    if (binary->key.kind == BINARY_JIT)
+        return problem == BINARY_FORBIDDEN
+                   ? "its perf map belongs to another user; read it as that user"
+                   : "the runtime listed no names; turn on its perf map or jitdump";
+    if (binary->key.kind == BINARY_KERNEL || binary->key.kind == BINARY_MODULE)
+        return problem == BINARY_FORBIDDEN
+                   ? "kernel addresses are hidden; run as root, or see `perch doctor`"
+                   : "this is not the recorded kernel; give its --kallsyms or --vmlinux";
+    switch (problem) {
+    case BINARY_MISSING:
+        return "the file is not here; name its folder with --symfs or --debug-dir";
+    case BINARY_OTHER_BUILD:
+        return "the file here is another build; name the recorded one with --symfs or --debug-dir";
+    case BINARY_DAMAGED:
+        return "the file is damaged; name a whole copy with --symfs or --debug-dir";
+    case BINARY_FORBIDDEN:
+        return "the file cannot be read; run as a user who may read it";
+    default:
+        return "the file is stripped; install its debug package, or try --debuginfod";
+    }
+}
+
+/* `name` need not be pooled. NULL when memory runs out. */
+static struct binary_quality *entry_named(struct quality *quality, const char *name) {
+    name = pool_text(&quality->strings, name);
+    if (!name)
+        return NULL;
+    vec_each (entry, &quality->binaries)
+        if (entry->name == name)
+            return entry;
+    return vec_push(&quality->binaries, (struct binary_quality){name})
+               ? vec_last(&quality->binaries)
+               : NULL;
+}
+
+static struct binary_quality *entry_of(struct quality *quality, const struct binary *binary) {
+    return entry_named(quality, binary ? binary->name : "[unknown]");
+}
+
+static bool add_cuts(perch_samples *samples, struct quality *quality) {
+    for (uint32_t id = 0; samples->cuts.count && id < samples->locations.all.count; id++) {
+        const struct binary *binary = locations_get(&samples->locations, id)->binary;
+        for (unsigned state = PERCH_STACK_CUT; state < STACK_STATE_COUNT; state++) {
+            uint64_t count = map_get(&samples->cuts, (uint64_t)id << 8 | state);
+            if (!count)
+                continue;
+            struct binary_quality *entry = entry_of(quality, binary);
+            if (!entry)
+                return false;
+            entry->cut += count;
+            entry->cut_by_state[state] += count;
+            if (entry->cut_by_state[state] >= entry->cut_by_state[entry->commonest_cut]) {
+                entry->commonest_cut = state;
+                entry->cut_advice = advice_on_cut(state, binary);
+            }
+        }
+    }
+    return true;
+}
+
+static bool add_frames(perch_samples *samples, struct quality *quality) {
+    AUTO_FREE uint64_t *by_stack = samples_stack_totals(samples);
+    AUTO_FREE uint64_t *by_location = calloc(samples->locations.all.count + 1, sizeof(uint64_t));
+    if (!by_stack || !by_location || !locations_name_all(&samples->locations))
+        return false;
+    for (uint32_t stack = 0; stack < samples->stacks.nodes.count; stack++)
+        by_location[samples_node(samples, stack)->key.location] += by_stack[stack];
+
+    for (uint32_t id = 0; id < samples->locations.all.count; id++) {
+        const struct location *location = locations_get(&samples->locations, id);
+        if (!by_location[id] || location->key.flags & LOCATION_MARK)
+            continue;
+        quality->frames += by_location[id];
+        if (location->frames[0].function)
+            continue;
+        struct binary_quality *entry = entry_of(quality, location->binary);
+        if (!entry)
+            return false;
+        quality->unnamed += by_location[id];
+        entry->unnamed += by_location[id];
+        if (!entry->unnamed_advice)
+            entry->unnamed_advice = advice_on_names(location->binary);
+    }
+    return true;
+}
+
+static int compare_binaries(const void *left, const void *right) {
+    const struct binary_quality *a = left, *b = right;
+    if (a->cut + a->unnamed != b->cut + b->unnamed)
+        return COMPARE(b->cut + b->unnamed, a->cut + a->unnamed);
+    return strcmp(a->name, b->name);
+}
+
+uint64_t samples_lost(const perch_samples *samples) {
+    /* Newer versions of perf sum up the LOST records once more in LOST_SAMPLES. */
+    return MAX(samples->lost_records, samples->lost_samples);
+}
+
+int samples_add_quality(perch_samples *samples, struct quality *quality, perch_error *error) {
+    for (unsigned state = 0; state < STACK_STATE_COUNT; state++) {
+        quality->samples += samples->by_state[state];
+        quality->cut += state >= PERCH_STACK_CUT ? samples->by_state[state] : 0;
+    }
+    quality->complete += samples->by_state[PERCH_STACK_COMPLETE];
+    quality->joined += samples->by_state[PERCH_STACK_JOINED];
+    quality->lost += samples_lost(samples);
+    if (!add_frames(samples, quality) || !add_cuts(samples, quality))
+        return fail_memory(error);
+    vec_sort(&quality->binaries, compare_binaries);
+    return 0;
+}
+
+bool quality_merge(struct quality *quality, const struct quality *other) {
+    quality->samples += other->samples;
+    quality->lost += other->lost;
+    quality->complete += other->complete;
+    quality->joined += other->joined;
+    quality->cut += other->cut;
+    quality->frames += other->frames;
+    quality->unnamed += other->unnamed;
+    vec_each (added, &other->binaries) {
+        struct binary_quality *entry = entry_named(quality, added->name);
+        if (!entry)
+            return false;
+        if (added->cut > entry->cut)
+            entry->cut_advice = added->cut_advice;
+        if (added->unnamed > entry->unnamed)
+            entry->unnamed_advice = added->unnamed_advice;
+        entry->cut += added->cut;
+        entry->unnamed += added->unnamed;
+    }
+    vec_sort(&quality->binaries, compare_binaries);
+    return true;
+}
+
+static bool exceeds(uint64_t part, uint64_t whole, double share) {
+    return (double)part > share * (double)whole;
+}
+
+bool quality_is_poor(const struct quality *quality) {
+    return exceeds(quality->lost, quality->samples + quality->lost, POOR_LOST) ||
+           exceeds(quality->cut, quality->samples, POOR_CUT) ||
+           exceeds(quality->unnamed, quality->frames, POOR_UNNAMED);
+}
+
+void quality_write_json(const struct quality *quality, struct json *json, const char *key) {
+    json_begin_object(json, key);
+    json_bool(json, "poor", quality_is_poor(quality));
+    json_unsigned(json, "samples", quality->samples);
+    json_unsigned(json, "lost", quality->lost);
+    json_unsigned(json, "complete", quality->complete);
+    json_unsigned(json, "joined", quality->joined);
+    json_unsigned(json, "cut", quality->cut);
+    json_unsigned(json, "frames", quality->frames);
+    json_unsigned(json, "unnamed", quality->unnamed);
+    json_begin_array(json, "binaries");
+    vec_each (binary, &quality->binaries) {
+        json_begin_object(json, NULL);
+        json_string(json, "name", binary->name);
+        json_unsigned(json, "cut", binary->cut);
+        json_string(json, "cut_advice", binary->cut_advice);
+        json_unsigned(json, "unnamed", binary->unnamed);
+        json_string(json, "unnamed_advice", binary->unnamed_advice);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+}
+
+void quality_free(struct quality *quality) {
+    vec_free(&quality->binaries);
+    pool_free(&quality->strings);
+}

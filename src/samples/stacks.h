@@ -1,0 +1,52 @@
+/* Interned stacks of locations: per sample, there is only comparing and hashing. */
+#pragma once
+
+#include "samples/chain.h"
+#include "samples/locations.h"
+
+/* A parent's id is less than its children's. A cut stack has MARK_CUT at its root. */
+struct stack_node {
+    struct stack_key {
+        uint32_t parent; /* NO_ID at the root */
+        uint32_t location;
+    } key;
+    uint64_t samples; /* those delivered with exactly this stack */
+};
+
+struct recent_call {
+    uint64_t ip;
+    uint32_t flags, node;
+};
+
+/* A thread's last stack, root first. Its next one mostly starts the same. */
+struct recent_stack {
+    uint32_t space_id;
+    uint64_t map_count;
+    VEC(struct recent_call) calls;
+};
+
+enum { RECENT_STACKS = 64, KNOWN_IPS = 8192 };
+
+struct stacks {
+    TABLE(struct stack_node) nodes;
+    struct machine *machine;
+    struct locations *locations;
+    uint64_t map_count;                        /* mapping records so far */
+    struct recent_stack recent[RECENT_STACKS]; /* by tid */
+    struct known_ip {
+        uint64_t ip_and_flags;
+        uint32_t space_id, location;
+    } known[KNOWN_IPS]; /* by hash */
+};
+
+/* Call it after each mapping record. `in_place` says that a mapped ip may now mean something else
+ * even though its space kept its id. */
+void stacks_note_mapping(struct stacks *stacks, bool in_place);
+
+/* Both fail when memory runs out. `calls` is leaf first, and not empty. */
+uint32_t stacks_intern(struct stacks *stacks, const struct thread *thread, uint64_t time,
+                       const struct call *calls, size_t count);
+struct location *stacks_locate(struct stacks *stacks, const struct process *process, uint64_t time,
+                               struct call call);
+
+void stacks_free(struct stacks *stacks);
