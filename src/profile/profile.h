@@ -46,13 +46,13 @@ struct profile_node {
 
 struct profile_context {
     struct context_key {
-        const char *comm;   /* NULL for folded text */
-        const char *cgroup; /* or NULL */
-        int32_t pid, tid;   /* with PROFILE_THREADS, or -1 */
-        int32_t cpu;        /* with PROFILE_CPUS, or -1 */
-        uint16_t event;
-        uint16_t spare;
-        uint64_t origin;
+        const char *comm;       /* NULL for folded text */
+        const char *cgroup;     /* or NULL */
+        const char *tag;        /* from a tagger, or NULL */
+        int32_t pid, tid;       /* with PROFILE_THREADS, or -1 */
+        int32_t cpu;            /* with PROFILE_CPUS, or -1 */
+        uint32_t event, origin; /* indexes in the profile */
+        uint32_t spare;         /* zero, in place of padding */
     } key;
 };
 
@@ -67,6 +67,7 @@ struct profile_event {
     const char *name;
     const char *unit; /* of the weight: "nanoseconds", "samples", "count" or a field's name */
     uint64_t samples, weight;
+    const char *leader; /* for a counter that was read in another event's samples, that event */
 };
 
 /* One recording that went into the profile. */
@@ -100,6 +101,19 @@ struct profile {
  * `detail` has PROFILE_* bits. Fails with PERCH_NO_SAMPLES if there are none. */
 int profile_load(const perch_input *input, unsigned detail, struct profile *profile,
                  perch_error *error);
+
+/* Splits samples by what a profile does not know of, such as a tracepoint's field. */
+struct tagger {
+    const void *context;
+    /* Writes the tag for one part of a sample, and may change its weight. Parts count from 0.
+     * Returns 1, or 0 when there is no such part. It may run on several threads at once. */
+    int (*tag)(const void *context, perch_samples *samples, const perch_sample *sample, size_t part,
+               struct out *tag, uint64_t *weight, perch_error *error);
+};
+
+int profile_load_tagged(const perch_input *input, unsigned detail, const struct tagger *tagger,
+                        struct profile *profile, perch_error *error);
+
 void profile_free(struct profile *profile);
 #define AUTO_PROFILE CLEANUP(profile_free)
 

@@ -1,0 +1,147 @@
+#include "profile/call_trees.h"
+
+/* Bounds the recursion, which happens only where a tree forks. */
+enum { MAX_FORKS = 1000 };
+
+static bool is_heavy(const struct call_trees *trees, uint32_t event, uint64_t weight) {
+    return weight && percent_of_event(trees->ranking->profile, event, weight) >= trees->limit;
+}
+
+/* A recursive function is entered where its tree is longest: callers from its innermost frame, and
+ * callees from its outermost. Either is the first one in `nodes`. */
+static bool add_passages(struct call_trees *trees, const struct profile_row *row,
+                         const uint32_t *nodes, uint32_t count) {
+    const struct ranking *ranking = trees->ranking;
+    uint32_t start = (uint32_t)trees->frames.count;
+    for (uint32_t i = 0; i < count; i++) {
+        if (!vec_push(&trees->frames, ranking->profile->nodes.items[nodes[i]].key.frame))
+            return false;
+        bool counts = !trees->self_only || nodes[i] == row->key.node;
+        uint32_t id = counts ? ranking_find(ranking, row, nodes[i]) : NO_ID;
+        const struct entry *entry = id == NO_ID ? NULL : &ranking->entries.items[id];
+        if (!entry || !is_heavy(trees, entry->event, trees->self_only ? entry->self : entry->total))
+            continue;
+        passage_list *passages = &trees->passages[id];
+        bool is_first = !passages->count || vec_last(passages)->at <= start;
+        if (is_first && !vec_push(passages, (struct passage){start + i + 1, count - i - 1, row->weight}))
+            return false;
+    }
+    return true;
+}
+
+bool call_trees_prepare(struct call_trees *trees) {
+    const struct profile *profile = trees->ranking->profile;
+    trees->passages = calloc(trees->ranking->entries.count + 1, sizeof *trees->passages);
+    trees->weights = calloc(profile->strings.count, sizeof *trees->weights);
+    if (!trees->passages || !trees->weights)
+        return false;
+    AUTO_VEC VEC(uint32_t) nodes = {0};
+    vec_each(row, &profile->rows) {
+        if (!ranking_has_row(trees->ranking, row))
+            continue;
+        nodes.count = 0;
+        for (uint32_t node = row->key.node; node != NO_ID; node = profile->nodes.items[node].key.parent)
+            if (!vec_push(&nodes, node))
+                return false;
+        for (size_t low = 0, high = nodes.count - 1; trees->of_callees && low < high; low++, high--) {
+            uint32_t node = nodes.items[low];
+            nodes.items[low] = nodes.items[high];
+            nodes.items[high] = node;
+        }
+        if (!add_passages(trees, row, nodes.items, (uint32_t)nodes.count))
+            return false;
+    }
+    return true;
+}
+
+static const struct frame_key *next_frame(const struct call_trees *trees, const struct passage *passage) {
+    return &trees->ranking->profile->frames.items[trees->frames.items[passage->at]].key;
+}
+
+static int compare_branches(const void *left, const void *right) {
+    const struct call_branch *a = left, *b = right;
+    return a->weight == b->weight ? strcmp(a->frame->label, b->frame->label) : COMPARE(b->weight, a->weight);
+}
+
+/* A part of the passages, which have come the same way. */
+struct bundle {
+    struct passage *items;
+    size_t count;
+    uint64_t weight;
+    uint32_t event, depth, forks;
+};
+
+typedef VEC(struct call_branch) branch_list;
+
+static bool find_branches(struct call_trees *trees, const struct bundle *bundle, branch_list *found) {
+    const struct passage *end = bundle->items + bundle->count;
+    for (const struct passage *passage = bundle->items; passage < end; passage++)
+        if (passage->left)
+            trees->weights[pool_id(next_frame(trees, passage)->label)] += passage->weight;
+    bool ok = true;
+    for (const struct passage *passage = bundle->items; passage < end; passage++) {
+        if (!passage->left)
+            continue;
+        const struct frame_key *frame = next_frame(trees, passage);
+        uint64_t *weight = &trees->weights[pool_id(frame->label)];
+        if (is_heavy(trees, bundle->event, *weight))
+            ok = ok && vec_push(found, (struct call_branch){frame, *weight, bundle->depth, *weight == bundle->weight});
+        *weight = 0;
+    }
+    vec_sort(found, compare_branches);
+    return ok;
+}
+
+/* Takes those that go on to `branch` out of `bundle`, and moves them one frame on. */
+static struct bundle follow(const struct call_trees *trees, struct bundle *bundle, const struct call_branch *branch) {
+    struct bundle taken = {bundle->items, 0, branch->weight, bundle->event, bundle->depth + 1, bundle->forks};
+    for (size_t i = 0; i < bundle->count; i++) {
+        struct passage passage = bundle->items[i];
+        if (!passage.left || next_frame(trees, &passage)->label != branch->frame->label)
+            continue;
+        bundle->items[i] = bundle->items[taken.count];
+        bundle->items[taken.count++] = (struct passage){passage.at + 1, passage.left - 1, passage.weight};
+    }
+    bundle->items += taken.count;
+    bundle->count -= taken.count;
+    return taken;
+}
+
+static bool grow(struct call_trees *trees, struct bundle bundle) {
+    AUTO_VEC branch_list found = {0};
+    while ((!trees->depth || bundle.depth < trees->depth) && bundle.forks < MAX_FORKS) {
+        found.count = 0;
+        if (!find_branches(trees, &bundle, &found))
+            return false;
+        if (!found.count)
+            break;
+        vec_each(branch, &found) {
+            branch->is_last = branch == vec_last(&found);
+            struct bundle taken = follow(trees, &bundle, branch);
+            taken.forks += !branch->is_last;
+            if (!vec_push(&trees->branches, *branch) || (!branch->is_last && !grow(trees, taken)))
+                return false;
+            if (branch->is_last)
+                bundle = taken;
+        }
+    }
+    return true;
+}
+
+bool call_trees_grow(struct call_trees *trees, const struct entry *entry) {
+    passage_list *passages = &trees->passages[entry - trees->ranking->entries.items];
+    uint64_t weight = trees->self_only ? entry->self : entry->total;
+    trees->branches.count = 0;
+    bool ok = !passages->count || grow(trees, (struct bundle){passages->items, passages->count, weight, entry->event});
+    vec_free(passages);
+    return ok;
+}
+
+void call_trees_free(struct call_trees *trees) {
+    for (size_t i = 0; trees->passages && i < trees->ranking->entries.count; i++)
+        vec_free(&trees->passages[i]);
+    free(trees->passages);
+    free(trees->weights);
+    vec_free(&trees->frames);
+    vec_free(&trees->branches);
+}

@@ -1,0 +1,43 @@
+/* For the entries of a ranking, the trees of their callers or callees. */
+#pragma once
+
+#include "profile/ranking.h"
+
+/* A tree is a list of these, each followed by those under it, heaviest first. */
+struct call_branch {
+    const struct frame_key *frame;
+    uint64_t weight;
+    uint32_t depth;      /* 0 next to the entry */
+    bool is_only, is_last; /* the only one carries all of its parent's weight */
+};
+
+/* Where a row's stack passes through an entry. */
+struct passage {
+    uint32_t at;   /* the next frame to look at, in `frames` */
+    uint32_t left; /* frames from there on */
+    uint64_t weight;
+};
+
+typedef VEC(struct passage) passage_list;
+
+struct call_trees {
+    const struct ranking *ranking;
+    bool of_callees;
+    bool self_only;  /* follow only the samples in the entry itself */
+    double limit;    /* leave out branches below this percentage */
+    unsigned depth;  /* and beyond this one, unless it is 0 */
+
+    /* The rest starts zeroed. */
+    VEC(uint32_t) frames;   /* each row's stack in turn, in the direction of the trees */
+    passage_list *passages; /* by entry */
+    uint64_t *weights;      /* by label, and zero between uses */
+    VEC(struct call_branch) branches;
+};
+
+/* Both return false when memory runs out. */
+bool call_trees_prepare(struct call_trees *trees);
+
+/* Fills trees->branches. */
+bool call_trees_grow(struct call_trees *trees, const struct entry *entry);
+
+void call_trees_free(struct call_trees *trees);

@@ -1,0 +1,102 @@
+/* The cells that come from a sample itself: tracepoint fields, memory accesses and branches. */
+#include <inttypes.h>
+#include <perch/sample_fields.h>
+
+#include "base/error.h"
+#include "base/escape.h"
+#include "profile/keys.h"
+#include "samples/driver.h"
+
+static int write_field(const struct key *key, perch_samples *samples, const perch_sample *sample,
+                       struct out *tag, perch_error *error) {
+    struct selector selector = {key_argument(key)};
+    const perch_record_sample *sampled = sample->record->sample;
+    if (selector_text(&selector, sample->event->format, sampled->raw, sampled->raw_size, tag))
+        return 0;
+    out_text(tag, "[none]");
+    return selector_check(&selector, &perch_samples_header(samples)->tracing, error);
+}
+
+static void write_part(struct out *tag, perch_part part, uint64_t word) {
+    char text[PERCH_PART_TEXT_SIZE];
+    out_text(tag, perch_part_format(part, word, text));
+}
+
+/* Newer CPUs give the level as a number, and only hit or miss in the old bits. */
+static void write_memory_level(struct out *tag, uint64_t source) {
+    uint32_t level = perch_part_value(PERCH_MEMORY_LEVEL, source);
+    uint32_t number = perch_part_value(PERCH_MEMORY_LEVEL_NUMBER, source);
+    if (!number || number == PERF_MEM_LVLNUM_NA) {
+        write_part(tag, PERCH_MEMORY_LEVEL, source);
+        return;
+    }
+    out_text(tag, level & PERF_MEM_LVL_MISS ? "miss " : "hit ");
+    out_text(tag, perch_part_value(PERCH_MEMORY_REMOTE, source) ? "remote " : "");
+    write_part(tag, PERCH_MEMORY_LEVEL_NUMBER, source);
+}
+
+/* Exact latencies would give nearly every sample a row of its own. */
+static void write_latency(struct out *tag, uint64_t latency) {
+    uint64_t low = latency ? UINT64_C(1) << (63 - __builtin_clzll(latency)) : 0;
+    out_decimal(tag, low);
+    if (low > 1)
+        out_format(tag, "-%" PRIu64, 2 * low - 1);
+}
+
+static int write_sample_cell(const struct key *key, perch_samples *samples, const perch_sample *sample,
+                             struct out *tag, perch_error *error) {
+    const perch_record_sample *sampled = sample->record->sample;
+    if (key->kind == KEY_FIELD)
+        return write_field(key, samples, sample, tag, error);
+    if (key->kind == KEY_LATENCY)
+        write_latency(tag, sampled->weight);
+    else if (key->kind == KEY_MEMORY_LEVEL)
+        write_memory_level(tag, sampled->data_source);
+    else
+        write_part(tag, key->kind == KEY_SNOOP ? PERCH_MEMORY_SNOOP : PERCH_MEMORY_TLB, sampled->data_source);
+    return 0;
+}
+
+static int write_branch_cell(const struct key *key, perch_samples *samples, const perch_branch *branch,
+                             struct out *tag, perch_error *error) {
+    if (key->kind == KEY_MISPREDICTED) {
+        out_text(tag, perch_part_value(PERCH_BRANCH_MISPREDICTED, branch->flags) ? "yes" : "no");
+        return 0;
+    }
+    const perch_frame *frame = samples_name_ip(samples, key->kind < KEY_TO_BINARY ? branch->from : branch->to);
+    if (!frame)
+        return fail_memory(error);
+    if (key->kind == KEY_FROM_FUNCTION || key->kind == KEY_TO_FUNCTION)
+        out_plain(tag, frame->label);
+    else
+        out_plain(tag, frame->binary_name ? frame->binary_name : "[unknown]");
+    return 0;
+}
+
+/* A sample's parts are its branches if a key asks for them. Otherwise it is one part. */
+int keys_tag(const void *context, perch_samples *samples, const perch_sample *sample, size_t part,
+             struct out *tag, uint64_t *weight, perch_error *error) {
+    const struct keys *keys = context;
+    const perch_record_sample *sampled = sample->record->sample;
+    if (keys_have(keys, KEY_FROM_BINARY, KEY_MISPREDICTED)) {
+        /* Old kernels fill the unused entries with zeros. */
+        if (part >= sampled->branch_count || !(sampled->branches[part].from | sampled->branches[part].to))
+            return 0;
+        *weight = 1;
+    } else if (part > 0) {
+        return 0;
+    } else if (keys->by_latency) {
+        *weight = MAX(sampled->weight, 1);
+    }
+    for (const struct key *key = keys->items; key < keys->items + keys->count; key++) {
+        if (key->kind < KEY_FIELD)
+            continue;
+        int status = key->kind < KEY_FROM_BINARY
+                         ? write_sample_cell(key, samples, sample, tag, error)
+                         : write_branch_cell(key, samples, &sampled->branches[part], tag, error);
+        if (status < 0)
+            return status;
+        out_char(tag, '\n');
+    }
+    return 1;
+}
