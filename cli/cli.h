@@ -56,6 +56,9 @@ _Noreturn void wrong_call(const struct command *command, const char *format, ...
 void *allocate(size_t size);
 char *join_text(const char *first, char separator, const char *second);
 
+/* What a FLAG_MANY collected, separated by colons; NULL for nothing. */
+const char *join_paths(const char *const *paths);
+
 /* Prints "perch: " and a line to standard error. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -27,3 +27,10 @@ char *join_text(const char *first, char separator, const char *second) {
     sprintf(joined, "%s%c%s", first, separator, second);
     return joined;
 }
+
+const char *join_paths(const char *const *paths) {
+    const char *joined = NULL;
+    for (; paths && *paths; paths++)
+        joined = joined ? join_text(joined, ':', *paths) : *paths;
+    return joined;
+}

@@ -47,7 +47,5 @@ void reading_finish(struct reading *reading) {
         input->path = reading->paths[0];
         input->more_paths = reading->paths + 1;
     }
-    for (const char **folder = reading->debug_dirs; folder && *folder; folder++)
-        input->debug_dirs =
-            input->debug_dirs ? join_text(input->debug_dirs, ':', *folder) : *folder;
+    input->debug_dirs = join_paths(reading->debug_dirs);
 }
