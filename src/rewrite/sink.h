@@ -3,13 +3,15 @@
 
 #include <perch/writer.h>
 
+#include "rewrite/anonymize.h"
 #include "samples/samples.h"
 
 struct sink_options {
     perch_writer_options writer;
-    bool unwind;      /* stack dumps become marked call chains */
-    bool build_ids;   /* store the build ids of the binaries that samples hit */
-    bool embed_names; /* and the names there */
+    bool unwind;                   /* stack dumps become marked call chains */
+    bool build_ids;                /* store the build ids of the binaries that samples hit */
+    bool embed_names;              /* and the names there */
+    struct anonymizer *anonymizer; /* or NULL; the caller finishes it */
 };
 
 struct sink;
