@@ -6,7 +6,6 @@
 #include "cli.h"
 
 #pragma weak annotate_command
-#pragma weak diff_command
 #pragma weak doctor_command
 #pragma weak dump_command
 #pragma weak export_command
@@ -36,6 +35,8 @@ static void print_usage(FILE *stream) {
 }
 
 static int dispatch(int argc, char **argv) {
+    if (argc > 0 && strcmp(basename(argv[0]), perf_to_profile_command.name) == 0)
+        return perf_to_profile_command.run(argc, argv);
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_USAGE;

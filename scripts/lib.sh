@@ -46,6 +46,13 @@ need_conda() {
     PATH=$PATH:$prefix/bin
 }
 
+# need_npm FOLDER: installs the packages of that folder's lock file, and Node if it is missing.
+need_npm() {
+    command -v npm >/dev/null || need nodejs npm
+    [[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] ||
+        (cd "$1" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error)
+}
+
 # configure FOLDER [CMAKE_OPTION...]
 configure() {
     need "${BUILD_PACKAGES[@]}"

@@ -5,11 +5,6 @@
 #include "base/text.h"
 #include "export/formats.h"
 
-#pragma weak export_svg
-#pragma weak export_html
-#pragma weak export_pprof
-#pragma weak export_speedscope
-#pragma weak export_trace
 #pragma weak export_jsonl
 #pragma weak export_perf_decode
 #pragma weak export_stacks

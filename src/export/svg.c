@@ -1,0 +1,169 @@
+/* A flame graph as SVG. It is whole without its script, which adds zoom and search. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/error.h"
+#include "base/escape.h"
+#include "base/text.h"
+#include "export/flame.h"
+#include "export/formats.h"
+#include "export/web.h"
+
+enum {
+    WIDTH = 1200,
+    MARGIN = 12,
+    GRAPH_WIDTH = WIDTH - 2 * MARGIN,
+    HEADING_BASELINE = 26,
+    DETAILS_BASELINE = 48,
+    GRAPH_TOP = 58,
+    ROW_HEIGHT = 18,
+    LABEL_BASELINE = 13,
+    LABEL_PADDING = 4,
+    LETTER_WIDTH = 7, /* no less than that of the 11.5px monospace font */
+    SHORTEST_LABEL = 3,
+};
+
+#define LEAST_SHARE 0.00005
+
+struct color {
+    uint8_t red, green, blue;
+};
+
+/* A name's colour lies between the two of its kind. */
+static const struct color kind_colors[][2] = {
+    [CODE_USER] = {{248, 146, 108}, {250, 188, 126}},
+    [CODE_INLINE] = {{247, 218, 136}, {247, 238, 164}},
+    [CODE_KERNEL] = {{130, 200, 240}, {162, 188, 246}},
+    [CODE_JIT] = {{126, 208, 134}, {152, 220, 190}},
+    [CODE_UNNAMED] = {{200, 188, 182}, {214, 210, 200}},
+    [CODE_MARK] = {{218, 178, 230}, {218, 178, 230}},
+    [CODE_THREAD] = {{214, 217, 225}, {214, 217, 225}},
+};
+static const struct color noise_color = {226, 228, 233}, slower_color = {244, 93, 82},
+                          faster_color = {75, 152, 241};
+
+static void write_blend(struct out *out, struct color from, struct color to, double part) {
+    out_format(out, "#%02x%02x%02x", (int)(from.red + (to.red - from.red) * part),
+               (int)(from.green + (to.green - from.green) * part),
+               (int)(from.blue + (to.blue - from.blue) * part));
+}
+
+/* In a comparison, a larger change is further from grey, up to a doubling or a halving. */
+static void write_color(struct out *out, const struct view *view, const struct flame_box *box) {
+    if (!view->test) {
+        uint8_t shade = (uint8_t)hash_bytes(box->label, strlen(box->label));
+        const struct color *range = kind_colors[box->kind];
+        write_blend(out, range[0], range[1], (double)shade / UINT8_MAX);
+        return;
+    }
+    struct change change = judge_change(view->test, box->costs);
+    double strength = change.is_noise ? 0 : 0.3 + 0.7 * fmin(fabs(log2(1 + change.growth)), 1);
+    write_blend(out, noise_color, change.growth > 0 ? slower_color : faster_color, strength);
+}
+
+/* The script takes the name to end at the last opening parenthesis. */
+static void write_details(struct out *out, const struct view *view, const struct flame_box *box,
+                          uint64_t whole) {
+    const char *unit = view->profile->events.items[0].unit;
+    out_xml(out, box->label);
+    out_text(out, " (");
+    if (view->test) {
+        struct change change = judge_change(view->test, box->costs);
+        write_cost(out, box->costs[OLD], unit, 0);
+        out_text(out, " to ");
+        write_cost(out, box->costs[NEW], unit, 0);
+        out_text(out, ", ");
+        write_growth(out, change.growth, 0);
+        out_format(out, ", %s, ", change_verdict(&change));
+    } else {
+        out_format(out, "%" PRIu64 " sample%s, ", box->samples, box->samples == 1 ? "" : "s");
+        if (box->samples != box->costs[NEW]) {
+            write_cost(out, box->costs[NEW], unit, 0);
+            out_text(out, ", ");
+        }
+    }
+    out_fixed(out, percent_of(box->costs[NEW], whole), 0, 2);
+    out_text(out, "%)");
+}
+
+static void write_label(struct out *out, const char *label, double width) {
+    size_t room = (size_t)fmax((width - 2 * LABEL_PADDING) / LETTER_WIDTH, 0);
+    if (plain_width(label) <= room) {
+        out_xml(out, label);
+    } else if (room >= SHORTEST_LABEL) {
+        size_t end = 0, size = strlen(label);
+        for (size_t used = 0; end < size;) {
+            size_t length = printable_length(label + end, size - end);
+            used += length ? 1 : strlen("\\xNN");
+            if (used >= room)
+                break;
+            end += MAX(length, 1);
+        }
+        escape_xml(out, label, end);
+        out_text(out, "…");
+    }
+}
+
+static void write_box(struct out *out, const struct view *view, const struct flame_box *box,
+                      uint64_t whole) {
+    double x = MARGIN + GRAPH_WIDTH * (double)box->left / (double)whole;
+    double width = GRAPH_WIDTH * (double)box->costs[NEW] / (double)whole;
+    uint64_t y = GRAPH_TOP + (uint64_t)box->depth * ROW_HEIGHT;
+    out_format(out, "<g data-place=\"%" PRIu32 " %" PRIu64 " %" PRIu64 "\"><title>", box->depth,
+               box->left, box->costs[NEW]);
+    write_details(out, view, box, whole);
+    out_text(out, "</title><rect x=\"");
+    out_fixed(out, x, 0, 2);
+    out_format(out, "\" y=\"%" PRIu64 "\" width=\"", y);
+    out_fixed(out, fmax(width - 1, width / 2), 0, 2);
+    out_format(out, "\" height=\"%d\" rx=\"2\" fill=\"", ROW_HEIGHT - 1);
+    write_color(out, view, box);
+    out_format(out, "\"/><text x=\"%d\" y=\"%" PRIu64 "\">", (int)x + LABEL_PADDING,
+               y + LABEL_BASELINE);
+    write_label(out, box->label, width);
+    out_text(out, "</text></g>\n");
+}
+
+static void write_head(struct out *out, const struct view *view, const struct flame *flame) {
+    uint64_t height = GRAPH_TOP + (flame->depth + UINT64_C(1)) * ROW_HEIGHT + MARGIN;
+    out_format(out,
+               "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+               "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%" PRIu64 "\" "
+               "viewBox=\"0 0 %d %" PRIu64 "\" font-family=\"monospace\" font-size=\"11.5\">\n"
+               "<style>%s</style>\n<text id=\"heading\" x=\"%d\" y=\"%d\">",
+               WIDTH, height, WIDTH, height, web_svg_style, MARGIN, HEADING_BASELINE);
+    out_xml(out, view_title(view));
+    out_format(out, "</text>\n<text id=\"details\" x=\"%d\" y=\"%d\">", MARGIN, DETAILS_BASELINE);
+    out_xml(out, view->test
+                     ? "Widths are the new profile's. Red is slower, blue faster, grey noise."
+                     : view->profile->events.items[0].name);
+    out_format(out,
+               "</text>\n<text x=\"%d\" y=\"%d\" text-anchor=\"end\"><tspan id=\"matched\"/> "
+               "<tspan id=\"reset\" class=\"hidden\">[Zoom out]</tspan> "
+               "<tspan id=\"search\">[Search]</tspan></text>\n",
+               WIDTH - MARGIN, HEADING_BASELINE);
+}
+
+int view_write_svg(const struct view *view, struct out *out, perch_error *error) {
+    CLEANUP(flame_free) struct flame flame = {0};
+    if (!flame_lay_out(&flame, view, LEAST_SHARE))
+        return fail_memory(error);
+    uint64_t whole = flame.boxes.items[0].costs[NEW];
+    if (!whole)
+        return fail(error, PERCH_NO_SAMPLES, "every sample weighs 0; try --weight samples");
+    write_head(out, view, &flame);
+    out_format(out, "<g id=\"boxes\" fill=\"#1c1a17\" data-layout=\"%d %d %d %d\">\n", MARGIN,
+               GRAPH_WIDTH, LETTER_WIDTH, LABEL_PADDING);
+    vec_each (box, &flame.shown)
+        write_box(out, view, *box, whole);
+    out_format(out, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", web_svg_script);
+    return 0;
+}
+
+int export_svg(const perch_input *input, const perch_export_options *options, struct out *out,
+               perch_error *error) {
+    AUTO_PROFILE struct profile profile = {0};
+    int status = profile_load(input, 0, &profile, error);
+    return status < 0 ? status
+                      : view_write_svg(&(struct view){&profile, options->title}, out, error);
+}

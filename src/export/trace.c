@@ -1,0 +1,185 @@
+/* Chrome's trace events, as Perfetto reads them. The stacks of the first sampled event become
+ * slices that nest, other samples become instants, and a group's counters become counter tracks. */
+#include "base/error.h"
+#include "base/json.h"
+#include "base/table.h"
+#include "base/text.h"
+#include "export/formats.h"
+#include "export/render.h"
+#include "samples/weights.h"
+
+enum { NS_PER_MICROSECOND = 1000, USUAL_INTERVAL = 1000000 };
+
+struct track {
+    struct track_key {
+        int32_t pid, tid;
+    } key;
+    const char *comm;
+    VEC(const char *) open; /* the labels of the slices that have begun, outermost first */
+    uint64_t end;           /* when they end, unless another sample continues them */
+    uint64_t patience;      /* how late that sample may be */
+};
+
+struct tracer {
+    perch_samples *samples;
+    const perch_event *sliced; /* the event whose stacks become slices */
+    TABLE(struct track) tracks;
+    struct json json;
+};
+
+static void tracer_free(struct tracer *tracer) {
+    vec_each (track, &tracer->tracks)
+        vec_free(&track->open);
+    table_free(&tracer->tracks);
+    perch_samples_close(tracer->samples);
+}
+
+/* The caller adds what else the event has, and ends the object. */
+static void begin_event(struct json *json, const char *phase, const char *name,
+                        const struct track *track, uint64_t time) {
+    json_begin_object(json, NULL);
+    json_string(json, "ph", phase);
+    json_string(json, "name", name);
+    json_signed(json, "pid", track->key.pid);
+    json_signed(json, "tid", track->key.tid);
+    json_unsigned(json, "ts", time / NS_PER_MICROSECOND);
+    out_char(json->out, '.');
+    out_decimal_padded(json->out, time % NS_PER_MICROSECOND, 3, '0');
+}
+
+static void write_name(struct json *json, const char *kind, const struct track *track) {
+    begin_event(json, "M", kind, track, 0);
+    json_begin_object(json, "args");
+    json_string(json, "name", track->comm);
+    json_end_object(json);
+    json_end_object(json);
+}
+
+static void end_slices(struct json *json, struct track *track, size_t kept, uint64_t time) {
+    while (track->open.count > kept) {
+        begin_event(json, "E", track->open.items[--track->open.count], track, time);
+        json_end_object(json);
+    }
+}
+
+/* The time that a sample stands for. */
+static uint64_t interval_of(const perch_sample *sample) {
+    const struct attr *attr = &sample->event->attr;
+    if (is_clock_event(sample->event) || is_off_cpu_event(sample->event))
+        return sample->period;
+    return attr->flags & ATTR_FREQ && attr->period ? NS_PER_SECOND / attr->period : USUAL_INTERVAL;
+}
+
+static int write_slices(struct tracer *tracer, struct track *track, const perch_sample *sample,
+                        perch_error *error) {
+    const perch_frame *const *frames;
+    int count = perch_samples_frames(tracer->samples, sample->stack, &frames, error);
+    if (count < 0)
+        return count;
+    uint64_t time = sample->record->time;
+    if (time > track->end + track->patience)
+        end_slices(&tracer->json, track, 0, track->end);
+    size_t kept = 0;
+    for (; count > 0 && kept < track->open.count; count--, kept++)
+        if (!text_equal(frames[count - 1]->label, track->open.items[kept]))
+            break;
+    end_slices(&tracer->json, track, kept, time);
+    while (count--) {
+        if (!vec_push(&track->open, frames[count]->label))
+            return fail_memory(error);
+        begin_event(&tracer->json, "B", frames[count]->label, track, time);
+        json_string(&tracer->json, "cat", frames[count]->binary_name);
+        json_end_object(&tracer->json);
+    }
+    track->end = time + interval_of(sample);
+    track->patience = sample->event == tracer->sliced ? interval_of(sample) : 0;
+    return 0;
+}
+
+static int write_instant(struct tracer *tracer, const struct track *track,
+                         const perch_sample *sample, perch_error *error) {
+    const perch_frame *const *frames;
+    bool has_fields = sample->event->format && sample->record->sample->raw_size;
+    int status =
+        has_fields ? 0 : perch_samples_frames(tracer->samples, sample->stack, &frames, error);
+    if (status < 0)
+        return status;
+    struct json *json = &tracer->json;
+    begin_event(json, "i", sample->event->name, track, sample->record->time);
+    json_string(json, "s", "t");
+    if (has_fields) {
+        const struct renderer renderer = {.style = PERCH_STYLE_JSON};
+        json_key(json, "args");
+        render_record(&renderer, sample->record, PERCH_RENDER_FIELDS, json->out);
+    } else {
+        json_begin_object(json, "args");
+        json_string(json, "function", frames[0]->label);
+        json_unsigned(json, "period", sample->period);
+        json_end_object(json);
+    }
+    json_end_object(json);
+    return 0;
+}
+
+/* Counter tracks belong to a process, so the id tells its threads apart. */
+static void write_counters(struct json *json, const struct track *track,
+                           const perch_sample *sample) {
+    for (size_t i = 0; i < sample->counter_count; i++) {
+        begin_event(json, "C", sample->counters[i].event->name, track, sample->record->time);
+        json_signed(json, "id", track->key.tid);
+        json_begin_object(json, "args");
+        json_unsigned(json, "change", sample->counters[i].change);
+        json_end_object(json);
+        json_end_object(json);
+    }
+}
+
+static int write_sample(struct tracer *tracer, const perch_sample *sample, perch_error *error) {
+    if (!(sample->record->known & PERF_SAMPLE_TIME))
+        return fail(error, PERCH_UNSUPPORTED,
+                    "the samples of %s have no times, which a trace needs; try -f speedscope",
+                    sample->event->name);
+    struct track_key key = {sample->record->pid, sample->record->tid};
+    bool is_first = !tracer->tracks.count;
+    uint32_t id = table_intern(&tracer->tracks, &key);
+    if (id == NO_ID)
+        return fail_memory(error);
+    if (is_first) {
+        json_begin_object(&tracer->json, NULL);
+        json_begin_array(&tracer->json, "traceEvents");
+    }
+    struct track *track = &tracer->tracks.items[id];
+    if (track->comm != sample->comm) {
+        track->comm = sample->comm;
+        write_name(&tracer->json, "thread_name", track);
+        if (key.pid == key.tid)
+            write_name(&tracer->json, "process_name", track);
+    }
+    write_counters(&tracer->json, track, sample);
+    bool is_wait = is_off_cpu_event(sample->event);
+    if (!tracer->sliced && !is_wait && sample->event->attr.type != PERF_TYPE_TRACEPOINT)
+        tracer->sliced = sample->event;
+    return is_wait || sample->event == tracer->sliced ? write_slices(tracer, track, sample, error)
+                                                      : write_instant(tracer, track, sample, error);
+}
+
+int export_trace(const perch_input *input, const perch_export_options *options, struct out *out,
+                 perch_error *error) {
+    (void)options;
+    CLEANUP(tracer_free) struct tracer tracer = {.json = {out}};
+    perch_input lean = *input;
+    lean.no_lines = true;
+    int status = perch_samples_open(&lean, &tracer.samples, error);
+    const perch_sample *sample;
+    while (status == 0 && !out->status &&
+           (status = perch_samples_next(tracer.samples, &sample, error)) > 0)
+        status = write_sample(&tracer, sample, error);
+    if (!tracer.tracks.count)
+        return status < 0 ? status : fail(error, PERCH_NO_SAMPLES, "there are no samples to trace");
+    vec_each (track, &tracer.tracks)
+        end_slices(&tracer.json, track, 0, track->end);
+    json_end_array(&tracer.json);
+    json_end_object(&tracer.json);
+    json_end_line(&tracer.json);
+    return status;
+}

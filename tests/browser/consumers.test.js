@@ -1,0 +1,99 @@
+// pprof and speedscope open a real recording's exports, and show the totals of `perch report`.
+import assert from "node:assert/strict";
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import {
+  folder,
+  HOSTILE_NAMES,
+  newPage,
+  PERCH,
+  perch,
+  run,
+  TESTS,
+  urlOf,
+  writeFolded,
+} from "./support.js";
+
+const PERIOD = 1000000;
+
+run("gcc", "-O2", "-g", "-o", "phases", join(TESTS, "programs/phases.c"));
+const events = ["-e", `cpu-clock/period=${PERIOD}/u`, "-e", "page-faults/period=1/u"];
+run("perf", "record", ...events, "--call-graph", "dwarf", "./phases", "300", "100");
+
+/** Self and total samples by function. */
+function reported(...flags) {
+  const layout = ["--json", "--sort", "sym", "--children", "--percent-limit", "0", "-g", "none"];
+  const { rows } = JSON.parse(perch("report", ...layout, "--weight", "samples", ...flags));
+  assert.ok(rows.length > 3);
+  return new Map(rows.map(({ sym, self, children }) => [sym, [self, children]]));
+}
+
+function pprof(...words) {
+  return run("go", "tool", "pprof", ...words);
+}
+
+/** Flat and cumulative values by function. */
+function pprofTop(...words) {
+  const text = pprof("-top", "-nodefraction=0", "-nodecount=1000", ...words);
+  const lines = text.matchAll(
+    /^ *(\d+) +\S+% +\S+% +(\d+) +\S+% +(.*?)( \((partial-)?inline\))?$/gm,
+  );
+  return new Map([...lines].map(([, flat, cumulative, name]) => [name, [+flat, +cumulative]]));
+}
+
+test("pprof shows the totals of each event", () => {
+  perch("export", "-o", "cpu.pb.gz");
+  const types = /^Samples:\n(.*)/m.exec(pprof("-raw", "cpu.pb.gz"))[1].split(" ");
+  const names = JSON.parse(perch("info", "--json")).events.map(({ name }) => name);
+  assert.deepEqual(types, [
+    `${names[0]}_sample/count`,
+    `${names[0]}_event/nanoseconds[dflt]`,
+    `${names[1]}_sample/count`,
+    `${names[1]}_event/count`,
+  ]);
+  for (const [index, name] of names.entries())
+    assert.deepEqual(
+      pprofTop(`-sample_index=${2 * index}`, "cpu.pb.gz"),
+      reported("--event", name),
+    );
+});
+
+test("pprof shows lines, inlines, the build id and the thread", () => {
+  perch("export", "-o", "cpu.pb.gz");
+  const raw = pprof("-raw", "cpu.pb.gz");
+  const buildId = /Build ID: (\w+)/.exec(run("readelf", "-n", "phases"))[1];
+  assert.match(
+    raw,
+    new RegExp(`^Mappings\\n1: \\S+ \\S+/phases ${buildId} \\[FN\\]\\[FL\\]\\[LN\\]\\[IN\\]`, "m"),
+  );
+  assert.match(raw, /M=1 spin \S*phases\.c:8.*\n +first_phase \S*phases\.c:12/);
+  assert.match(pprof("-tags", "cpu.pb.gz"), /comm:.*\n.*: phases\n[^]* pid:[^]* tid:/);
+});
+
+test("pprof opens a recording through perf_to_profile", () => {
+  symlinkSync(PERCH, join(folder, "perf_to_profile"));
+  assert.deepEqual(pprofTop("-sample_index=0", "perf.data"), reported());
+});
+
+test("pprof shows hostile names as they are", () => {
+  const stacks = Object.fromEntries(HOSTILE_NAMES.map((name) => [name, 1]));
+  perch("export", "-i", writeFolded("hostile.folded", stacks), "-o", "hostile.pb.gz");
+  assert.deepEqual([...pprofTop("hostile.pb.gz").keys()].sort(), [...HOSTILE_NAMES].sort());
+});
+
+test("speedscope shows the totals", async (t) => {
+  perch("export", "-o", "cpu.speedscope.json", "--weight", "samples");
+  const page = await newPage(t);
+  await page.route(/^https?:/, (route) => route.abort());
+  await page.goto(urlOf(join(TESTS, "browser/node_modules/speedscope/dist/release/index.html")));
+  await page.setInputFiles("#file", join(folder, "cpu.speedscope.json"));
+  await page.click("text=Sandwich");
+  await page.waitForSelector("td >> text=first_phase");
+  const shown = new Map();
+  for (const line of await page.locator("tr:has(td)").all()) {
+    const [total, self, name] = await line.locator("td").allTextContents();
+    shown.set(name, [parseInt(self), parseInt(total)]);
+  }
+  assert.deepEqual(shown, reported());
+});
