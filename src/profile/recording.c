@@ -13,7 +13,10 @@ struct collector {
 
     /* As in a profile, but with the driver's stacks and strings and the recording's events. */
     TABLE(struct profile_context) contexts;
-    TABLE(struct profile_row) rows;
+    VEC(struct profile_row) rows;
+    /* Rows plus one. Most stacks are seen in one context only, and need no hashing. */
+    VEC(uint32_t) first_rows; /* by stack */
+    struct map other_rows;
     uint32_t last_context;
     struct map leaders; /* by the index of a counter that they carry */
 
@@ -28,12 +31,35 @@ static void collector_free(struct collector *collector) {
     out_free(&collector->tag);
     map_free(&collector->leaders);
     table_free(&collector->contexts);
-    table_free(&collector->rows);
+    vec_free(&collector->rows);
+    vec_free(&collector->first_rows);
+    map_free(&collector->other_rows);
     vec_free(&collector->frames);
     vec_free(&collector->first_frames);
     vec_free(&collector->nodes);
     vec_free(&collector->named_contexts);
     vec_free(&collector->named_rows);
+}
+
+static uint32_t find_row(struct collector *collector, struct row_key key) {
+    while (collector->first_rows.count <= key.node)
+        if (!vec_push(&collector->first_rows, 0))
+            return NO_ID;
+    uint32_t *first = &collector->first_rows.items[key.node];
+    if (*first && collector->rows.items[*first - 1].key.context == key.context)
+        return *first - 1;
+    uint64_t packed = (uint64_t)key.node << 32 | key.context;
+    uint32_t row = *first ? (uint32_t)map_get(&collector->other_rows, packed) : 0;
+    if (row)
+        return row - 1;
+    if (!vec_push(&collector->rows, (struct profile_row){key}))
+        return NO_ID;
+    row = (uint32_t)collector->rows.count;
+    if (!*first)
+        *first = row;
+    else if (!map_put(&collector->other_rows, packed, row))
+        return NO_ID;
+    return row - 1;
 }
 
 static bool add_weight(struct collector *collector, const perch_sample *sample,
@@ -54,7 +80,7 @@ static bool add_weight(struct collector *collector, const perch_sample *sample,
         memcmp(&context, &collector->contexts.items[collector->last_context], sizeof context) != 0)
         collector->last_context = table_intern(&collector->contexts, &context);
     struct row_key key = {sample->stack, collector->last_context};
-    uint32_t row = key.context == NO_ID ? NO_ID : table_intern(&collector->rows, &key);
+    uint32_t row = key.context == NO_ID ? NO_ID : find_row(collector, key);
     if (row == NO_ID)
         return false;
     collector->rows.items[row].samples++;

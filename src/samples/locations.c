@@ -4,6 +4,8 @@
 
 #include "base/threads.h"
 
+enum { LOCATIONS_AT_ONCE = 512 };
+
 void locations_init(struct locations *locations, unsigned wants, bool live) {
     *locations = (struct locations){.wants = wants,
                                     .live = live,
@@ -25,6 +27,7 @@ void locations_free(struct locations *locations) {
         arena_free(&queue->names);
     }
     map_free(&locations->queues);
+    map_free(&locations->seen_binaries);
     vec_free(&locations->ready);
     table_free(&locations->all);
     arena_free(&locations->arena);
@@ -122,16 +125,6 @@ void locations_name_ahead(struct locations *locations, unsigned count) {
         locations->thread_count++;
 }
 
-bool locations_name_all(struct locations *locations) {
-    pthread_mutex_lock(&locations->lock);
-    while (locations->ready.count || locations->busy_count)
-        if (!work_once(locations, true))
-            pthread_cond_wait(&locations->changed, &locations->lock);
-    bool ok = !locations->out_of_memory;
-    pthread_mutex_unlock(&locations->lock);
-    return ok;
-}
-
 static struct name_queue *queue_of(struct locations *locations, const struct location *location) {
     struct name_queue *queue = map_get_pointer(&locations->queues, location->key.binary);
     if (queue)
@@ -146,14 +139,27 @@ static struct name_queue *queue_of(struct locations *locations, const struct loc
 }
 
 static bool enqueue(struct locations *locations, struct location *location) {
-    pthread_mutex_lock(&locations->lock);
     struct name_queue *queue = queue_of(locations, location);
-    bool was_idle = queue && !queue->waiting.count;
-    bool ok = queue && vec_push(&queue->waiting, location) &&
-              (!was_idle || vec_push(&locations->ready, queue));
-    if (was_idle && !queue->is_busy && !queue->is_late)
-        pthread_cond_signal(&locations->changed);
-    locations->out_of_memory |= !ok;
+    return queue && (queue->waiting.count || vec_push(&locations->ready, queue)) &&
+           vec_push(&queue->waiting, location);
+}
+
+static void enqueue_new(struct locations *locations) {
+    pthread_mutex_lock(&locations->lock);
+    while (locations->queued_count < locations->all.count)
+        if (!enqueue(locations, locations_get(locations, (uint32_t)locations->queued_count++)))
+            locations->out_of_memory = true;
+    pthread_cond_broadcast(&locations->changed);
+    pthread_mutex_unlock(&locations->lock);
+}
+
+bool locations_name_all(struct locations *locations) {
+    enqueue_new(locations);
+    pthread_mutex_lock(&locations->lock);
+    while (locations->ready.count || locations->busy_count)
+        if (!work_once(locations, true))
+            pthread_cond_wait(&locations->changed, &locations->lock);
+    bool ok = !locations->out_of_memory;
     pthread_mutex_unlock(&locations->lock);
     return ok;
 }
@@ -171,5 +177,12 @@ struct location *locations_intern(struct locations *locations, struct binary *bi
     location->binary = binary;
     location->id = id;
     locations->all.items[id].location = location;
-    return enqueue(locations, location) ? location : NULL;
+
+    /* Waking a thread costs more than naming an address, but a new binary takes long to load. */
+    bool is_new_binary = !map_get(&locations->seen_binaries, key.binary);
+    if (is_new_binary && !map_put(&locations->seen_binaries, key.binary, 1))
+        return NULL;
+    if (is_new_binary || locations->all.count - locations->queued_count >= LOCATIONS_AT_ONCE)
+        enqueue_new(locations);
+    return location;
 }

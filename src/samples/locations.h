@@ -50,6 +50,8 @@ struct locations {
     bool live;
     struct arena arena;
     TABLE(struct location_entry) all;
+    size_t queued_count; /* how many of them have been handed on to be named */
+    struct map seen_binaries;
 
     pthread_mutex_t lock; /* guards what follows */
     pthread_cond_t changed;
@@ -70,7 +72,7 @@ void locations_name_ahead(struct locations *locations, unsigned count);
 struct location *locations_intern(struct locations *locations, struct binary *binary,
                                   uint64_t offset, uint32_t version, unsigned flags);
 
-/* Names all that still wait. It may be called on any thread. Returns false when memory runs out. */
+/* Names all that still wait. Returns false when memory runs out. */
 bool locations_name_all(struct locations *locations);
 
 /* A location's frames, or NULL when memory runs out. */

@@ -58,6 +58,19 @@ static uint32_t find_location(struct stacks *stacks, const struct process *proce
     return location->id;
 }
 
+static uint32_t intern_node(struct stacks *stacks, struct stack_key key) {
+    uint32_t next = key.parent + 1, count = (uint32_t)stacks->nodes.count;
+    if (next < count && memcmp(&stacks->nodes.items[next].key, &key, sizeof key) == 0)
+        return next;
+    uint64_t packed = (uint64_t)key.parent << 32 | key.location;
+    uint32_t id = next == count ? NO_ID : (uint32_t)map_get(&stacks->branches, packed) - 1;
+    if (id != NO_ID)
+        return id;
+    bool added = count < NO_ID - 1 && vec_push(&stacks->nodes, (struct stack_node){key}) &&
+                 (next == count || map_put(&stacks->branches, packed, count + UINT64_C(1)));
+    return added ? count : NO_ID;
+}
+
 /* How many calls, from the root, the thread's last stack has in common with this one. */
 static size_t common_root(const struct recent_stack *recent, const struct call *calls,
                           size_t count) {
@@ -85,7 +98,7 @@ uint32_t stacks_intern(struct stacks *stacks, const struct thread *thread, uint6
     for (; depth < count; recent->calls.count = ++depth) {
         struct call call = calls[count - 1 - depth];
         struct stack_key key = {node, find_location(stacks, process, time, call)};
-        if (key.location == NO_ID || (node = table_intern(&stacks->nodes, &key)) == NO_ID)
+        if (key.location == NO_ID || (node = intern_node(stacks, key)) == NO_ID)
             return NO_ID;
         recent->calls.items[depth] = (struct recent_call){call.ip, (uint32_t)call.flags, node};
     }
@@ -95,5 +108,6 @@ uint32_t stacks_intern(struct stacks *stacks, const struct thread *thread, uint6
 void stacks_free(struct stacks *stacks) {
     for (size_t i = 0; i < RECENT_STACKS; i++)
         vec_free(&stacks->recent[i].calls);
-    table_free(&stacks->nodes);
+    vec_free(&stacks->nodes);
+    map_free(&stacks->branches);
 }

@@ -25,10 +25,13 @@ struct recent_stack {
     VEC(struct recent_call) calls;
 };
 
-enum { RECENT_STACKS = 64, KNOWN_IPS = 8192 };
+enum { RECENT_STACKS = 64, KNOWN_IPS = 32768 };
 
 struct stacks {
-    TABLE(struct stack_node) nodes;
+    VEC(struct stack_node) nodes;
+    /* Their ids plus one, by key. A node that directly follows its parent is not in here: new
+     * stacks come as runs of such nodes, which then cost no hashing and are read in order. */
+    struct map branches;
     struct machine *machine;
     struct locations *locations;
     uint64_t map_count;                        /* mapping records so far */

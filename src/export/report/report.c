@@ -13,12 +13,15 @@ static void table_release(struct report_table *table) {
 }
 
 bool report_table_shows(const struct report_table *table, const struct entry *entry) {
-    return percent_of_event(table->ranking.profile, entry->event, entry->total) >= table->options->percent_limit;
+    uint64_t weight = table->options->children == PERCH_CHILDREN_FIRST ? entry->total : entry->self;
+    return percent_of_event(table->ranking.profile, entry->event, weight) >=
+           table->options->percent_limit;
 }
 
 static bool has_stacks(const struct profile *profile) {
-    vec_each(node, &profile->nodes)
-        if (node->key.parent != NO_ID && !(profile->frames.items[node->key.frame].key.flags & FRAME_INLINE))
+    vec_each (node, &profile->nodes)
+        if (node->key.parent != NO_ID &&
+            !(profile->frames.items[node->key.frame].key.flags & FRAME_INLINE))
             return true;
     return false;
 }
@@ -35,15 +38,17 @@ static bool build_table(struct report_table *table) {
     table->trees = (struct call_trees){
         .ranking = &table->ranking,
         .of_callees = of_callees,
-        .self_only = of_callees ? !table->ranking.has_totals : options->children != PERCH_CHILDREN_FIRST,
-        .limit = MAX(options->graph_limit ? options->graph_limit : DEFAULT_GRAPH_LIMIT, options->percent_limit),
+        .self_only =
+            of_callees ? !table->ranking.has_totals : options->children != PERCH_CHILDREN_FIRST,
+        .limit = MAX(options->graph_limit ? options->graph_limit : DEFAULT_GRAPH_LIMIT,
+                     options->percent_limit),
         .depth = options->graph_depth,
     };
     return call_trees_prepare(&table->trees);
 }
 
 static bool follows_another(const struct profile *profile, uint32_t event) {
-    vec_each(other, &profile->events)
+    vec_each (other, &profile->events)
         if (other->name == profile->events.items[event].leader && !other->leader)
             return true;
     return false;
@@ -55,10 +60,12 @@ static bool write_tables(const struct profile *profile, const struct keys *keys,
     for (uint32_t event = 0; event < (all_in_one ? 1 : profile->events.count); event++) {
         if (!all_in_one && follows_another(profile, event))
             continue;
-        CLEANUP(table_release) struct report_table table = {options, {profile, keys, all_in_one ? NO_ID : event}};
+        CLEANUP(table_release)
+        struct report_table table = {options, {profile, keys, all_in_one ? NO_ID : event}};
         if (event > 0 && !options->json)
             out_char(json->out, '\n');
-        if (!build_table(&table) || !(options->json ? report_write_json(&table, json) : report_write_text(&table, json->out)))
+        if (!build_table(&table) || !(options->json ? report_write_json(&table, json)
+                                                    : report_write_text(&table, json->out)))
             return false;
     }
     return true;
@@ -85,9 +92,11 @@ static int write_report(const struct profile *profile, const struct keys *keys,
     return out_flush(&out, error);
 }
 
-static int load_profile(const struct keys *keys, const perch_input *input, struct profile *profile, perch_error *error) {
+static int load_profile(const struct keys *keys, const perch_input *input, struct profile *profile,
+                        perch_error *error) {
     int status = keys_load_profile(keys, input, profile, error);
-    if (status == -ENODATA && profile->quality.samples && keys_have(keys, KEY_FROM_BINARY, KEY_MISPREDICTED))
+    if (status == -ENODATA && profile->quality.samples &&
+        keys_have(keys, KEY_FROM_BINARY, KEY_MISPREDICTED))
         return fail(error, PERCH_NO_SAMPLES, "the samples have no branch stacks; record with -b");
     return status;
 }
@@ -109,7 +118,8 @@ int perch_report(const perch_input *given_input, const perch_report_options *giv
         options.children = PERCH_CHILDREN_NONE;
     if (!keys_have(&keys, KEY_FUNCTION, KEY_LINE))
         options.call_graph = PERCH_GRAPH_NONE;
-    input.no_stacks |= options.children == PERCH_CHILDREN_NONE && options.call_graph == PERCH_GRAPH_NONE;
+    input.no_stacks |=
+        options.children == PERCH_CHILDREN_NONE && options.call_graph == PERCH_GRAPH_NONE;
 
     AUTO_PROFILE struct profile profile = {0};
     status = load_profile(&keys, &input, &profile, error);
