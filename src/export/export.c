@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "export/formats.h"
 
-#pragma weak export_jsonl
-#pragma weak export_perf_decode
 #pragma weak export_stacks
 
 enum { GZIP_LEVEL = 6 };

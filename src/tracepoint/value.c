@@ -162,7 +162,10 @@ static void write_errno(const perch_field_value *value, struct out *out) {
 static void write_real(const perch_field_value *value, unsigned style, struct out *out) {
     bool is_single = value->size == sizeof(float);
     int most = is_single ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG;
-    int digits = style & PERCH_STYLE_FULL_PRECISION ? most : is_single ? FLT_DIG : DBL_DIG;
+    /* %g drops trailing zeros, so only a subnormal number can be shorter with fewer digits. */
+    bool is_subnormal = fabs(value->real) < (is_single ? FLT_MIN : DBL_MIN);
+    int fewest = is_subnormal ? 1 : is_single ? FLT_DIG : DBL_DIG;
+    int digits = style & PERCH_STYLE_FULL_PRECISION ? most : fewest;
     char text[48];
     do
         snprintf(text, sizeof text, "%.*g", digits, value->real);

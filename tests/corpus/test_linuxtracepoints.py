@@ -49,7 +49,10 @@ class Reference(Case):
             self.assertEqual(ours, theirs)
 
     def test_recording(self):
-        self.assert_decodes_to(reference("perf.data.linux.json"), "-i", FOLDER / "perf.data")
+        # The reference has the order of the file, and perch that of time.
+        expected = sorted(reference("perf.data.linux.json"),
+                          key=lambda event: dict(dict(event)["meta"])["time"])
+        self.assert_decodes_to(expected, "-i", FOLDER / "perf.data")
 
     def test_bare_events(self):
         name = "EventHeaderInterceptorLE64.dat"

@@ -31,7 +31,7 @@ class Tracepoints(Case):
 
     def assert_script_equals_perfs(self):
         ours = self.perch("script").stdout.splitlines()
-        theirs = [line for line in self.perf("script").stdout.splitlines() if line]
+        theirs = self.perf("script", "-i", "perf.data").stdout.splitlines()
         self.assertEqual(len(ours), len(theirs))
         compared = set()
         for our_line, their_line in zip(ours, theirs):
@@ -43,7 +43,8 @@ class Tracepoints(Case):
         self.assertGreaterEqual(len(compared), 30, sorted(compared))
 
     def test_script_equals_perfs_on_perfs_recording(self):
-        self.perf("record", "-q", "--no-bpf-event", "-N", "-e", MANY, "--", self.program)
+        self.perf("record", "-q", "--no-bpf-event", "-N", "-o", "perf.data", "-e", MANY,
+                  "--", self.program)
         self.assert_script_equals_perfs()
 
     def test_perf_decodes_our_recording(self):

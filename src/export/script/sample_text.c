@@ -99,10 +99,11 @@ void write_code(struct out *out, const struct location *location, unsigned field
     write_frame(out, &location->frames[location->frame_count - 1], fields);
 }
 
+/* As in the kernel, %pS names no address of a process. */
 static const char *name_for_tracepoint(void *samples, uint64_t ip, uint64_t *offset) {
     const perch_frame *frame = samples_name_ip(samples, ip);
     *offset = frame ? frame->function_offset : 0;
-    return frame ? frame->function : NULL;
+    return frame && frame->is_kernel ? frame->function : NULL;
 }
 
 void write_before_ip(struct out *out, perch_samples *samples, const perch_sample *sample,
