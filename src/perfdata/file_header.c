@@ -81,6 +81,8 @@ static int read_feature(unsigned number, struct cursor bytes, perch_header *head
         return fail(error, PERCH_DAMAGED, "it lies past the end, so the file is cut short");
     if (number == FEATURE_SIMPLEPERF_FIRST_MAPS)
         contents->first_maps = bytes;
+    if (number == FEATURE_SET_ASIDE)
+        contents->set_aside = bytes;
     if (number == FEATURE_HIPERF_STACKS)
         return hiperf_stacks_read(&contents->stacks, bytes, error);
     return section_read(header, number, bytes, listener, error);

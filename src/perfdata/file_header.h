@@ -8,6 +8,7 @@
 struct file_contents {
     struct section data;
     struct cursor first_maps; /* simpleperf's records that come before the data */
+    struct cursor set_aside;  /* those of FEATURE_SET_ASIDE */
     struct hiperf_stacks stacks;
 };
 

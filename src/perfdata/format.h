@@ -43,6 +43,7 @@ enum {
     FEATURE_NAMES = 241,
     FEATURE_LABELS = 242,
     FEATURE_KALLSYMS = 243,
+    FEATURE_SET_ASIDE = 244, /* records at which old perf would stop */
 };
 
 /* A range of a file. */

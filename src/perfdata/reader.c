@@ -224,12 +224,11 @@ static bool next_frame(perch_reader *reader, struct frame *frame) {
     return true;
 }
 
-static int enqueue_first_maps(perch_reader *reader, perch_error *error) {
-    struct cursor maps = reader->contents.first_maps;
-    if (!maps.size)
+static int enqueue_section(perch_reader *reader, struct cursor records, perch_error *error) {
+    if (!records.size)
         return 0;
     struct stream stream =
-        stream_over(maps, (uint64_t)(maps.bytes - reader->part->input.bytes), -1);
+        stream_over(records, (uint64_t)(records.bytes - reader->part->input.bytes), -1);
     struct frame frame;
     perch_error cause;
     int status = 1;
@@ -240,7 +239,9 @@ static int enqueue_first_maps(perch_reader *reader, perch_error *error) {
 }
 
 int reader_start(perch_reader *reader, perch_error *error) {
-    int status = enqueue_first_maps(reader, error);
+    int status = enqueue_section(reader, reader->contents.first_maps, error);
+    if (status >= 0)
+        status = enqueue_section(reader, reader->contents.set_aside, error);
     if (status >= 0 && reader->parts.count > 1 && !reader->options.file_order)
         status = survey(reader, error);
     for (size_t i = 0; status >= 0 && reader->part && i < MAX_HEADER_RECORDS; i++) {

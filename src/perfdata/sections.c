@@ -145,6 +145,7 @@ static section_reader *const converters[PERCH_FEATURE_LIMIT] = {
     [FEATURE_HIPERF_SYMBOLS] = hiperf_read_symbols,
     [FEATURE_HIPERF_STACKS] = pass_over,
     [FEATURE_UNFINISHED] = pass_over,
+    [FEATURE_SET_ASIDE] = pass_over,
     [FEATURE_NAMES] = names_read,
     [FEATURE_LABELS] = labels_read,
     [FEATURE_KALLSYMS] = kallsyms_section_read,

@@ -69,6 +69,9 @@ bool writer_encode_feature(perch_writer *writer, unsigned number, struct out *ou
     case FEATURE_KALLSYMS:
         kallsyms_section_write(header, out);
         break;
+    case FEATURE_SET_ASIDE:
+        out_bytes(out, writer->set_aside.bytes, writer->set_aside.size);
+        break;
     default:
         return write_kept_feature(writer, number, out);
     }

@@ -63,7 +63,7 @@ static void add_attrs(perch_writer *writer, struct block *block) {
 /* These grow until the end, and a recording can be read without them. */
 static bool is_late_feature(unsigned number) {
     return number == FEATURE_NAMES || number == FEATURE_KALLSYMS ||
-           number == FEATURE_AUXTRACE_INDEX;
+           number == FEATURE_AUXTRACE_INDEX || number == FEATURE_SET_ASIDE;
 }
 
 /* Encodes the features, and notes in `changed` those that the file does not hold yet. */

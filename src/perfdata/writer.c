@@ -70,7 +70,7 @@ static int start(perch_writer *writer, const char *name, const perch_writer_opti
     writer->output.is_pipe = options->pipe;
     writer->big_endian =
         options->byte_order ? options->byte_order == PERCH_BIG_ENDIAN : HOST_BIG_ENDIAN;
-    writer->records = writer->plain = writer->table = writer_buffer(writer);
+    writer->records = writer->plain = writer->table = writer->set_aside = writer_buffer(writer);
 
     status = follow_events(writer);
     if (status >= 0)
@@ -144,6 +144,7 @@ void perch_writer_close(perch_writer *writer) {
         out_free(&writer->features[i].bytes);
     out_free(&writer->attrs.bytes);
     out_free(&writer->table);
+    out_free(&writer->set_aside);
     out_free(&writer->records);
     out_free(&writer->plain);
     vec_free(&writer->auxtrace_index);
@@ -235,6 +236,10 @@ static struct out *gathered_records(perch_writer *writer) {
     return writer->zstd ? &writer->plain : &writer->records;
 }
 
+bool can_be_set_aside(uint32_t type) {
+    return type > PERCH_RECORD_COMPRESSED2 && perch_record_type_name(type);
+}
+
 int perch_writer_write(perch_writer *writer, const perch_record *record, perch_error *error) {
     if (record->type == PERCH_RECORD_FINISHED_ROUND)
         return perch_writer_end_round(writer, error);
@@ -242,7 +247,9 @@ int perch_writer_write(perch_writer *writer, const perch_record *record, perch_e
     if (status < 0 || is_header_record(record->type))
         return status;
 
-    if (record->type >= RECORD_FIRST_USER_TYPE) {
+    if (!writer->options.pipe && can_be_set_aside(record->type)) {
+        status = record_encode(record, NULL, &writer->set_aside, error);
+    } else if (record->type >= RECORD_FIRST_USER_TYPE) {
         status = write_plainly(writer, record, error);
     } else {
         const perch_event *event = NULL;

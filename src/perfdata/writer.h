@@ -16,3 +16,7 @@ struct attr_edit {
 int writer_open(int fd, const char *name, const perch_header *header,
                 const perch_writer_options *options, const struct attr_edit *edit,
                 perch_writer **writer, perch_error *error);
+
+/* perf stops at a type that it does not know. A file keeps those that we know to be free of order
+ * in a section, which perf passes over. */
+bool can_be_set_aside(uint32_t type);

@@ -39,6 +39,7 @@ struct perch_writer {
     struct section attr_entries, data;
     struct feature_set feature_set;
     struct out table;
+    struct out set_aside;
     VEC(struct section) auxtrace_index; /* offsets count from the start of the data */
 
     /* Pipe mode */

@@ -1,16 +1,13 @@
 #include "rewrite/anonymize.h"
 
 #include <inttypes.h>
-#include <perch/header.h>
 
 #include "base/error.h"
+#include "perfdata/format.h"
 #include "rewrite/remap.h"
 
 enum {
-    FEATURE_AUXTRACE = 18,
     FEATURE_BPF_PROGRAMS = 25, /* it has the addresses of their code */
-    FIRST_DIALECT_FEATURE = 128,
-    FIRST_OWN_FEATURE = 240,
 };
 
 #define REVEALING_FIELDS                                                                           \
@@ -31,9 +28,9 @@ struct anonymizer {
 static void strip_features(perch_header *header) {
     perch_header_remove_feature(header, PERCH_FEATURE_HOSTNAME);
     perch_header_remove_feature(header, PERCH_FEATURE_COMMAND_LINE);
-    perch_header_remove_feature(header, FEATURE_AUXTRACE);
+    perch_header_remove_feature(header, FEATURE_AUXTRACE_INDEX);
     perch_header_remove_feature(header, FEATURE_BPF_PROGRAMS);
-    for (unsigned number = FIRST_DIALECT_FEATURE; number < FIRST_OWN_FEATURE; number++)
+    for (unsigned number = FEATURE_SIMPLEPERF_FILES; number < PERCH_FEATURE_LIMIT; number++)
         perch_header_remove_feature(header, number);
     header->kallsyms = NULL;
 }

@@ -174,32 +174,31 @@ static bool add_entry(perch_header *header, const struct file_rule *rule) {
     return header_set_build_id(header, &(struct header_build_id){rule->path, rule->id, -1, misc});
 }
 
+bool edits_apply_to_entries(perch_edits *edits, perch_header *header, size_t first) {
+    bool renamed = false;
+    for (size_t i = first; i < header->build_ids.count; i++) {
+        struct header_build_id *entry = &header->build_ids.items[i];
+        const char *old_path = entry->path;
+        if (!edit_entry(edits, header, entry))
+            return false;
+        renamed |= entry->path != old_path;
+    }
+    return !renamed || header_index_build_ids(header);
+}
+
 int perch_edits_apply_to_header(perch_edits *edits, perch_header *header, perch_error *error) {
     bool done = edits_learn_paths(edits, header);
     vec_each (rule, &edits->files)
         if (rule->id.size && !header_find_build_id(header, rule->path))
             done = done && add_entry(header, rule);
-    vec_each (entry, &header->build_ids)
-        done = done && edit_entry(edits, header, entry);
     vec_each (table, &header->name_tables)
         done = done && edit_table(edits, *table);
-    return done && header_index_build_ids(header) ? 0 : fail_memory(error);
-}
-
-bool edits_apply_to_entry(perch_edits *edits, perch_header *header, const char *path) {
-    vec_each (entry, &header->build_ids)
-        if (text_equal(entry->path, path))
-            return edit_entry(edits, header, entry) && header_index_build_ids(header);
-    return true;
+    return done && edits_apply_to_entries(edits, header, 0) ? 0 : fail_memory(error);
 }
 
 void perch_edits_apply_to_record(perch_edits *edits, perch_record *record) {
-    if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) {
+    if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
         edit_file(edits, &record->mmap->path, &record->mmap->build_id);
-    } else if (record->type == PERCH_RECORD_HEADER_BUILD_ID) {
-        edit_file(edits, &record->build_id->path, &record->build_id->id);
-        record->misc |= MISC_BUILD_ID_SIZE;
-    }
 }
 
 void edits_report_unused(const perch_edits *edits, const perch_listener *listener) {

@@ -58,6 +58,9 @@ uint64_t remap_mapping(struct remap *remap, int32_t pid, uint64_t start, uint64_
     struct remapped_space *space = make_space(remap, pid);
     if (!space)
         return 0;
+    /* Readers tell a 64-bit process by its addresses. */
+    if (pid != KERNEL_PID && start > UINT32_MAX)
+        space->end = MAX(space->end, UINT32_MAX + UINT64_C(1));
     struct remapped_range range = {start, length, space->end + start % PAGE_BYTES};
 
     /* A JIT compiler changes the protection of its pages all the time. They need not move. */

@@ -12,6 +12,11 @@
 
 #define OUTPUT_NAME "the new recording"
 
+struct tally {
+    uint64_t count;
+    uint32_t first_type;
+};
+
 struct rewrite {
     perch_input input;
     perch_rewrite_options options;
@@ -19,8 +24,8 @@ struct rewrite {
     perch_reader *reader;
     perch_header *header;
     struct owned_record edited;
-    uint64_t strange_count; /* of records that perf 6.1 refuses */
-    uint32_t strange_type;  /* the first one's */
+    size_t edited_entries;            /* of the header's build ids */
+    struct tally set_aside, in_place; /* records at which perf 6.1 would stop */
     uint64_t dumps, cut_dumps;
 };
 
@@ -73,9 +78,12 @@ static int look_ahead_for_ids(struct rewrite *rewrite, perch_error *error) {
     return status;
 }
 
-static void reshape_header_ids(struct rewrite *rewrite) {
-    vec_each (entry, &rewrite->header->build_ids)
-        reshape_build_id(&entry->id, rewrite->options.id_form);
+/* The last of the edits to the header's build ids. */
+static void reshape_header_ids(struct rewrite *rewrite, size_t first) {
+    perch_header *header = rewrite->header;
+    for (size_t i = first; i < header->build_ids.count; i++)
+        reshape_build_id(&header->build_ids.items[i].id, rewrite->options.id_form);
+    rewrite->edited_entries = header->build_ids.count;
 }
 
 static int edit_header(struct rewrite *rewrite, perch_error *error) {
@@ -86,15 +94,29 @@ static int edit_header(struct rewrite *rewrite, perch_error *error) {
         status = look_ahead_for_ids(rewrite, error);
     if (edits && status == 0)
         status = perch_edits_apply_to_header(edits, rewrite->header, error);
-    reshape_header_ids(rewrite);
+    reshape_header_ids(rewrite, 0);
     return status;
 }
 
-/* The writer leaves out those of simpleperf's records that the reader has put in the header. */
-static bool is_strange_to_old_readers(uint32_t type) {
+static bool stops_old_readers(uint32_t type) {
     if (type < RECORD_FIRST_USER_TYPE)
-        return type > PERCH_RECORD_CALLCHAIN_DEFERRED;
+        return type == 0 || type > PERCH_RECORD_CALLCHAIN_DEFERRED;
     return type > PERCH_RECORD_FINISHED_INIT && !is_header_record(type);
+}
+
+static void count_strange(struct rewrite *rewrite, uint32_t type) {
+    bool is_set_aside = !rewrite->output.pipe && can_be_set_aside(type);
+    struct tally *tally = is_set_aside ? &rewrite->set_aside : &rewrite->in_place;
+    if (tally->count++ == 0)
+        tally->first_type = type;
+}
+
+static bool edit_new_entries(struct rewrite *rewrite) {
+    perch_edits *edits = rewrite->options.edits;
+    if (edits && !edits_apply_to_entries(edits, rewrite->header, rewrite->edited_entries))
+        return false;
+    reshape_header_ids(rewrite, rewrite->edited_entries);
+    return true;
 }
 
 static int next_edited(void *context, const perch_record **record, perch_error *error) {
@@ -104,11 +126,9 @@ static int next_edited(void *context, const perch_record **record, perch_error *
     if (status <= 0)
         return status;
     uint32_t type = (*record)->type;
-    if (is_strange_to_old_readers(type) && rewrite->strange_count++ == 0)
-        rewrite->strange_type = type;
-
-    if (type == PERCH_RECORD_HEADER_BUILD_ID && edits &&
-        !edits_apply_to_entry(edits, rewrite->header, (*record)->build_id->path))
+    if (stops_old_readers(type))
+        count_strange(rewrite, type);
+    if (type == PERCH_RECORD_HEADER_BUILD_ID && !edit_new_entries(rewrite))
         return fail_memory(error);
     if (type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2) {
         perch_record *edited = record_borrow(&rewrite->edited, *record);
@@ -129,7 +149,6 @@ static int copy_in_file_order(struct rewrite *rewrite, int fd, perch_error *erro
         return status;
     while (status >= 0 && (status = next_edited(rewrite, &record, error)) > 0)
         status = perch_writer_write(writer, record, error);
-    reshape_header_ids(rewrite);
     if (status == 0)
         status = perch_writer_finish(writer, error);
     perch_writer_close(writer);
@@ -162,7 +181,7 @@ static int write_samples(struct rewrite *rewrite, perch_samples *samples,
     status = fill_sink(rewrite, samples, sink, error);
     if (status >= 0 && (options->read_build_ids || options->embed_symbols))
         status = samples_store_names(samples, rewrite->header, options->embed_symbols, error);
-    reshape_header_ids(rewrite);
+    reshape_header_ids(rewrite, 0);
     if (status >= 0 && anonymizer)
         status = anonymize_names(anonymizer, error);
     if (status >= 0)
@@ -193,16 +212,21 @@ static int copy_through_pipeline(struct rewrite *rewrite, int fd, perch_error *e
     return status;
 }
 
+static void report_kept(const struct rewrite *rewrite, struct tally tally, const char *where) {
+    const char *name = perch_record_type_name(tally.first_type);
+    if (tally.count && !rewrite->options.anonymize)
+        notify(rewrite->input.listener,
+               "kept %" PRIu64 " records that have no older form, the first of type %" PRIu32
+               " (%s), %s",
+               tally.count, tally.first_type, name ? name : "unknown", where);
+}
+
 static void report(const struct rewrite *rewrite) {
     const perch_listener *listener = rewrite->input.listener;
-    const char *name = perch_record_type_name(rewrite->strange_type);
     if (rewrite->options.edits)
         edits_report_unused(rewrite->options.edits, listener);
-    if (rewrite->strange_count && !rewrite->options.anonymize)
-        notify(listener,
-               "kept %" PRIu64 " records that have no older form, the first of type %" PRIu32
-               " (%s); perf stops at a type that it does not know",
-               rewrite->strange_count, rewrite->strange_type, name ? name : "unknown");
+    report_kept(rewrite, rewrite->set_aside, "in a section that only perch reads");
+    report_kept(rewrite, rewrite->in_place, "in place; perf stops at a type that it does not know");
     if (rewrite->cut_dumps)
         notify(listener,
                "%" PRIu64 " of %" PRIu64 " stacks were cut short; keep the original if binaries "
