@@ -143,6 +143,12 @@ static bool map_in_process(struct machine *machine, const struct thread *thread,
     if (mapping->executable && is_anonymous(key))
         return map_jit_code(machine, process, key->path, *mapping);
 
+    /* Moved text is plain writable memory until it has been copied. */
+    const struct mapping *old = space_find(&process->maps->space, mapping->start);
+    if (is_anonymous(key) && old && mapping->end <= old->end &&
+        is_moved_text(process, old, key->path))
+        return true;
+
     key->kind = kind_of(key);
     if (key->kind != BINARY_FILE) {
         *key = (struct binary_key){key->kind, key->path, key->build_id};

@@ -12,7 +12,7 @@ struct instruction {
         FLOW_JUMP,
         FLOW_RETURN,       /* or a PLT stub's jump, whose target returns in its place */
         FLOW_ENTERS_FRAME, /* points the frame pointer at a frame record on top of the stack */
-        FLOW_LEAVES_FRAME, /* takes the stack pointer from the frame pointer */
+        FLOW_LEAVES_FRAME, /* leaves by the record that the frame pointer points at */
         FLOW_LOST,         /* what comes next, or where the stack pointer goes, is not known */
     } flow;
     int64_t distance; /* from its start to the target of a branch or jump */

@@ -128,15 +128,13 @@ static bool has_just_cleared_fp(const struct site *site) {
 }
 
 struct rule rule_from_code(const struct site *site) {
-    if (is_in_entry_code(site))
-        return (struct rule){.kind = RULE_OUTERMOST};
     struct search search = {.instructions_left = MAX_INSTRUCTIONS};
     add_path(&search, (struct path){.is_after_call = !site->is_exact}, site->vaddr);
     struct rule rule;
     for (size_t i = 0; i < search.count; i++)
         if (follow_path(site, &search, search.paths[i], &rule))
             return rule;
-    if (!site->is_exact && has_just_cleared_fp(site))
+    if (is_in_entry_code(site) || (!site->is_exact && has_just_cleared_fp(site)))
         return (struct rule){.kind = RULE_OUTERMOST};
     return rule_of_frame_record(site->arch);
 }

@@ -217,10 +217,12 @@ static struct instruction move(const struct parts *parts) {
     if (!parts->in_memory)
         return is_load ? move_register(parts->reg, parts->base)
                        : move_register(parts->base, parts->reg);
-    struct instruction result = {is_load && parts->reg == SP ? FLOW_LOST : FLOW_NEXT};
-    if (is_load && parts->reg == BP && parts->base == SP && !parts->has_index)
-        result.fp = (struct transfer){TRANSFER_RESTORE, parts->displacement};
-    return result;
+    bool loads_bp = is_load && parts->reg == BP && !parts->has_index;
+    if (loads_bp && parts->base == SP)
+        return (struct instruction){.fp = {TRANSFER_RESTORE, parts->displacement}};
+    if (loads_bp && parts->base == BP && parts->displacement == 0) /* V8, before a tail call */
+        return (struct instruction){FLOW_LEAVES_FRAME};
+    return (struct instruction){is_load && parts->reg == SP ? FLOW_LOST : FLOW_NEXT};
 }
 
 static struct instruction load_address(const struct parts *parts) {

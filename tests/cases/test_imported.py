@@ -3,7 +3,8 @@
 from cases import runner
 
 # Tracking BPF programs only adds a pause.
-RECORD = ("record", *runner.EVENT, "--call-graph", "dwarf", "-k", "mono", "--no-bpf-event")
+RECORD = ("record", *runner.EVENT, "--call-graph", "dwarf", "-k", "mono", "--no-bpf-event",
+          "-o", "perf.data")
 
 
 class Imported(runner.HardCase):

@@ -63,6 +63,13 @@ TEST(x86_64_that_uses_the_frame_pointer_for_data) {
           {20, 9, 20});
 }
 
+TEST(x86_64_that_leaves_its_frame_for_a_tail_call) {
+    struct bytes code = BYTES(0x48, 0x8b, 0x6d, 0x00, /* mov (%rbp), %rbp */
+                              0x48, 0x83, 0xc4, 0x20, /* add $32, %rsp */
+                              0xc3);
+    CHECK(&arch_x86_64, code, {0, 5, 8});
+}
+
 TEST(aarch64_function_and_plt_stub) {
     struct bytes code = BYTES(0xfd, 0x7b, 0xbf, 0xa9, /* 0: stp x29, x30, [sp, #-16]! */
                               0xff, 0x83, 0x00, 0xd1, /* 4: sub sp, sp, #32 */
@@ -159,6 +166,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(x86_with_a_frame_pointer),
         cmocka_unit_test(x86_64_that_uses_the_frame_pointer_for_data),
+        cmocka_unit_test(x86_64_that_leaves_its_frame_for_a_tail_call),
         cmocka_unit_test(aarch64_function_and_plt_stub),
         cmocka_unit_test(the_entry_point_and_a_threads_start_have_no_caller),
         cmocka_unit_test(a_caller_that_no_call_bears_out_is_refused),
