@@ -1,0 +1,365 @@
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <perch/capture.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+/* The flags that do not go straight into the library's structs. */
+struct wishes {
+    const char **events, **filters, **labels;
+    const char *frequency, *clock, *pages, *compression, *delay;
+    double duration, rotate, backtrack;
+    bool stacks, any_branch, data, weight, cpu, inherit, quiet;
+};
+
+struct job {
+    perch_events *events;
+    perch_target target;
+    perch_event_options sampling;
+    perch_capture_options capture;
+    perch_recording_options recording;
+    struct wishes wishes;
+};
+
+static perch_capture *volatile running;
+
+static void stop_running(void) {
+    if (running)
+        perch_capture_request(running, PERCH_REQUEST_STOP);
+}
+
+static void take_snapshot(int number) {
+    (void)number;
+    if (running)
+        perch_capture_request(running, PERCH_REQUEST_SNAPSHOT);
+}
+
+/* Arrays of flags outlive the function that lists them. */
+#define FLAGS(...)                                                                                 \
+    memcpy(allocate(sizeof(struct flag[]){__VA_ARGS__, {0}}), (struct flag[]){__VA_ARGS__},        \
+           sizeof(struct flag[]){__VA_ARGS__})
+
+static struct flag *what_flags(struct job *job) {
+    struct wishes *wishes = &job->wishes;
+    return FLAGS(
+        {'e', "event", "EVENTS", FLAG_MANY, &wishes->events,
+         "what to sample (cycles or cpu-clock)"},
+        {0, "filter", "FILTER", FLAG_MANY, &wishes->filters, "for the tracepoints of the last -e"},
+        {'F', "freq", "HZ", FLAG_TEXT, &wishes->frequency, "samples a second (999), or max"},
+        {'c', "count", "N", FLAG_U64, &job->sampling.period, "one sample every N events"},
+        {'g', NULL, NULL, FLAG_ON, &wishes->stacks, "stacks for tracepoints too"},
+        {0, "call-graph", "KIND", FLAG_TEXT, &job->capture.call_graph,
+         "dwarf[,SIZE] (the default), fp[,defer], lbr or none"},
+        {0, "off-cpu", NULL, FLAG_ON, &job->capture.off_cpu, "also record where threads wait"},
+        {'b', "branch-any", NULL, FLAG_ON, &wishes->any_branch, "the last branches taken"},
+        {'j', "branch-filter", "KINDS", FLAG_LIST, &job->capture.branch_filter,
+         "only these branches, as in any_call,u"},
+        {'d', "data", NULL, FLAG_ON, &wishes->data, "data addresses and sources"},
+        {'W', "weight", NULL, FLAG_ON, &wishes->weight, "weights, such as latencies"},
+        {0, "sample-cpu", NULL, FLAG_ON, &wishes->cpu, "the CPU of each sample"},
+        {0, "switch-events", NULL, FLAG_ON, &job->sampling.record_switches, "context switches"},
+        {0, "all-user", NULL, FLAG_ON, &job->sampling.exclude_kernel, "user space only"},
+        {0, "all-kernel", NULL, FLAG_ON, &job->sampling.exclude_user, "the kernel only"},
+        {'k', "clockid", "CLOCK", FLAG_TEXT, &wishes->clock,
+         "monotonic (the default), monotonic_raw, realtime, boottime or tai"},
+        {'m', "mmap-pages", "SIZE[,AUX]", FLAG_TEXT, &wishes->pages,
+         "each CPU's buffer, in pages or as in 16M"});
+}
+
+static struct flag *whom_flags(struct job *job) {
+    perch_capture_options *capture = &job->capture;
+    return FLAGS(
+        {'p', "pid", "PIDS", FLAG_LIST, &job->target.pids, "running processes"},
+        {'t', "tid", "TIDS", FLAG_LIST, &job->target.tids, "running threads"},
+        {'a', "all-cpus", NULL, FLAG_ON, &job->target.all_cpus, "all tasks"},
+        {'C', "cpu", "CPUS", FLAG_LIST, &job->target.cpus, "all tasks on these CPUs"},
+        {'G', "cgroup", "NAME", FLAG_TEXT, &job->target.cgroup, "all tasks of a cgroup"},
+        {'i', "no-inherit", NULL, FLAG_ON, &capture->no_inherit, "not new threads and children"},
+        {0, "inherit", NULL, FLAG_ON, &job->wishes.inherit, "with -t, new ones too"},
+        {0, "exclude-tid", "TIDS", FLAG_LIST, &capture->exclude_tids, "leave out these threads"},
+        {0, "exclude-thread", "NAMES", FLAG_LIST, &capture->exclude_threads, "the same, by name"},
+        {0, "exclude-process", "NAMES", FLAG_LIST, &capture->exclude_processes,
+         "leave out these processes"},
+        {0, "include-self", NULL, FLAG_ON, &capture->include_self, "do not leave out perch"});
+}
+
+static struct flag *when_flags(struct job *job) {
+    struct wishes *wishes = &job->wishes;
+    return FLAGS(
+        {0, "duration", "SECONDS", FLAG_NUMBER, &wishes->duration, "stop after this long"},
+        {'D', "delay", "MILLISECONDS", FLAG_TEXT, &wishes->delay,
+         "start late; -1 waits for enable"},
+        {0, "max-size", "SIZE", FLAG_SIZE, &job->recording.max_size,
+         "stop at this size, as in 64M"},
+        {0, "control", "fifo:PATH[,ACK]", FLAG_TEXT, &job->capture.control,
+         "obey enable, disable, snapshot and stop"},
+        {0, "backtrack", "SECONDS", FLAG_NUMBER, &wishes->backtrack,
+         "write only the recent past: on SIGUSR2, snapshot and exit"},
+        {0, "rotate", "SECONDS", FLAG_NUMBER, &wishes->rotate, "start a new FILE.TIME this often"},
+        {0, "keep", "N", FLAG_UNSIGNED, &job->recording.keep, "delete all but the newest N files"});
+}
+
+static struct flag *output_flags(struct job *job) {
+    struct wishes *wishes = &job->wishes;
+    return FLAGS(
+        {'o', "output", "FILE", FLAG_TEXT, &job->recording.path,
+         "perf.data by default; - is a pipe"},
+        {'z', "compression-level", "LEVEL", FLAG_MAYBE, &wishes->compression, "compress with zstd"},
+        {0, "no-unwind", NULL, FLAG_ON, &job->recording.no_unwind, "keep the raw stacks"},
+        {0, "label", "KEY=VALUE", FLAG_MANY, &wishes->labels, "store a label"},
+        {'q', "quiet", NULL, FLAG_ON, &wishes->quiet, "say nothing but failures"},
+        {'B', "no-buildid", NULL, FLAG_IGNORED}, {'N', "no-buildid-cache", NULL, FLAG_IGNORED},
+        {'P', "period", NULL, FLAG_IGNORED}, {'R', "raw-samples", NULL, FLAG_IGNORED},
+        {'T', "timestamp", NULL, FLAG_IGNORED}, {0, "no-bpf-event", NULL, FLAG_IGNORED});
+}
+
+static uint64_t whole_number(const char *flag, const char *text, char **end, uint64_t most) {
+    char *rest;
+    uint64_t number = strtoull(text, &rest, 10);
+    if (*text < '0' || *text > '9' || (*rest && !end) || number > most)
+        wrong_call(&record_command, "%s takes a whole number up to %" PRIu64 ", not '%s'", flag,
+                   most, text);
+    if (end)
+        *end = rest;
+    return number;
+}
+
+static uint64_t read_frequency(const char *text) {
+    char most[32] = "";
+    FILE *setting = strcmp(text, "max") == 0
+                        ? fopen("/proc/sys/kernel/perf_event_max_sample_rate", "re")
+                        : NULL;
+    if (setting) {
+        text = fscanf(setting, "%31s", most) == 1 ? most : text;
+        fclose(setting);
+    }
+    uint64_t frequency = whole_number("-F", text, NULL, INT32_MAX);
+    if (!frequency)
+        wrong_call(&record_command, "-F takes at least 1 sample a second");
+    return frequency;
+}
+
+static int32_t read_clock(const char *text) {
+    static const struct {
+        const char *name, *short_name;
+        clockid_t clock;
+    } clocks[] = {
+        {"monotonic", "mono", CLOCK_MONOTONIC},
+        {"monotonic_raw", "raw", CLOCK_MONOTONIC_RAW},
+        {"realtime", "real", CLOCK_REALTIME},
+        {"boottime", "boot", CLOCK_BOOTTIME},
+        {"tai", "tai", CLOCK_TAI},
+    };
+    const char *name = strncasecmp(text, "clock_", 6) == 0 ? text + 6 : text;
+    for (size_t i = 0; i < sizeof clocks / sizeof clocks[0]; i++)
+        if (strcasecmp(name, clocks[i].name) == 0 || strcasecmp(name, clocks[i].short_name) == 0)
+            return clocks[i].clock;
+    if (*text < '0' || *text > '9')
+        wrong_call(&record_command, "-k takes monotonic, monotonic_raw, realtime, boottime or tai");
+    return (int32_t)whole_number("-k", text, NULL, INT32_MAX);
+}
+
+/* Reads pages, or bytes with a unit, up to a comma. Nothing gives 0. */
+static size_t read_buffer_size(const char *text) {
+    static const char units[] = "BKMG";
+    if (!*text || *text == ',')
+        return 0;
+    char *end;
+    uint64_t number = whole_number("-m", text, &end, UINT32_MAX);
+    const char *unit = *end && *end != ',' ? strchr(units, *end++ & ~0x20) : "";
+    uint64_t bytes = unit && *unit ? number << 10 * (unit - units) : number * getpagesize();
+    if (!unit || (*end && *end != ',') || !bytes || bytes > 1 << 30)
+        wrong_call(&record_command, "-m takes a number of pages or a size up to 1G, not '%s'",
+                   text);
+    return bytes;
+}
+
+static uint64_t nanoseconds(double seconds) {
+    const double a_century = 3.2e9;
+    return (uint64_t)((seconds < a_century ? seconds : a_century) * 1e9);
+}
+
+static void grant_sampling(struct job *job) {
+    const struct wishes *wishes = &job->wishes;
+    perch_event_options *sampling = &job->sampling;
+    if (wishes->frequency)
+        sampling->frequency = read_frequency(wishes->frequency);
+    sampling->use_clock = wishes->clock;
+    sampling->clock = wishes->clock ? read_clock(wishes->clock) : 0;
+    sampling->record_data_maps = wishes->data;
+    sampling->sample_fields = (wishes->data ? PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC : 0) |
+                              (wishes->weight ? PERF_SAMPLE_WEIGHT : 0) |
+                              (wishes->cpu ? PERF_SAMPLE_CPU : 0);
+    sampling->branch_filter = wishes->any_branch ? PERF_SAMPLE_BRANCH_ANY : 0;
+}
+
+static void grant_capture(struct job *job) {
+    const struct wishes *wishes = &job->wishes;
+    perch_capture_options *capture = &job->capture;
+    capture->listener = wishes->quiet ? NULL : &terminal_listener;
+    capture->events = &job->sampling;
+    capture->duration_ns = nanoseconds(wishes->duration);
+    capture->no_inherit |= job->target.tids && !job->target.pids && !wishes->inherit;
+    if (wishes->stacks && !capture->call_graph)
+        capture->call_graph = "dwarf";
+    if (wishes->pages) {
+        const char *comma = strchr(wishes->pages, ',');
+        capture->ring_size = read_buffer_size(wishes->pages);
+        capture->aux_size = comma ? read_buffer_size(comma + 1) : 0;
+    }
+    capture->start_disabled = wishes->delay && strcmp(wishes->delay, "-1") == 0;
+    if (wishes->delay && !capture->start_disabled)
+        capture->delay_ns = whole_number("--delay", wishes->delay, NULL, UINT32_MAX) * 1000000;
+}
+
+static void grant_recording(struct job *job) {
+    enum { DEFAULT_LEVEL = 3, MAX_LEVEL = 22 };
+    const struct wishes *wishes = &job->wishes;
+    perch_recording_options *recording = &job->recording;
+    recording->labels = wishes->labels;
+    recording->rotate_ns = nanoseconds(wishes->rotate);
+    recording->backtrack_ns = nanoseconds(wishes->backtrack);
+    if (wishes->compression)
+        recording->compression =
+            *wishes->compression
+                ? (unsigned)whole_number("-z", wishes->compression, NULL, MAX_LEVEL)
+                : DEFAULT_LEVEL;
+}
+
+/* The index of the argument that holds a flag's value. */
+static int position_of(const char *value, char **argv) {
+    int i = 0;
+    while (argv[i] && (uintptr_t)value - (uintptr_t)argv[i] > strlen(argv[i]))
+        i++;
+    return i;
+}
+
+static const char *both_filters(const char *first, const char *second) {
+    char *both = allocate(strlen(first) + strlen(second) + sizeof "() && ()");
+    sprintf(both, "(%s) && (%s)", first, second);
+    return both;
+}
+
+/* As with perf, a filter belongs to the -e before it. */
+static int parse_events(struct job *job, char **argv, perch_error *error) {
+    const char **text = job->wishes.events, **filter = job->wishes.filters;
+    if (filter && (!text || position_of(*filter, argv) < position_of(*text, argv)))
+        wrong_call(&record_command, "--filter must follow the -e of its tracepoints");
+    if (!text)
+        return 0;
+    const char **filters = allocate(PERCH_MAX_EVENTS * sizeof *filters);
+    job->capture.filters = filters;
+    int status = perch_events_new(NULL, &job->events, error);
+    for (; status == 0 && *text; text++) {
+        size_t first = perch_events_count(job->events);
+        status = perch_events_parse(job->events, *text, error);
+        for (; filter && *filter &&
+               (!text[1] || position_of(*filter, argv) < position_of(text[1], argv));
+             filter++)
+            for (size_t i = first; i < perch_events_count(job->events); i++)
+                filters[i] = filters[i] ? both_filters(filters[i], *filter) : *filter;
+    }
+    return status;
+}
+
+static double percent(uint64_t part, uint64_t whole) {
+    /* Rounding down, so that 100% means all. */
+    uint64_t tenths = part * 1000 / whole;
+    return (double)tenths / 10;
+}
+
+static void print_summary(const perch_recording_summary *summary, const char *path) {
+    char stacks[48] = "", frames[48] = "", files[48] = "";
+    if (summary->complete_stacks || summary->cut_stacks)
+        snprintf(stacks, sizeof stacks, ", %.1f%% of stacks complete",
+                 percent(summary->complete_stacks, summary->samples));
+    if (summary->frames)
+        snprintf(frames, sizeof frames, ", %.1f%% of frames named",
+                 percent(summary->named_frames, summary->frames));
+    if (summary->files > 1)
+        snprintf(files, sizeof files, "%" PRIu64 " files of ", summary->files);
+    bool is_large = summary->bytes >= 1 << 20;
+    say("%" PRIu64 " samples, %" PRIu64 " lost%s%s, %.1f %s in %s%s", summary->samples,
+        summary->lost, stacks, frames, (double)summary->bytes / (is_large ? 1 << 20 : 1 << 10),
+        is_large ? "MiB" : "KiB", files, strcmp(path, "-") == 0 ? "the pipe" : path);
+}
+
+static int record(struct job *job, perch_error *error) {
+    perch_capture *capture;
+    int status = perch_capture_open(job->events, &job->target, &job->capture, &capture, error);
+    if (status < 0)
+        return status;
+    running = capture;
+    if (is_interrupted())
+        stop_running();
+    const perch_recording_summary *summary;
+    status = perch_capture_record(capture, &job->recording, &summary, error);
+    if (status == 0 && !job->wishes.quiet)
+        print_summary(summary, job->recording.path);
+    running = NULL;
+    perch_capture_close(capture);
+    return status;
+}
+
+static int launch_and_record(struct job *job, char **command, perch_error *error) {
+    perch_workload_options options = {sizeof options, strcmp(job->recording.path, "-") == 0};
+    if (*command) {
+        int status = perch_workload_open((const char *const *)command, &options,
+                                         &job->target.workload, error);
+        if (status < 0)
+            return status;
+    }
+    prepare_to_measure(job->target.workload, stop_running);
+    signal(SIGUSR2, take_snapshot);
+    return record(job, error);
+}
+
+static const char **whole_command_line(int argc, char **argv) {
+    const char **words = allocate(((size_t)argc + 2) * sizeof *words);
+    words[0] = "perch";
+    memcpy(words + 1, argv, (size_t)argc * sizeof *words);
+    return words;
+}
+
+static int run(int argc, char **argv) {
+    struct job job = {
+        .target = {sizeof job.target},
+        .sampling = {sizeof job.sampling},
+        .capture = {sizeof job.capture, .argv = whole_command_line(argc, argv)},
+        .recording = {sizeof job.recording, .path = "perf.data"},
+    };
+    const struct flag flags[] = {
+        {.kind = FLAG_GROUP, .target = what_flags(&job)},
+        {.kind = FLAG_GROUP, .target = whom_flags(&job)},
+        {.kind = FLAG_GROUP, .target = when_flags(&job)},
+        {.kind = FLAG_GROUP, .target = output_flags(&job)},
+        {0},
+    };
+    char **command = argv + parse_flags(&record_command, flags, true, argc, argv);
+    const perch_target *target = &job.target;
+    if (!*command && !target->pids && !target->tids && !target->all_cpus && !target->cpus &&
+        !target->cgroup)
+        wrong_call(&record_command, "name a command to run, or what to record with -p, -t or -a");
+    grant_sampling(&job);
+    grant_capture(&job);
+    grant_recording(&job);
+
+    perch_error error;
+    int status = parse_events(&job, argv, &error);
+    if (status == 0)
+        status = launch_and_record(&job, command, &error);
+    perch_events_free(job.events);
+    int result = exit_status(status, &error);
+    int workload_result = end_workload(target->workload);
+    return status < 0 ? result : workload_result;
+}
+
+const struct command record_command = {"record", "[--] [COMMAND [ARGUMENTS]]",
+                                       "Sample a command or running tasks into a recording", run};

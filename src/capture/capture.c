@@ -1,0 +1,157 @@
+/* Putting a capture together, and starting it. */
+#include "capture/capture.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/error.h"
+#include "base/file.h"
+
+int capture_new_header(const perch_capture *capture, perch_header **result, perch_error *error) {
+    const struct setup *setup = &capture->setup;
+    int status = perch_header_new(result, error);
+    if (status < 0)
+        return status;
+    perch_header *header = *result;
+    status = counters_describe(setup->counters, &header->events, error);
+    if (status == 0 && setup->off_cpu_at != SIZE_MAX) {
+        /* perf knows off-CPU time by this kind of event. */
+        header->events.all.items[setup->off_cpu_at]->attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+    }
+    if (status == 0)
+        status = perch_header_describe_host(header, capture->argv, error);
+    if (status == 0 && setup->tracing_data.size)
+        status = perch_header_set_bytes(header, PERCH_FEATURE_TRACING_DATA,
+                                        setup->tracing_data.bytes, setup->tracing_data.size, error);
+    return status;
+}
+
+static bool copy_argv(perch_capture *capture, const char *const *argv) {
+    size_t count = 0;
+    while (argv[count])
+        count++;
+    capture->argv = arena_new(&capture->arena, const char *, count + 1);
+    for (size_t i = 0; capture->argv && i < count; i++)
+        if (!(capture->argv[i] = arena_text(&capture->arena, argv[i], strlen(argv[i]))))
+            return false;
+    return capture->argv;
+}
+
+static int open_plumbing(perch_capture *capture, const perch_capture_options *options,
+                         perch_error *error) {
+    int status = queue_init(&capture->queue);
+    if (status < 0 || pipe2(capture->request_fds, O_CLOEXEC | O_NONBLOCK) < 0)
+        return fail_errno(error, errno, "cannot set up a capture");
+    if (options->argv && !copy_argv(capture, options->argv))
+        return fail_memory(error);
+    return options->control ? channel_open(&capture->channel, options->control, error) : 0;
+}
+
+static int connect_stream(perch_capture *capture, const perch_capture_options *options,
+                          perch_error *error) {
+    struct drain *drain = &capture->drain;
+    drain->setup = &capture->setup;
+    drain->events = &capture->header->events;
+    drain->channel = &capture->channel;
+    drain->request_fd = capture->request_fds[0];
+    drain->delay_ns = options->delay_ns;
+    drain->duration_ns = options->duration_ns;
+    return stream_init(&capture->stream, drain, options, error);
+}
+
+int perch_capture_open(const perch_events *events, const perch_target *target,
+                       const perch_capture_options *given, perch_capture **result,
+                       perch_error *error) {
+    perch_capture_options options;
+    int status = load_options(&options, given, error);
+    if (status < 0)
+        return status;
+    perch_capture *capture = calloc(1, sizeof *capture);
+    if (!capture)
+        return fail_memory(error);
+    capture->listener = options.listener;
+    capture->setup.rings = NO_RINGS;
+    capture->channel = NO_CHANNEL;
+    capture->request_fds[0] = capture->request_fds[1] = -1;
+    capture->drain.queue = &capture->queue;
+
+    status = open_plumbing(capture, &options, error);
+    if (status == 0)
+        status = setup_open(&capture->setup, events, target, &options, error);
+    if (status == 0)
+        status = capture_new_header(capture, &capture->header, error);
+    if (status == 0)
+        status = connect_stream(capture, &options, error);
+    if (status < 0) {
+        perch_capture_close(capture);
+        return status;
+    }
+    *result = capture;
+    return 0;
+}
+
+void perch_capture_close(perch_capture *capture) {
+    if (!capture)
+        return;
+    perch_capture_request(capture, PERCH_REQUEST_STOP);
+    drain_free(&capture->drain);
+    stream_free(&capture->stream);
+    queue_free(&capture->queue);
+    channel_close(&capture->channel);
+    close_descriptor(&capture->request_fds[0]);
+    close_descriptor(&capture->request_fds[1]);
+    perch_header_free(capture->header);
+    setup_free(&capture->setup);
+    arena_free(&capture->arena);
+    free(capture);
+}
+
+void perch_capture_request(perch_capture *capture, perch_request request) {
+    int interrupted_errno = errno;
+    file_write_all(capture->request_fds[1], &(uint8_t){request}, 1);
+    errno = interrupted_errno;
+}
+
+int perch_capture_fd(const perch_capture *capture) {
+    return capture->queue.ready_fd;
+}
+
+/* The events of a workload start by themselves, at its exec. */
+static int enable_events(struct setup *setup, perch_error *error) {
+    if (setup->starts_at_exec)
+        return 0;
+    size_t first = setup->starts_disabled ? setup->sampled_count : 0;
+    return counters_switch(setup->counters, first, setup->counters->all.count, true, error);
+}
+
+int capture_start(perch_capture *capture, perch_error *error) {
+    if (capture->has_started)
+        return fail(error, PERCH_INVALID, "a capture can be started only once");
+    capture->has_started = true;
+    perch_workload *workload = capture->setup.counters->places.workload;
+    int status = enable_events(&capture->setup, error);
+    if (status == 0)
+        status = drain_start(&capture->drain, error);
+    if (status == 0)
+        status = stream_take_census(&capture->stream, error);
+    if (status == 0 && workload)
+        status = perch_workload_start(workload, error);
+    if (status == 0)
+        setup_tell_of_limits(&capture->setup, capture->listener);
+    return status;
+}
+
+int perch_capture_samples(perch_capture *capture, const perch_input *input, perch_samples **result,
+                          perch_error *error) {
+    struct source source = capture_source(capture);
+    perch_samples *samples;
+    int status = samples_open_source(&source, input, &samples, error);
+    if (status < 0)
+        return status;
+    status = capture_start(capture, error);
+    if (status < 0)
+        perch_samples_close(samples);
+    else
+        *result = samples;
+    return status;
+}

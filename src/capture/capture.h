@@ -1,0 +1,33 @@
+/* A capture, as the recorder sees it. */
+#pragma once
+
+#include "capture/stream.h"
+#include "samples/samples.h"
+
+struct perch_capture {
+    const perch_listener *listener;
+    struct setup setup;
+    perch_header *header; /* every record's event is one of these */
+    const char **argv;    /* or NULL */
+    struct arena arena;
+
+    struct queue queue;
+    struct channel channel;
+    int request_fds[2];
+    struct drain drain;
+    struct stream stream;
+
+    bool has_started;
+    perch_recording_summary summary;
+};
+
+/* A header like the capture's own, for one file's names and labels. The caller frees it, even after
+ * a failure. */
+int capture_new_header(const perch_capture *capture, perch_header **header, perch_error *error);
+
+/* Turns on the events and releases the workload. */
+int capture_start(perch_capture *capture, perch_error *error);
+
+static inline struct source capture_source(perch_capture *capture) {
+    return (struct source){&capture->stream, stream_next, capture->header, .live = true};
+}

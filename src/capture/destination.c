@@ -1,0 +1,121 @@
+#include "capture/destination.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+/* As perf stamps its files, but in UTC and to the microsecond. The names sort by age. */
+enum { STAMP_DIGITS = 20, SUFFIX_ROOM = STAMP_DIGITS + 2 };
+
+static int folder_length(const char *path) {
+    return (int)(path_name(path) - path);
+}
+
+static int open_pipe(struct destination *destination, const char *path, perch_error *error) {
+    destination->is_pipe = true;
+    destination->fd = text_equal(path, "-") ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                                            : open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+    if (destination->fd < 0)
+        return fail_errno(error, errno, "cannot write %s", path);
+    if (isatty(destination->fd))
+        return fail(error, PERCH_INVALID,
+                    "a recording is binary; send it to a file or a pipe, not to the terminal");
+    return 0;
+}
+
+int destination_open(struct destination *destination, const char *path, perch_error *error) {
+    *destination = (struct destination){.fd = -1};
+    if (!realpath(path, destination->path) || text_equal(path, "-"))
+        snprintf(destination->path, PATH_MAX, "%s", path);
+    struct stat old;
+    if (text_equal(path, "-") || (stat(path, &old) == 0 && !S_ISREG(old.st_mode)))
+        return open_pipe(destination, path, error);
+
+    const char *name = path_name(destination->path);
+    if (!*name)
+        return fail(error, PERCH_INVALID, "'%s' is not the name of a file", path);
+    char temporary[PATH_MAX];
+    if (snprintf(temporary, sizeof temporary, "%.*s.%s.XXXXXX", folder_length(destination->path),
+                 destination->path, name) >= PATH_MAX - SUFFIX_ROOM)
+        return fail_errno(error, ENAMETOOLONG, "cannot write the recording");
+    destination->fd = mkostemp(temporary, O_CLOEXEC);
+    if (destination->fd < 0)
+        return fail_errno(error, errno, "cannot write %s (choose another place with -o)", path);
+    memcpy(destination->temporary, temporary, sizeof temporary);
+    return 0;
+}
+
+void destination_close(struct destination *destination) {
+    if (destination->temporary[0])
+        unlink(destination->temporary);
+    close_descriptor(&destination->fd);
+    destination->temporary[0] = 0;
+    destination->fd = -1;
+}
+
+static int rename_with_suffix(const char *from, const char *path, const char *suffix) {
+    char to[PATH_MAX + SUFFIX_ROOM];
+    snprintf(to, sizeof to, "%s%s", path, suffix);
+    return rename(from, to) < 0 ? -errno : 0;
+}
+
+static int rename_into_series(const char *from, const char *path) {
+    struct timespec now;
+    struct tm parts;
+    clock_gettime(CLOCK_REALTIME, &now);
+    char suffix[2 * SUFFIX_ROOM];
+    size_t length = strftime(suffix, SUFFIX_ROOM, ".%Y%m%d%H%M%S", gmtime_r(&now.tv_sec, &parts));
+    snprintf(suffix + length, SUFFIX_ROOM, "%06u", (unsigned)now.tv_nsec / 1000);
+    return rename_with_suffix(from, path, suffix);
+}
+
+static int note_renaming(struct destination *destination, int status, perch_error *error) {
+    if (status < 0)
+        return fail_errno(error, status, "cannot rename the recording to %s", destination->path);
+    destination->temporary[0] = 0;
+    return 0;
+}
+
+int destination_replace(struct destination *destination, bool joins_series, perch_error *error) {
+    const char *path = destination->path;
+    if (destination->is_pipe)
+        return 0;
+    int status =
+        joins_series ? rename_into_series(path, path) : rename_with_suffix(path, path, ".old");
+    if (status < 0 && status != -ENOENT)
+        return fail_errno(error, status, "cannot move the earlier %s aside", path);
+    return note_renaming(destination, rename_with_suffix(destination->temporary, path, ""), error);
+}
+
+int destination_add_to_series(struct destination *destination, perch_error *error) {
+    return note_renaming(destination, rename_into_series(destination->temporary, destination->path),
+                         error);
+}
+
+static bool is_in_series(const char *name, const char *base) {
+    if (!text_starts_with(name, base) || name[strlen(base)] != '.')
+        return false;
+    const char *stamp = name + strlen(base) + 1;
+    return strspn(stamp, "0123456789") == STAMP_DIGITS && !stamp[STAMP_DIGITS];
+}
+
+void destination_prune(const struct destination *destination, size_t kept) {
+    const char *path = destination->path;
+    char folder[PATH_MAX + 1];
+    snprintf(folder, sizeof folder, "%.*s.", folder_length(path), path);
+    AUTO_CLOSE int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct dirent **entries = NULL;
+    size_t newer = 0;
+    for (int i = scandirat(folder_fd, ".", &entries, NULL, versionsort); i-- > 0;) {
+        if (is_in_series(entries[i]->d_name, path_name(path)) && newer++ >= kept)
+            unlinkat(folder_fd, entries[i]->d_name, 0);
+        free(entries[i]);
+    }
+    free(entries);
+}

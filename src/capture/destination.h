@@ -1,0 +1,27 @@
+/* The file that a recording is written to, and the names that it and its forerunners get. */
+#pragma once
+
+#include <limits.h>
+#include <perch/common.h>
+
+struct destination {
+    int fd;
+    bool is_pipe;             /* or anything else that is not a regular file: it has no names */
+    char path[PATH_MAX];      /* as asked for, with links followed */
+    char temporary[PATH_MAX]; /* a hidden name beside it, or "" once the file is named or kept */
+};
+
+/* Makes a file that only its owner can read. What is at `path` stays untouched. */
+int destination_open(struct destination *destination, const char *path, perch_error *error);
+
+/* Deletes a file that still has its temporary name. */
+void destination_close(struct destination *destination);
+
+/* Gives the file its path. One that is there becomes PATH.old, or else part of the series. */
+int destination_replace(struct destination *destination, bool joins_series, perch_error *error);
+
+/* Names the file PATH.TIME. */
+int destination_add_to_series(struct destination *destination, perch_error *error);
+
+/* Deletes all of the series but the newest `kept` files. */
+void destination_prune(const struct destination *destination, size_t kept);

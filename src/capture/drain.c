@@ -1,0 +1,247 @@
+#include "capture/drain.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/threads.h"
+#include "capture/announce.h"
+#include "capture/traces.h"
+#include "kernel/workload.h"
+#include "records/codec.h"
+
+enum {
+    TICK_MS = 20,       /* short, so that a binary is opened while its process still lives */
+    HEARTBEAT_MS = 100, /* lets the consumer keep time while nothing happens */
+    /* Samples are dropped first. The records that naming needs have room beyond that. */
+    SAMPLE_LIMIT = 128 << 20,
+    QUEUE_LIMIT = SAMPLE_LIMIT + (32 << 20),
+    BEST_PRIORITY = -20,
+};
+
+/* Most of a sample in the ring is the unfilled part of its stack copy, which stays behind. */
+static int copy_sample(perch_record *record, struct out *records, perch_error *error) {
+    record->sample->stack_room = 0;
+    return record_encode(record, record->event, records, error);
+}
+
+static int copy_record(struct drain *drain, const uint8_t *bytes, size_t size, size_t queued,
+                       struct out *records) {
+    perch_record *record;
+    int status = record_decode(drain->decoder, bytes, size, &record, &drain->error);
+    if (status < 0)
+        return status;
+    bool is_sample = record->type == PERF_RECORD_SAMPLE;
+    uint64_t lost = record->type == PERF_RECORD_LOST ? record->lost->count : 0;
+    drain->lost_by_kernel += lost;
+    drain->newest_time = MAX(drain->newest_time, record->time);
+    if (queued + records->size > (is_sample ? SAMPLE_LIMIT : QUEUE_LIMIT))
+        drain->dropped += lost ? lost : 1;
+    else if (is_sample && record->sample->stack_room)
+        return copy_sample(record, records, &drain->error);
+    else
+        out_bytes(records, bytes, size);
+    return 0;
+}
+
+static int copy_ring(struct drain *drain, struct ring *ring, size_t queued, struct out *records) {
+    int status = 0;
+    size_t size;
+    ring_refresh(ring);
+    for (const uint8_t *bytes; status == 0 && (bytes = ring_take(ring, drain->spare, &size));) {
+        status = copy_record(drain, bytes, size, queued, records);
+        ring_release(ring);
+    }
+    /* A trace that is left in its buffer makes the kernel stop it, and say so in an AUX record. */
+    size_t index = (size_t)(ring - drain->setup->rings.all.items);
+    for (perch_aux_chunk chunk;
+         queued + records->size < SAMPLE_LIMIT && ring_take_aux(ring, MAX_TRACE_CHUNK, &chunk);)
+        traces_add_chunk(&(struct announcer){drain->events->all.items[0], records}, &chunk, index);
+    return status;
+}
+
+static void report_dropped(struct drain *drain, struct out *records) {
+    if (drain->dropped)
+        announce_loss(&(struct announcer){drain->events->all.items[0], records}, drain->dropped,
+                      drain->newest_time);
+    drain->dropped = 0;
+}
+
+static int fill_batch(struct drain *drain, struct batch *batch) {
+    size_t queued = queue_bytes(drain->queue);
+    batch->time = setup_now(drain->setup);
+    vec_each (ring, &drain->setup->rings.all) {
+        int status = copy_ring(drain, ring, queued, &batch->records);
+        if (status < 0)
+            return status;
+    }
+    if (queued < QUEUE_LIMIT)
+        report_dropped(drain, &batch->records);
+    return batch->records.status < 0 ? fail_memory(&drain->error) : 0;
+}
+
+static int make_pass(struct drain *drain, unsigned marks) {
+    struct batch *batch = queue_new_batch(drain->queue);
+    if (!batch)
+        return fail_memory(&drain->error);
+    batch->marks = marks;
+    int status = fill_batch(drain, batch);
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    bool is_beat_due =
+        now - drain->pushed_at > HEARTBEAT_MS * NS_PER_MS && !queue_bytes(drain->queue);
+    bool has_records = batch->records.size > 0;
+    if (status < 0 || !(has_records || marks || drain->has_unreleased || is_beat_due)) {
+        queue_recycle(drain->queue, batch);
+        return status;
+    }
+    drain->has_unreleased = has_records;
+    drain->pushed_at = now;
+    queue_push(drain->queue, batch);
+    return 0;
+}
+
+/* It takes a second pass for the consumer to release all the records of the first. */
+static int send_marks(struct drain *drain, unsigned marks) {
+    int status = make_pass(drain, 0);
+    return status < 0 ? status : make_pass(drain, marks);
+}
+
+static int switch_sampling(struct drain *drain, bool on) {
+    return counters_switch(drain->setup->counters, 0, drain->setup->sampled_count, on,
+                           &drain->error);
+}
+
+/* Returns 1 if the capture is to end. */
+static int obey(struct drain *drain, int command, bool wants_answer) {
+    int status = 0;
+    switch (command) {
+    case PERCH_REQUEST_SNAPSHOT:
+        return send_marks(drain, MARK_SNAPSHOT | (wants_answer ? MARK_WANTS_ANSWER : 0));
+    case PERCH_REQUEST_ENABLE:
+        status = switch_sampling(drain, true);
+        break;
+    case PERCH_REQUEST_DISABLE:
+        status = switch_sampling(drain, false);
+        if (status == 0)
+            status = send_marks(drain, MARK_DISABLED);
+        break;
+    case PERCH_REQUEST_STOP:
+        status = 1;
+        break;
+    }
+    if (wants_answer)
+        channel_answer(drain->channel);
+    return status;
+}
+
+static int obey_clock(struct drain *drain) {
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    if (drain->enable_at && now >= drain->enable_at) {
+        drain->enable_at = 0;
+        return switch_sampling(drain, true);
+    }
+    if (drain->stop_at && now >= drain->stop_at)
+        return 1;
+    if (!drain->snapshot_at || now < drain->snapshot_at)
+        return 0;
+    while (drain->snapshot_at <= now)
+        drain->snapshot_at += drain->snapshot_every_ns;
+    /* A consumer that is behind is not helped by more files to finish. */
+    return queue_marks_waiting(drain->queue) ? 0 : send_marks(drain, MARK_SNAPSHOT);
+}
+
+static struct timespec time_to_sleep(const struct drain *drain) {
+    uint64_t now = clock_ns(CLOCK_MONOTONIC), wake_at = now + TICK_MS * NS_PER_MS;
+    const uint64_t alarms[] = {drain->enable_at, drain->stop_at, drain->snapshot_at};
+    for (size_t i = 0; i < COUNT_OF(alarms); i++)
+        if (alarms[i])
+            wake_at = MIN(wake_at, MAX(alarms[i], now));
+    return (struct timespec){.tv_nsec = (long)(wake_at - now)};
+}
+
+/* Sleeps until something is to be done, and does all of it but the draining. Returns 1 at the end.
+ */
+static int wait_and_obey(struct drain *drain) {
+    struct setup *setup = drain->setup;
+    const perch_workload *workload = setup->counters->places.workload;
+    enum { RINGS, REQUESTS, CHANNEL, WORKLOAD };
+    struct pollfd fds[] = {
+        [RINGS] = {setup->rings.poll_fd, POLLIN},
+        [REQUESTS] = {drain->request_fd, POLLIN},
+        [CHANNEL] = {drain->channel->command_fd, POLLIN},
+        [WORKLOAD] = {workload ? workload->pidfd : -1, POLLIN},
+    };
+    struct timespec timeout = time_to_sleep(drain);
+    if (ppoll(fds, COUNT_OF(fds), &timeout, NULL) < 0 && errno != EINTR)
+        return fail_errno(&drain->error, errno, "cannot wait for the ring buffers");
+    if (fds[RINGS].revents)
+        rings_check(&setup->rings);
+    if (fds[WORKLOAD].revents || (!setup->rings.live_count && !setup->starts_at_exec))
+        return 1;
+
+    uint8_t request;
+    int command;
+    if (fds[REQUESTS].revents && read(drain->request_fd, &request, 1) == 1)
+        return obey(drain, request, false);
+    if (fds[CHANNEL].revents && channel_next(drain->channel, &command))
+        return obey(drain, command, true);
+    return obey_clock(drain);
+}
+
+/* The kernel reports a loss ahead of the next record that fits, so the last one may go untold. */
+static uint64_t lost_untold(struct drain *drain) {
+    perch_counters *counters = drain->setup->counters;
+    AUTO_FREE perch_reading *readings = calloc(counters->event_count, sizeof *readings);
+    if (!readings || perch_counters_read(counters, readings, counters->event_count, NULL) < 0)
+        return 0;
+    uint64_t lost = 0;
+    for (size_t i = 0; i < counters->event_count; i++)
+        lost += readings[i].lost;
+    return lost - MIN(lost, drain->lost_by_kernel);
+}
+
+static int fill_last_batch(struct drain *drain) {
+    int status = perch_counters_disable(drain->setup->counters, &drain->error);
+    if (status == 0)
+        status = fill_batch(drain, drain->last_batch);
+    drain->dropped += lost_untold(drain);
+    report_dropped(drain, &drain->last_batch->records);
+    return status;
+}
+
+static void *run(void *argument) {
+    struct drain *drain = argument;
+    /* On a busy machine this thread must get ahead of those that it measures, if it may. */
+    setpriority(PRIO_PROCESS, (id_t)gettid(), BEST_PRIORITY);
+    int status;
+    while ((status = wait_and_obey(drain)) == 0 && (status = make_pass(drain, 0)) == 0)
+        continue;
+    drain->status = status < 0 ? status : fill_last_batch(drain);
+    drain->last_batch->marks = MARK_END;
+    queue_push(drain->queue, drain->last_batch);
+    drain->last_batch = NULL;
+    return NULL;
+}
+
+int drain_start(struct drain *drain, perch_error *error) {
+    drain->decoder = decoder_new(drain->events, HOST_BIG_ENDIAN);
+    drain->last_batch = queue_new_batch(drain->queue);
+    if (!drain->decoder || !drain->last_batch)
+        return fail_memory(error);
+    uint64_t sampling_starts = clock_ns(CLOCK_MONOTONIC) + drain->delay_ns;
+    drain->enable_at = drain->delay_ns ? sampling_starts : 0;
+    drain->stop_at = drain->duration_ns ? sampling_starts + drain->duration_ns : 0;
+    drain->snapshot_at = drain->snapshot_every_ns ? sampling_starts + drain->snapshot_every_ns : 0;
+    int status = thread_start(&drain->thread, run, drain);
+    drain->is_running = status == 0;
+    return status < 0 ? fail_errno(error, status, "cannot start a thread") : 0;
+}
+
+void drain_free(struct drain *drain) {
+    if (drain->is_running)
+        pthread_join(drain->thread, NULL);
+    queue_recycle(drain->queue, drain->last_batch);
+    decoder_free(drain->decoder);
+}

@@ -1,0 +1,38 @@
+/* The thread that empties the rings, keeps the time and obeys commands. It never touches a file. */
+#pragma once
+
+#include "capture/channel.h"
+#include "capture/queue.h"
+#include "capture/setup.h"
+
+struct drain {
+    /* Set by the owner before the start. */
+    struct setup *setup;
+    const struct event_list *events;
+    struct queue *queue;
+    struct channel *channel;
+    int request_fd; /* each byte is a perch_request */
+    uint64_t delay_ns, duration_ns, snapshot_every_ns;
+
+    /* The owner may read these once it has the batch with MARK_END. */
+    int status;
+    perch_error error;
+
+    /* The rest starts zeroed. */
+    pthread_t thread;
+    bool is_running;
+    struct decoder *decoder;
+    struct batch *last_batch;                 /* set aside, so that the end can always be told */
+    uint64_t enable_at, stop_at, snapshot_at; /* on CLOCK_MONOTONIC; 0 is never */
+    uint64_t pushed_at;
+    bool has_unreleased;     /* the consumer holds records back until the next batch */
+    uint64_t lost_by_kernel; /* as its LOST records have said */
+    uint64_t dropped;        /* by us, and not yet reported */
+    uint64_t newest_time;
+    _Alignas(uint64_t) uint8_t spare[RECORD_MAX_SIZE];
+};
+
+int drain_start(struct drain *drain, perch_error *error);
+
+/* Waits for the thread, which must have been asked to stop. */
+void drain_free(struct drain *drain);

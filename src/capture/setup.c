@@ -1,0 +1,231 @@
+#include "capture/setup.h"
+
+#include <errno.h>
+#include <time.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "capture/recipe.h"
+#include "kernel/host.h"
+
+enum {
+    MAX_RINGS_TOTAL = 256 << 20,
+    MAX_DEFAULT_RING = 64 << 20,
+    LEAST_ROOM = 64 << 10,
+    MAX_RESCANS = 4,
+};
+
+#define AUTO_EVENTS CLEANUP(free_events)
+
+static void free_events(perch_events **events) {
+    perch_events_free(*events);
+}
+
+static int parse_list(const char *text, perch_events **events, perch_error *error) {
+    int status = perch_events_new(NULL, events, error);
+    return status < 0 ? status : perch_events_parse(*events, text, error);
+}
+
+/* Appends a list of events, each with the options that the recipe has for it. */
+static int add_events(struct setup *setup, const perch_events *events, const struct recipe *recipe,
+                      perch_error *error) {
+    size_t first = setup->counters->all.count;
+    int status = counters_add(setup->counters, events, &recipe->base, error);
+    for (size_t i = 0; status == 0 && i < events->specs.count; i++) {
+        struct counter *counter = &setup->counters->all.items[first + i];
+        perch_event_options options = recipe_for(recipe, &events->specs.items[i]);
+        status = event_attr(events, &events->specs.items[i], &options, &counter->attr, error);
+        counter->optional =
+            (struct attr){.flags = ATTR_BUILD_ID | ATTR_KSYMBOL, .read_format = PERF_FORMAT_LOST};
+    }
+    return status;
+}
+
+/* An event of our own, which shares only the ring's settings with the caller's. */
+static struct recipe plain_recipe(const struct recipe *recipe) {
+    const perch_event_options *base = &recipe->base;
+    struct recipe plain = *recipe;
+    plain.base = (perch_event_options){
+        .period = 1,
+        .inherit = base->inherit,
+        .enable_on_exec = base->enable_on_exec,
+        .read_format = PERF_FORMAT_LOST,
+        .identify_all = true,
+        .sample_fields =
+            base->sample_fields & (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                                   PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER),
+        .use_clock = base->use_clock,
+        .clock = base->clock,
+    };
+    return plain;
+}
+
+/* A switch is sampled in the kernel. Those who may not look there still get the SWITCH records. */
+static int add_off_cpu(struct setup *setup, const struct recipe *recipe, perch_error *error) {
+    bool has_stacks = host_is_privileged() || host_paranoid() <= PARANOID_KERNEL;
+    struct recipe own = plain_recipe(recipe);
+    own.base.record_switches = true;
+    if (!has_stacks || own.call_graph == CALL_GRAPH_LBR)
+        own.call_graph = CALL_GRAPH_FP;
+    AUTO_EVENTS perch_events *events = NULL;
+    int status =
+        parse_list(has_stacks ? "context-switches/name=offcpu-time/" : "dummy/name=offcpu-time/u",
+                   &events, error);
+    setup->off_cpu_at = setup->counters->all.count;
+    return status < 0 ? status : add_events(setup, events, &own, error);
+}
+
+/* Maps and names must be followed even where and while nothing is sampled. */
+static int add_tracker(struct setup *setup, const struct recipe *recipe, perch_error *error) {
+    struct recipe own = plain_recipe(recipe);
+    own.call_graph = CALL_GRAPH_NONE;
+    own.base.enable_on_exec = setup->starts_at_exec;
+    want_side_band(&own.base);
+    own.base.record_deferred_chains = recipe->base.defer_user_chain;
+    AUTO_EVENTS perch_events *events = NULL;
+    int status = parse_list("dummy:u", &events, error);
+    if (status == 0)
+        status = add_events(setup, events, &own, error);
+    if (status == 0)
+        vec_last(&setup->counters->all)->is_everywhere = true;
+    return status;
+}
+
+static bool needs_tracker(const struct setup *setup, const perch_events *events,
+                          const perch_target *target, const perch_capture_options *options) {
+    const struct event_spec *first = &events->specs.items[0];
+    return setup->starts_disabled || options->control || target->cpus || target->cgroup ||
+           first->cpus || first->inherit == CHOICE_NO;
+}
+
+static int add_all_events(struct setup *setup, const perch_events *events,
+                          const perch_target *target, const perch_capture_options *options,
+                          struct recipe *recipe, perch_error *error) {
+    const struct places *places = &setup->counters->places;
+    perch_event_options *base = &recipe->base;
+    setup->starts_at_exec = places->kind == OF_WORKLOAD;
+    setup->starts_disabled = options->start_disabled || options->delay_ns;
+    setup->keeps_switches = base->record_switches;
+    base->record_switches &= !options->off_cpu;
+    base->inherit = !options->no_inherit && places->kind != OF_ALL_TASKS;
+    base->enable_on_exec = setup->starts_at_exec && !setup->starts_disabled;
+    if (places->kind == OF_ALL_TASKS || target->cpus)
+        base->sample_fields |= PERF_SAMPLE_CPU;
+    if (places->processes.count)
+        base->sample_fields |= PERF_SAMPLE_IDENTIFIER; /* to tell doubled records apart */
+
+    bool has_tracker = needs_tracker(setup, events, target, options);
+    if (!has_tracker)
+        want_side_band(base);
+    int status = add_events(setup, events, recipe, error);
+    if (status == 0 && options->off_cpu)
+        status = add_off_cpu(setup, recipe, error);
+    setup->sampled_count = setup->counters->all.count;
+    if (status == 0 && has_tracker)
+        status = add_tracker(setup, recipe, error);
+    identify_events(setup->counters);
+    return status;
+}
+
+/* A thread that is born while we attach inherits the events only if its parent has them by then.
+ * There is no telling, so it gets its own as well, and the doubled records are dropped later. */
+static int attach(struct setup *setup, perch_error *error) {
+    perch_counters *counters = setup->counters;
+    int status = counters_open_places(counters, error);
+    for (int i = 0; status == 0 && i < MAX_RESCANS; i++) {
+        status = places_add_new_threads(&counters->places, error);
+        if (status < 0 || counters->opened_places == counters->places.all.count)
+            break;
+        setup->has_late_threads = true;
+        status = counters_open_places(counters, error);
+    }
+    return status;
+}
+
+static int set_filters(struct setup *setup, const perch_events *events, const char *const *filters,
+                       perch_error *error) {
+    int status = 0;
+    for (size_t i = 0; status == 0 && filters && i < perch_events_count(events); i++)
+        if (filters[i])
+            status = perch_counters_set_filter(setup->counters, i, filters[i], error);
+    return status;
+}
+
+static int open_events(struct setup *setup, const perch_events *events, const perch_target *target,
+                       const perch_capture_options *options, struct recipe *recipe,
+                       perch_error *error) {
+    int status = counters_new(target, ON_EVERY_CPU, &setup->counters, error);
+    if (status == 0)
+        status = add_all_events(setup, events, target, options, recipe, error);
+    if (status == 0)
+        status = attach(setup, error);
+    return status < 0 ? status : set_filters(setup, events, options->filters, error);
+}
+
+/* How much memory is left to lock depends on the user's other programs, so only trying tells. The
+ * attrs depend on the size of the rings, so each try starts afresh. */
+static int open_with_rings(struct setup *setup, const perch_events *events,
+                           const perch_target *target, const perch_capture_options *options,
+                           perch_error *error) {
+    uint64_t cpus = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN), page = (uint64_t)getpagesize();
+    uint64_t room = MIN(MAX_RINGS_TOTAL / cpus, MAX_DEFAULT_RING) + page;
+    for (room = MIN(room, host_lockable_bytes() / cpus);; room /= 2) {
+        struct recipe recipe;
+        int status = recipe_make(&recipe, events, options, room, error);
+        if (status == 0)
+            status = open_events(setup, events, target, options, &recipe, error);
+        if (status < 0)
+            return status;
+        status =
+            rings_map(&setup->rings, setup->counters, recipe.ring_size, recipe.aux_size, error);
+        if (status != -E2BIG || options->ring_size || room < LEAST_ROOM)
+            return status;
+        room = recipe.ring_size + recipe.aux_size + 2 * page;
+        setup_free(setup);
+    }
+}
+
+void setup_tell_of_limits(const struct setup *setup, const perch_listener *listener) {
+    const struct counter *all = setup->counters->all.items;
+    if (setup->lacks_cycles)
+        notify(listener, "this machine cannot count cycles, so cpu-clock is sampled");
+    if (all[0].fell_to_user)
+        notify(listener, "sampling user space only, because %s; see `perch doctor`",
+               examine(TOPIC_PARANOID).state);
+    if (setup->off_cpu_at != SIZE_MAX && all[setup->off_cpu_at].attr.flags & ATTR_EXCLUDE_KERNEL)
+        notify(listener, "without privileges, waits have no stacks and show as [off-cpu]");
+}
+
+int setup_open(struct setup *setup, const perch_events *events, const perch_target *given,
+               const perch_capture_options *options, perch_error *error) {
+    *setup = (struct setup){.rings = NO_RINGS, .off_cpu_at = SIZE_MAX};
+    perch_target target;
+    int status = load_options(&target, given, error);
+    AUTO_EVENTS perch_events *defaults = NULL;
+    bool lacks_cycles = !events && event_probe(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES) < 0;
+    if (status == 0 && !events) {
+        status = parse_list(lacks_cycles ? "cpu-clock" : "cycles", &defaults, error);
+        events = defaults;
+    }
+    if (status == 0 && !events->specs.count)
+        status = fail(error, PERCH_INVALID, "the list of events is empty");
+    if (status == 0)
+        status = open_with_rings(setup, events, &target, options, error);
+    if (status < 0)
+        return status;
+    setup->lacks_cycles = lacks_cycles;
+    setup->tracing_data = out_to_memory();
+    return events_tracing_data(events, &setup->tracing_data, error);
+}
+
+void setup_free(struct setup *setup) {
+    rings_free(&setup->rings);
+    perch_counters_close(setup->counters);
+    out_free(&setup->tracing_data);
+    *setup = (struct setup){.rings = NO_RINGS, .off_cpu_at = SIZE_MAX};
+}
+
+uint64_t setup_now(const struct setup *setup) {
+    const struct attr *attr = &setup->counters->all.items[0].attr;
+    return attr->flags & ATTR_USE_CLOCKID ? clock_ns(attr->clockid) : 0;
+}
