@@ -13,6 +13,8 @@
 /* A group's read gives its size and two times, then a value, an id and a lost count a member. */
 enum { WORDS_PER_GROUP = 3, WORDS_PER_MEMBER = 3 };
 
+enum { BOTH_TIMES = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING };
+
 int counters_new(const perch_target *target, enum spread spread, perch_counters **result,
                  perch_error *error) {
     perch_counters *counters = calloc(1, sizeof *counters);
@@ -259,9 +261,8 @@ static bool is_readable_in_user_space(const perch_counters *counters,
 
 static int open_for_counting(perch_counters *counters, perch_error *error) {
     vec_each (counter, &counters->all) {
-        counter->attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED |
-                                     PERF_FORMAT_TOTAL_TIME_RUNNING |
-                                     (counter->spec.group_size > 1 ? PERF_FORMAT_GROUP : 0);
+        counter->attr.read_format |=
+            BOTH_TIMES | (counter->spec.group_size > 1 ? PERF_FORMAT_GROUP : 0);
         if (is_readable_in_user_space(counters, counter))
             ask_for_user_reads(&counter->attr);
     }
@@ -269,6 +270,9 @@ static int open_for_counting(perch_counters *counters, perch_error *error) {
     if (status < 0)
         return status;
     counters->owner = pthread_self();
+    counters->is_lone = counters->all.count == 1 && counters->places.all.count == 1 &&
+                        counters->places.cpus.items[0] < 0 &&
+                        counters->all.items[0].attr.read_format == BOTH_TIMES;
     vec_each (counter, &counters->all)
         if (counter->is_open && is_readable_in_user_space(counters, counter))
             counter->slots.items[0].page = user_page_map(counter->slots.items[0].fd);

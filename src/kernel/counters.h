@@ -37,6 +37,7 @@ struct perch_counters {
     size_t event_count;
     size_t opened_places;
     bool skip_unavailable;
+    bool is_lone;    /* one counter of one thread, which reads as a count and two times */
     pthread_t owner; /* the thread whose slots have pages */
     uint64_t *words; /* room for one read of the largest group */
     size_t words_size;

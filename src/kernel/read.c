@@ -105,7 +105,7 @@ static uint64_t scaled(const struct tally *tally) {
     return (uint64_t)((double)tally->count * (double)tally->enabled / (double)tally->running + 0.5);
 }
 
-static void add_tally(perch_reading *reading, const struct tally *tally) {
+static inline void add_tally(perch_reading *reading, const struct tally *tally) {
     reading->value += scaled(tally);
     reading->count += tally->count;
     reading->time_enabled += tally->enabled;
@@ -159,8 +159,23 @@ static int read_places(perch_counters *counters, size_t first, size_t end, perch
     return 0;
 }
 
+/* One event of one thread is what gets read in a tight loop, so it has a short way of its own. */
+static bool read_lone_counter(const struct counter *counter, perch_reading *reading) {
+    struct slot *slot = &counter->slots.items[0];
+    uint64_t words[3];
+    if (slot->page || read(slot->fd, words, sizeof words) != sizeof words)
+        return false;
+    slot->latest = (struct tally){words[0], words[1], words[2]};
+    struct tally tally = since_reset(slot);
+    *reading = (perch_reading){0};
+    add_tally(reading, &tally);
+    return true;
+}
+
 int perch_counters_read(perch_counters *counters, perch_reading *readings, size_t count,
                         perch_error *error) {
+    if (counters->is_lone && count == 1 && read_lone_counter(counters->all.items, readings))
+        return 0;
     return read_places(counters, 0, counters->places.all.count, readings, count, error);
 }
 

@@ -34,8 +34,8 @@ enum { CYCLE_COUNTER = 31, INSTRUCTION_COUNTER = 32 };
     COUNTER(tens##1)                                                                               \
     COUNTER(tens##2)                                                                               \
     COUNTER(tens##3)                                                                               \
-    COUNTER(tens##4) COUNTER(tens##5) COUNTER(tens##6) COUNTER(tens##7) COUNTER(tens##8)           \
-        COUNTER(tens##9)
+    COUNTER(tens##4)                                                                               \
+    COUNTER(tens##5) COUNTER(tens##6) COUNTER(tens##7) COUNTER(tens##8) COUNTER(tens##9)
 
 static uint64_t read_hardware_counter(uint32_t index) {
     uint64_t value = 0;

@@ -118,7 +118,7 @@ TEST(a_refresh_allows_so_many_samples) {
 TEST(the_period_can_change) {
     perch_sampler *sampler = start((perch_event_options){.period = 1000});
     assert_ok(perch_counters_set_period(perch_sampler_counters(sampler), 0, 10, &error), error);
-    write_to(&first, 1);
+    write_to(&first, 1001); /* the kernel lets the old period run out */
     take_all(sampler);
     write_to(&first, 200);
     assert_int_equal(take_all(sampler).samples, 20);
