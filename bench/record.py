@@ -1,0 +1,157 @@
+"""Measure the recorder beside `perf record --call-graph dwarf,16384` on the Python workload.
+
+Run it as root. A size or a cost counts only if the stacks came out complete.
+"""
+
+import argparse
+import os
+import re
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+WORKLOADS = Path(__file__).resolve().parent / "workloads"
+NOBODY = 65534
+USER_LOCKED_MEMORY = 8 << 20
+
+# Runs the workload and prints its fastest pass, timed at the last call of its loop.
+COUNTING = """
+import difflib, runpy, sys, time
+starts, ratio = [], difflib.SequenceMatcher.ratio
+difflib.SequenceMatcher.ratio = lambda self: (starts.append(time.monotonic()), ratio(self))[1]
+sys.argv = sys.argv[1:]
+runpy.run_path(sys.argv[0])
+print(min(later - earlier for earlier, later in zip(starts, starts[1:])))
+"""
+
+
+@dataclass
+class Summary:
+    samples: int
+    lost: int
+    complete: float
+
+
+def become_user() -> None:
+    resource.setrlimit(resource.RLIMIT_MEMLOCK, (USER_LOCKED_MEMORY, USER_LOCKED_MEMORY))
+    os.setgroups([])
+    os.setgid(NOBODY)
+    os.setuid(NOBODY)
+
+
+def environment() -> dict[str, str]:
+    """Next to nothing, because a stack dump holds it."""
+    return {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": os.getcwd()}
+
+
+def run(command: list[str], as_user: bool = False) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, env=environment(), check=True, capture_output=True, text=True,
+                          preexec_fn=become_user if as_user else None)
+
+
+def perch(rate: int, *flags: str) -> list[str]:
+    return ["./perch", "record", "-e", "cpu-clock", "-F", str(rate), "-o", "perch.data", *flags]
+
+
+def perf(rate: int, *flags: str) -> list[str]:
+    return ["perf", "record", "-e", "cpu-clock", "-F", str(rate), "-o", "perf.data", "-m", "64M",
+            "--call-graph", "dwarf,16384", *flags]
+
+
+def python(seconds: float) -> list[str]:
+    return ["--", sys.executable, "workload.py", str(seconds)]
+
+
+def record(command: list[str], as_user: bool = False) -> Summary:
+    said = run(command, as_user).stderr
+    found = re.search(r"(\d+) samples, (\d+) lost, ([\d.]+)% of stacks complete", said)
+    if not found:
+        sys.exit(f"perch said: {said}")
+    return Summary(int(found[1]), int(found[2]), float(found[3]))
+
+
+def show(measure: str, result: str) -> None:
+    print(f"{'record':8}{measure:22}{result}", flush=True)
+
+
+def measure_size(seconds: float, *flags: str) -> None:
+    summary = record(perch(2000, *flags) + python(seconds))
+    if summary.complete < 99:
+        sys.exit(f"only {summary.complete}% of the stacks are complete")
+    run(perf(2000, *flags) + python(seconds))
+    stats = run(["perf", "report", "--stats"]).stdout
+    theirs = os.path.getsize("perf.data") / int(re.findall(r"SAMPLE events:\s+(\d+)", stats)[0])
+    ours = os.path.getsize("perch.data") / summary.samples
+    show(" ".join(["bytes a sample", *flags]),
+         f"perch {ours:.0f} | perf {theirs:.0f} = {theirs / ours:.1f}x")
+
+
+def measure_slowdown(seconds: float, rounds: int) -> None:
+    """Compares the fastest pass of the workload's loop, which noise cannot shorten."""
+    workload = [sys.executable, "-c", COUNTING, "workload.py", str(seconds / rounds)]
+    commands = {"alone": workload, "perch": perch(2000, "--") + workload,
+                "perf": perf(2000, "--") + workload}
+    passes = [{name: float(run(command).stdout) for name, command in commands.items()}
+              for _ in range(rounds)]
+    best = {name: min(one[name] for one in passes) for name in commands}
+    show("slowdown at 2,000 Hz",
+         " | ".join(f"{tool} {best[tool] / best['alone'] - 1:+.1%}" for tool in ("perch", "perf")))
+
+
+def cpu_seconds(pid: int) -> float:
+    threads = Path(f"/proc/{pid}/task").iterdir()
+    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
+
+
+def measure_own_time(seconds: float) -> None:
+    warm_up = 2
+    command = perch(999, "-q") + python(warm_up + seconds + 1)
+    with subprocess.Popen(command, env=environment()) as recorder:
+        time.sleep(warm_up)
+        workload = int(Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text())
+        ours, theirs = cpu_seconds(recorder.pid), cpu_seconds(workload)
+        time.sleep(seconds)
+        ours, theirs = cpu_seconds(recorder.pid) - ours, cpu_seconds(workload) - theirs
+    show("own CPU at 999 Hz", f"{ours / theirs:.2%} of the workload's")
+
+
+def measure_stacks(seconds: float, as_user: bool) -> None:
+    who = "user" if as_user else "root"
+    summary = record(perch(10000) + python(seconds), as_user)
+    show(f"10,000 Hz as {who}",
+         f"{summary.lost} of {summary.samples + summary.lost} lost, {summary.complete}% complete")
+    workloads = {
+        "python": python(seconds / 2),
+        "node": ["node", "--perf-basic-prof", "workload.js", str(seconds / 2)],
+        "g++": ["g++", "-O2", "-c", "workload.cc", "-o", "/dev/null"],
+    }
+    shares = (f"{name} {record(perch(2000) + command, as_user).complete}%"
+              for name, command in workloads.items())
+    show(f"complete as {who}", " | ".join(shares))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--perch", default="build/perch", metavar="PATH")
+    parser.add_argument("--seconds", type=float, default=10)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copy(args.perch, Path(folder, "perch"))
+        shutil.copytree(WORKLOADS, folder, dirs_exist_ok=True)
+        os.chown(folder, NOBODY, NOBODY)
+        os.chdir(folder)
+        measure_size(args.seconds)
+        measure_size(args.seconds, "-z")
+        measure_slowdown(args.seconds, rounds=5)
+        measure_own_time(args.seconds)
+        measure_stacks(args.seconds, as_user=False)
+        measure_stacks(args.seconds, as_user=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,118 @@
+"""What the recorder samples: perf's flags, pipes and off-CPU time."""
+
+import json
+import os
+import time
+from collections import Counter
+
+from capture import CALL, RecorderCase, totals
+from support import share
+
+PREEMPTED = 1 << 14
+
+
+class Flags(RecorderCase):
+    def test_each_flag_shows_in_the_attr_that_perf_reads(self):
+        for flags, wanted, unwanted in (
+            ([], ["sample_freq }: 999", "CALLCHAIN", "clockid: 1"], ["STACK_USER", "REGS_USER"]),
+            (["-c", "500000", "--call-graph", "none"], ["sample_freq }: 500000"], ["CALLCHAIN"]),
+            (["--no-unwind", "--call-graph", "dwarf,4093"], ["sample_stack_user: 4096"], []),
+            (["-d", "-W", "--sample-cpu"], ["ADDR", "DATA_SRC", "WEIGHT", "|CPU", "mmap_data"], []),
+            (["-k", "CLOCK_BOOTTIME", "--switch-events"], ["clockid: 7", "context_switch: 1"], []),
+            (["--all-user", "-m", "2M", "-F", "50"], ["exclude_kernel: 1", "freq }: 50,"], []),
+        ):
+            said = self.record("-q", "-e", "cpu-clock", *flags, "true").stderr
+            attr = self.perf("evlist", "-v").stdout
+            self.assertEqual(said, "")
+            self.assertEqual([word for word in wanted + unwanted if word in attr], wanted, attr)
+
+    def test_the_command_line_of_cargo_flamegraph(self):
+        self.record("-F", "997", "--call-graph", "dwarf,64000", "-g", "-o", "out", self.subject, "wall")
+        self.assertIn(" spin", self.perch("script", "--force", "-i", "out").stdout)
+
+    def test_frame_pointers(self):
+        program = self.compile("subject.c", "-O0", name="framed")
+        for kind in ("fp", "fp,defer"):
+            result = self.record("--call-graph", kind, program, "wall", status=None)
+            if "defer_user_chain is unsupported" in result.stderr:
+                self.skipTest("this kernel cannot defer call chains")
+            self.assertGreater(share(self.folded(), "main", "nap_and_spin"), 0.5)
+            self.assertIn("nap_and_spin", self.perf("script").stdout)
+
+    def test_a_group_is_read_at_each_sample_of_its_leader(self):
+        self.need_tracepoints()
+        recorder = self.launch("-e", f"{{{CALL},raw_syscalls:sys_enter}}:S", "--rotate", "1000",
+                               "--no-inherit", "taskset", "-c", min(os.sched_getaffinity(0)),
+                               self.subject, "obey")
+        self.tell(recorder, 50)
+        self.command("snapshot")
+        self.tell(recorder, 3)
+        self.finish(recorder)
+        first, second = ([sample["counters"]["raw_syscalls:sys_enter"]
+                          for sample in self.jsonl("-i", path)] for path in self.series())
+        self.assertEqual(first[1:], [1] * 49)
+        self.assertEqual(second, [3, 1, 1])  # with the write of "done" and the next read
+
+    def test_a_pipe_has_names_and_perf_reads_it(self):
+        for flags in ("", "-z"):
+            script = f"{self.perch_path} record {flags} -o - ./subject wall | tee piped | " \
+                     f"{self.perch_path} script -i -"
+            result = self.run_command("bash", "-o", "pipefail", "-c", script)
+            self.assertIn(" spin+", result.stdout)
+            with open(self.folder / "piped") as piped:
+                theirs = self.perf("script", "-i", "-", stdin=piped).stdout
+            self.assertIn(" spin+", theirs)
+            self.assertEqual(theirs.count("cpu-clock") + theirs.count("cycles"), totals(result.stderr)[0])
+
+
+class OffCpu(RecorderCase):
+    def wall_times(self, *flags):
+        """Milliseconds under each frame."""
+        times = Counter()
+        for line in self.perch("export", "-f", "folded", "--wall", *flags).stdout.splitlines():
+            stack, nanoseconds = line.rsplit(" ", 1)
+            times.update(dict.fromkeys(stack.split(";"), int(nanoseconds) / 1e6))
+        return times
+
+    def waits(self):
+        records = map(json.loads, self.perch("dump", "--json").stdout.splitlines())
+        return [record for record in records
+                if record.get("type") == "SAMPLE" and record["event"] == "offcpu-time"]
+
+    def test_sleeping_300_ms_and_spinning_100_ms(self):
+        self.need_tracepoints()
+        nap, spin = map(float, self.record("--off-cpu", self.subject, "wall").stdout.split())
+        times = self.wall_times()
+        self.assertAlmostEqual(times["nap"], nap, delta=10)
+        self.assertAlmostEqual(times["spin"], spin, delta=20)
+        self.assertIn("offcpu-time", self.perf("script").stdout)
+        self.assertNotIn("SWITCH", self.info()["records"])
+
+    def test_without_privileges_no_stack_is_guessed(self):
+        self.drop_privileges()
+        result = self.record("--off-cpu", self.subject, "wall")
+        if "waits have no stacks" not in result.stderr:
+            self.skipTest("this machine lets any user sample the kernel")
+        times = self.wall_times()
+        self.assertGreater(times["[off-cpu]"], 299)
+        self.assertLess(times["nap"], 5)
+
+    def test_blocked_and_preempted_time_are_told_apart(self):
+        pinned = ("taskset", "-c", min(os.sched_getaffinity(0)))
+        self.start(*pinned, self.compile("endless.c"))
+        self.record("--off-cpu", *pinned, self.subject, "wall")
+        times = Counter()
+        for wait in self.waits():
+            times[bool(wait["misc"] & PREEMPTED)] += wait["period"] / 1e6
+        self.assertGreater(times[False], 299)
+        self.assertGreater(times[True], 25)
+
+    def test_open_waits_are_closed_and_shared_among_files(self):
+        subject = self.start_subject("obey")
+        time.sleep(0.1)
+        started = time.monotonic()
+        self.record("--off-cpu", "-p", subject.pid, "--duration", "0.5", "--rotate", "0.3")
+        elapsed = (time.monotonic() - started) * 1000
+        times = [self.wall_times("-i", path)["[off-cpu]"] for path in self.series()]
+        self.assertGreater(times[0], 299)
+        self.assertTrue(499 < sum(times) < elapsed, times)

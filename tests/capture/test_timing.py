@@ -1,0 +1,122 @@
+"""When the recorder records: limits, control, backtracking and rotation."""
+
+import os
+import signal
+import time
+
+from capture import CALL, RecorderCase, totals, wait_until
+from support import share
+
+
+class Timing(RecorderCase):
+    def test_duration_ends_the_workload(self):
+        self.record("--duration", "0.3", self.compile("endless.c"))
+        times = [sample["time"] for sample in self.jsonl()]
+        self.assertTrue(times)
+        self.assertTrue(self.info()["complete"])
+
+    def test_delay(self):
+        self.need_tracepoints()
+        script = "./subject calls 5; sleep 1.5; exec ./subject calls 70"
+        self.assertEqual(totals(self.record("-e", CALL, "-D", "1000", "sh", "-c", script).stderr),
+                         (70, 0))
+
+    def test_max_size(self):
+        self.need_tracepoints()
+        said = self.record("-e", CALL, "--max-size", "64K", self.subject, "calls", 10**10).stderr
+        self.assertIn("size limit", said)
+        self.assertTrue(self.info()["complete"])
+        self.assertAlmostEqual((self.folder / "perf.data").stat().st_size, 65536, delta=16384)
+
+    def test_control(self):
+        self.need_tracepoints()
+        recorder = self.launch("-e", CALL, "-g", "-D", "-1", self.subject, "obey")
+        for calls, word in ((1, "enable"), (20, "disable"), (300, "enable\r"), (4000, "stop")):
+            self.tell(recorder, calls)
+            self.command(word)
+        self.assertEqual(recorder.wait(), 0)
+        stacks = self.folded()
+        self.assertEqual((stacks.total(), share(stacks, "obey", "hit")), (4020, 1))
+
+
+class Backtracking(RecorderCase):
+    def test_snapshots_hold_the_recent_past(self):
+        self.need_tracepoints()
+        recorder = self.launch("-e", CALL, "-g", "--backtrack", "1", self.subject, "obey")
+        self.tell(recorder, 5000)
+        time.sleep(1.1)
+        self.subject.unlink()
+        self.assertFalse((self.folder / "perf.data").exists())
+        self.tell(recorder, 30)
+        self.command("snapshot")
+        self.assertEqual((self.samples(), self.perf_samples()), (30, 30))
+        recorder.send_signal(signal.SIGUSR2)
+        wait_until(self.series)
+        time.sleep(1.1)
+        self.tell(recorder, 7)
+        self.finish(recorder)
+        stacks = self.folded()
+        self.assertEqual((stacks.total(), share(stacks, "obey", "hit")), (7, 1))
+        self.assertEqual((len(self.series()), self.samples(self.series()[0])), (2, 30))
+
+    def test_its_memory_is_bounded(self):
+        self.need_tracepoints()
+        self.record("-e", CALL, "--backtrack", "100", "--max-size", "64K", self.subject, "calls", 20000)
+        self.assertTrue(500 < self.samples() < 1000, self.samples())
+        self.assertEqual({sample["comm"] for sample in self.jsonl()}, {"subject"})
+
+
+class Rotation(RecorderCase):
+    def test_no_hit_is_lost_or_doubled(self):
+        self.need_tracepoints()
+        recorder = self.launch("-e", CALL, "-g", "--rotate", "0.1", "--label", "host=a=b",
+                               self.subject, "obey")
+        calls = 0
+        while len(self.series()) < 4:
+            self.tell(recorder, 5)
+            calls += 5
+            time.sleep(0.001)
+        self.assertEqual(totals(self.finish(recorder)), (calls, 0))
+        self.subject.unlink()
+        samples = [sample for path in self.series() for sample in self.jsonl("-i", path)]
+        self.assertEqual((len(samples), len({sample["time"] for sample in samples})), (calls, calls))
+        self.assertEqual({(sample["comm"], sample["stack"][1]["function"]) for sample in samples},
+                         {("subject", "hit")})
+        self.assertEqual(sum(map(self.perf_samples, self.series())), calls)
+        for path in self.series():
+            info = self.info("-i", path)
+            self.assertEqual((info["complete"], info["labels"]), (True, {"host": "a=b"}))
+        self.assertEqual(list(self.folder.glob(".perf*")), [])
+
+    def test_only_the_newest_are_kept(self):
+        self.need_tracepoints()
+        (self.folder / "perf.data.notes").touch()
+        recorder = self.launch("-e", CALL, "--rotate", "1000", "--keep", "2", self.subject, "obey")
+        for calls in (1, 2, 3):
+            self.tell(recorder, calls)
+            self.command("snapshot")
+        self.tell(recorder, 4)
+        self.finish(recorder)
+        self.assertEqual([self.samples(path) for path in self.series()], [3, 4])
+        self.assertTrue((self.folder / "perf.data.notes").exists())
+
+    def test_memory_and_descriptors_stay_flat(self):
+        self.need_tracepoints()
+        self.env["ASAN_OPTIONS"] = "quarantine_size_mb=0"
+        # Each round runs a new binary, in many processes.
+        script = ("echo ready; while read n; do cp subject s$n; ./s$n children 100; rm s$n; "
+                  "echo done; done")
+        recorder = self.launch("-e", CALL, "--call-graph", "fp", "--rotate", "1000", "--keep", "1",
+                               "sh", "-c", script)
+        sizes = []
+        for number in range(16):
+            self.tell(recorder, number)
+            self.command("snapshot")
+            memory = self.run_command("grep", "RssAnon", f"/proc/{recorder.pid}/status").stdout
+            maps = self.run_command("grep", "-c", self.folder, f"/proc/{recorder.pid}/maps").stdout
+            sizes.append((int(memory.split()[1]), int(maps), len(os.listdir(f"/proc/{recorder.pid}/fd"))))
+        self.finish(recorder)
+        early, late = ([min(column) for column in zip(*part)] for part in (sizes[4:8], sizes[12:]))
+        self.assertLess(late[0], early[0] + 2048, sizes)
+        self.assertLessEqual(late[1], early[1], sizes)
+        self.assertLessEqual(late[2], early[2], sizes)
