@@ -35,8 +35,8 @@ void prepare_to_measure(const perch_workload *workload, void (*stop)(void)) {
     sigaction(SIGINT, &ending, NULL);
     sigaction(SIGTERM, &ending, NULL);
     sigaction(SIGQUIT, &ending, NULL);
-    if (sigaction(SIGHUP, &ending, &ending) == 0 && ending.sa_handler == SIG_IGN)
-        signal(SIGHUP, SIG_IGN); /* as nohup wants */
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* under nohup it stays ignored */
+        sigaction(SIGHUP, &ending, NULL);
     /* A closed pipe and a file at its limit are to be failed writes, and the exit status ours. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

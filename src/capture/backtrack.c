@@ -44,7 +44,7 @@ static int remember(struct backtrack *backtrack, const perch_record *record,
 static int load_snapshot(struct backtrack *backtrack, struct reel *reel, perch_error *error) {
     const struct recorder *recorder = backtrack->recorder;
     struct source source = {&backtrack->window, window_next, .live = true};
-    int status = window_rewind(&backtrack->window, recorder->capture->stream.time, error);
+    int status = window_rewind(&backtrack->window, recorder->capture->feed.time, error);
     if (status == 0)
         status = reel_make_header(reel, recorder, error);
     if (status == 0 && backtrack->earlier.samples)
@@ -75,17 +75,17 @@ static int write_snapshot(struct backtrack *backtrack, perch_error *error) {
 }
 
 static int end_round(struct backtrack *backtrack, perch_error *error) {
-    const struct stream *stream = &backtrack->recorder->capture->stream;
-    if (stream->marks & (MARK_SNAPSHOT | MARK_END))
+    const struct feed *feed = &backtrack->recorder->capture->feed;
+    if (feed->marks & (MARK_SNAPSHOT | MARK_END))
         return write_snapshot(backtrack, error);
     if (!backtrack->live_since)
-        backtrack->live_since = stream->time;
-    if (stream->time - backtrack->live_since < MAX(backtrack->window.span, LEAST_REEL_LIFE))
+        backtrack->live_since = feed->time;
+    if (feed->time - backtrack->live_since < MAX(backtrack->window.span, LEAST_REEL_LIFE))
         return 0;
     reel_close(&backtrack->earlier);
     backtrack->earlier = backtrack->live;
     backtrack->live = NO_REEL;
-    backtrack->live_since = stream->time;
+    backtrack->live_since = feed->time;
     return reel_open_live(&backtrack->live, backtrack->recorder, error);
 }
 

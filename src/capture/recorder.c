@@ -15,7 +15,7 @@ static bool is_full(const struct reel *reel, const struct recorder *recorder) {
 
 /* Writes until the file is to end. Returns 1 if another is to follow. */
 static int fill_file(struct reel *reel, const struct recorder *recorder, perch_error *error) {
-    const struct stream *stream = &recorder->capture->stream;
+    const struct feed *feed = &recorder->capture->feed;
     bool rotates = recorder->options.rotate_ns, has_news = false;
     uint64_t flush_at = clock_ns(CLOCK_MONOTONIC) + FLUSH_INTERVAL;
     const perch_record *record;
@@ -27,7 +27,7 @@ static int fill_file(struct reel *reel, const struct recorder *recorder, perch_e
             status = sink_write(reel->sink, record, sample, error);
             if (status == 0 && sample && is_full(reel, recorder))
                 return rotates;
-        } else if (rotates && stream->marks & MARK_SNAPSHOT) {
+        } else if (rotates && feed->marks & MARK_SNAPSHOT) {
             return 1;
         } else if (has_news && clock_ns(CLOCK_MONOTONIC) >= flush_at) {
             has_news = false;

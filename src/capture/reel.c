@@ -33,8 +33,8 @@ int reel_open_samples(struct reel *reel, const struct recorder *recorder, struct
 int reel_open_live(struct reel *reel, const struct recorder *recorder, perch_error *error) {
     perch_capture *capture = recorder->capture;
     if (capture->has_started) {
-        traces_announce(&capture->stream.announcer, &capture->setup.rings);
-        ledger_announce(&capture->stream.ledger, &capture->stream.announcer);
+        traces_announce(&capture->feed.announcer, &capture->setup.rings);
+        ledger_announce(&capture->feed.ledger, &capture->feed.announcer);
     }
     int status = reel_make_header(reel, recorder, error);
     return status < 0 ? status : reel_open_samples(reel, recorder, capture_source(capture), error);

@@ -1,7 +1,6 @@
 /* What each of the machine's settings prevents, and what lifts it. */
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <linux/capability.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -76,7 +75,7 @@ static void examine_kernel_names(perch_finding *finding) {
 
 static void examine_tracefs(perch_finding *finding) {
     const char *folder = tracefs_mount_point();
-    char events[PATH_MAX];
+    char events[64];
     SET(events, "%s/events", folder ? folder : "/sys/kernel/tracing");
     if (access(events, R_OK | X_OK) == 0) {
         SET(finding->state, "%s can be read", events);

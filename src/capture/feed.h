@@ -11,7 +11,7 @@
 #include "records/deferred.h"
 #include "records/order.h"
 
-struct stream {
+struct feed {
     struct drain *drain;
     struct decoder *decoder;
     struct sieve sieve;
@@ -30,14 +30,14 @@ struct stream {
     uint64_t time; /* all that happened before it has been delivered */
 };
 
-/* `drain` need not have started. The caller frees the stream even after a failure. */
-int stream_init(struct stream *stream, struct drain *drain, const perch_capture_options *options,
-                perch_error *error);
-void stream_free(struct stream *stream);
+/* `drain` need not have started. The caller frees the feed even after a failure. */
+int feed_init(struct feed *feed, struct drain *drain, const perch_capture_options *options,
+              perch_error *error);
+void feed_free(struct feed *feed);
 
 /* Puts what is already running at the front. Call it once the events are on, so that nothing falls
  * between the two. */
-int stream_take_census(struct stream *stream, perch_error *error);
+int feed_take_census(struct feed *feed, perch_error *error);
 
 /* The `next` of a struct source. */
-int stream_next(void *context, const perch_record **record, perch_error *error);
+int feed_next(void *context, const perch_record **record, perch_error *error);
