@@ -73,6 +73,28 @@ static int write_branch_cell(const struct key *key, perch_samples *samples, cons
     return 0;
 }
 
+/* An event that has none of the fields asked for would fill a table with nothing but "[none]".
+ * Returns 1 for such a one, and fails if no event has the field. */
+static int lacks_all_fields(const struct keys *keys, perch_samples *samples,
+                            const perch_sample *sample, perch_error *error) {
+    const perch_format *format = sample->event->format;
+    if (format && perch_format_describe(format)->is_eventheader)
+        return 0;
+    int status = 0;
+    for (const struct key *key = keys->items; key < keys->items + keys->count; key++) {
+        if (key->kind != KEY_FIELD)
+            continue;
+        struct selector selector = {key_argument(key)};
+        if (perch_format_find_field(format, selector.name))
+            return 0;
+        status = selector_check(&selector, &perch_samples_header(samples)->tracing, error);
+        if (status < 0)
+            return status;
+        status = 1;
+    }
+    return status;
+}
+
 /* A sample's parts are its branches if a key asks for them. Otherwise it is one part. */
 int keys_tag(const void *context, perch_samples *samples, const perch_sample *sample, size_t part,
              struct out *tag, uint64_t *weight, perch_error *error) {
@@ -88,6 +110,9 @@ int keys_tag(const void *context, perch_samples *samples, const perch_sample *sa
     } else if (keys->by_latency) {
         *weight = MAX(sampled->weight, 1);
     }
+    int lacks = lacks_all_fields(keys, samples, sample, error);
+    if (lacks)
+        return MIN(lacks, 0);
     for (const struct key *key = keys->items; key < keys->items + keys->count; key++) {
         if (key->kind < KEY_FIELD)
             continue;

@@ -50,7 +50,8 @@ static inline size_t size_after_trailer_id(uint64_t fields) {
 }
 
 /* All the events of a recording put the id in the same place. 0 when there is none. */
-static inline uint64_t peek_id(const struct attr *attr, struct cursor record, bool is_sample) {
+__attribute__((always_inline)) static inline uint64_t
+peek_id(const struct attr *attr, struct cursor record, bool is_sample) {
     uint64_t fields = attr->sample_type;
     if (!is_sample && !(attr->flags & ATTR_SAMPLE_ID_ALL))
         return 0;
@@ -65,9 +66,10 @@ static inline uint64_t peek_id(const struct attr *attr, struct cursor record, bo
 }
 
 /* The event that lays a record out. Records that a recorder made up have no id, and follow the
- * first event. NULL for a sample with an id that no event has. */
-static inline const perch_event *find_event(const struct event_list *events, struct cursor record,
-                                            uint32_t type) {
+ * first event. NULL for a sample with an id that no event has. A call would copy the cursor
+ * through memory, which stalls. */
+__attribute__((always_inline)) static inline const perch_event *
+find_event(const struct event_list *events, struct cursor record, uint32_t type) {
     if (!events->all.count || type >= RECORD_FIRST_USER_TYPE)
         return NULL;
     const perch_event *first = events->all.items[0];

@@ -81,8 +81,9 @@ class Tracepoints(Case):
         self.assertEqual(weights, {"write_little": 500, "write_much": 15000})
 
     def test_a_field_sorts_a_report(self):
-        self.record("-e", WRITE)
+        self.record("-e", "syscalls:sys_*_write")
         report = self.perch("report", "--sort", "field:count").stdout
+        self.assertNotIn("sys_exit_write", report)
         self.assertRegex(report, r"(?s)62\.50% +100\b.*37\.50% +5000\b")
         self.assertIn("count", self.perch("report", "--sort", "field:size", status=1).stderr)
 
