@@ -179,7 +179,8 @@ static void hold_files(struct binary *binary, int32_t pid, uint64_t start, uint6
     search_path(&search, "%s%s", root, file_path(binary->key.path).text);
     /* These two reach a deleted file, but the first takes privileges. */
     search_path(&search, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start, end);
-    search_path(&search, "/proc/%d/exe", pid);
+    if (binary->key.build_id.size || binary->key.inode)
+        search_path(&search, "/proc/%d/exe", pid);
     search_path(&search, "%s", binary->key.path);
     if (!search.found)
         return;

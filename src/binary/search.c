@@ -158,7 +158,9 @@ void search_debug_folders(struct search *search, const char *path) {
 }
 
 const struct image *search_end(struct search *search) {
-    if (!search->found && search->problem != BINARY_FINE)
+    /* A recording that stores its names loses nothing by a rebuild. */
+    bool is_harmless = search->problem == BINARY_OTHER_BUILD && search->binary->state->stored;
+    if (!search->found && search->problem != BINARY_FINE && !is_harmless)
         binary_warn(search->binary, search->problem, "%s, so it gives no names", search->reason);
     return search->found;
 }

@@ -180,6 +180,7 @@ void binary_set_flush_warnings(struct binary_set *set) {
 }
 
 enum binary_problem binary_problem(struct binary *binary) {
-    enum binary_problem problem = binary->state->problem;
-    return problem == BINARY_FINE && binary->key.kind == BINARY_FILE ? BINARY_STRIPPED : problem;
+    const struct name_table *stored = binary->state->stored;
+    bool was_found = binary->state->problem == BINARY_FINE || (stored && stored->entries.count);
+    return was_found && binary->key.kind == BINARY_FILE ? BINARY_STRIPPED : binary->state->problem;
 }
