@@ -129,9 +129,9 @@ static void name_function(struct binary *binary, uint64_t vaddr, struct lookup *
         lookup->frames.count = 0;
 }
 
-static void name_go_function(const struct image *image, uint64_t vaddr, struct lookup *lookup) {
+static void name_go_function(struct binary *binary, uint64_t vaddr, struct lookup *lookup) {
     struct go_frame go;
-    if (!image_go_frame(image, vaddr, &go) || !go.function[0])
+    if (!binary_go_frame(binary, vaddr, &go) || !go.function[0])
         return;
     lookup_add_frame(lookup, (struct name_frame){NULL, lookup_keep(lookup, go.file), go.line});
     lookup_add_function(lookup, go.function, go.start);
@@ -144,8 +144,8 @@ static void name_vaddr(struct binary *binary, uint64_t vaddr, struct lookup *loo
         name_stub(names, vaddr, lookup);
     if (!lookup->frames.count)
         name_function(binary, vaddr, lookup);
-    if (!lookup->frames.count && names->image)
-        name_go_function(names->image, vaddr, lookup);
+    if (!lookup->frames.count)
+        name_go_function(binary, vaddr, lookup);
     struct cfi_function bounds;
     if (!lookup->has_start && binary_find_cfi(binary, vaddr, &bounds))
         lookup_add_function(lookup, NULL, bounds.start);

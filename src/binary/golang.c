@@ -1,9 +1,11 @@
 #include "binary/golang.h"
 
+#include "binary/state.h"
+
 #define MAGIC_GO_1_18 0xfffffff0
 #define MAGIC_GO_1_20 0xfffffff1
 
-enum { FLAG_TOP_FRAME = 1, FLAG_WRITES_SP = 2 };
+enum { TABLE_ALIGNMENT = 8, FLAG_TOP_FRAME = 1, FLAG_WRITES_SP = 2 };
 
 struct go_table {
     bool has_start_lines;
@@ -17,22 +19,32 @@ static struct cursor from(struct cursor cursor, uint64_t offset) {
     return cursor_slice(&cursor, cursor_left(&cursor));
 }
 
-static bool open_table(const struct image *image, struct go_table *table) {
-    struct cursor header = image_section(image, ".gopclntab", NULL);
-    if (!header.size)
-        header = image_section(image, ".data.rel.ro.gopclntab", NULL);
+/* In position-independent code, some linkers leave an address to its relocation alone. */
+static uint64_t relocated_word(const struct image *image, uint64_t vaddr) {
+    for (struct cursor entries = image_section(image, ".rela.dyn", NULL); cursor_left(&entries);) {
+        uint64_t place = image_word(image, &entries);
+        image_word(image, &entries); /* type */
+        uint64_t addend = image_word(image, &entries);
+        if (place == vaddr)
+            return addend;
+    }
+    return 0;
+}
+
+static bool read_header(const struct image *image, struct cursor header, uint64_t vaddr,
+                        struct go_table *table) {
     uint32_t magic = cursor_u32(&header);
-    if (magic != MAGIC_GO_1_18 && magic != MAGIC_GO_1_20)
+    uint16_t padding = cursor_u16(&header);
+    table->instruction_size = cursor_u8(&header);
+    uint8_t word_size = cursor_u8(&header);
+    if ((magic != MAGIC_GO_1_18 && magic != MAGIC_GO_1_20) || padding ||
+        word_size != (image->is_64_bit ? sizeof(uint64_t) : sizeof(uint32_t)))
         return false;
     table->has_start_lines = magic == MAGIC_GO_1_20;
-    cursor_u16(&header); /* padding */
-    table->instruction_size = cursor_u8(&header);
-    cursor_u8(&header); /* the size of a word */
     table->function_count = image_word(image, &header);
     image_word(image, &header); /* the number of files */
+    uint64_t text_start_vaddr = vaddr + header.at;
     table->text_start = image_word(image, &header);
-    if (!table->text_start)
-        image_section(image, ".text", &table->text_start);
 
     struct cursor *parts[] = {&table->names, &table->unit_files, &table->file_names, &table->values,
                               &table->functions};
@@ -40,7 +52,39 @@ static bool open_table(const struct image *image, struct go_table *table) {
         uint64_t offset = image_word(image, &header);
         *parts[i] = from(header, offset);
     }
-    return !header.failed;
+    if (!table->text_start)
+        table->text_start = relocated_word(image, text_start_vaddr);
+    /* Only Go's own linker, which adds no .init, is sure to put Go's code first. */
+    if (!table->text_start && !image_find_section(image, ".init"))
+        image_section(image, ".text", &table->text_start);
+    return true;
+}
+
+/* Another linker than Go's can merge the table into the last of these sections. */
+static bool find_table(const struct image *image, struct go_table *table) {
+    static const char *const homes[] = {".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro"};
+    if (!image_find_section(image, ".go.buildinfo"))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(homes); i++) {
+        uint64_t vaddr = 0;
+        struct cursor section = image_section(image, homes[i], &vaddr);
+        for (size_t at = 0; at < section.size; at += TABLE_ALIGNMENT)
+            if (read_header(image, from(section, at), vaddr + at, table))
+                return table->text_start && !table->functions.failed;
+    }
+    return false;
+}
+
+static const struct go_table *table_of(struct binary *binary) {
+    const struct image *image = binary_image(binary);
+    struct binary_state *state = binary->state;
+    LOCKED(&state->files_lock);
+    struct go_table table;
+    if (image && !state->has_sought_go_table && find_table(image, &table) &&
+        (state->go_table = malloc(sizeof table)))
+        *state->go_table = table;
+    state->has_sought_go_table = image;
+    return state->go_table;
 }
 
 /* The index has a pair for each function, its start and its record, and then the end of the last.
@@ -92,21 +136,21 @@ static const char *file_name(const struct go_table *table, uint32_t first_file, 
     return file < 0 || entry.failed ? "" : string_at(table->file_names, offset);
 }
 
-bool image_go_frame(const struct image *image, uint64_t vaddr, struct go_frame *frame) {
-    struct go_table table;
+bool binary_go_frame(struct binary *binary, uint64_t vaddr, struct go_frame *frame) {
+    const struct go_table *table = table_of(binary);
     struct cursor record;
-    if (!open_table(image, &table) || !find_record(&table, vaddr, &record))
+    if (!table || !find_record(table, vaddr, &record))
         return false;
-    frame->start = table.text_start + cursor_u32(&record);
-    frame->function = string_at(table.names, cursor_u32(&record));
+    frame->start = table->text_start + cursor_u32(&record);
+    frame->function = string_at(table->names, cursor_u32(&record));
     cursor_u32(&record); /* the size of the arguments */
     cursor_u32(&record); /* where deferred calls return */
-    int64_t size = value_at(&table, cursor_u32(&record), vaddr - frame->start);
-    int64_t file = value_at(&table, cursor_u32(&record), vaddr - frame->start);
-    int64_t line = value_at(&table, cursor_u32(&record), vaddr - frame->start);
+    int64_t size = value_at(table, cursor_u32(&record), vaddr - frame->start);
+    int64_t file = value_at(table, cursor_u32(&record), vaddr - frame->start);
+    int64_t line = value_at(table, cursor_u32(&record), vaddr - frame->start);
     cursor_u32(&record); /* the number of further lists */
-    frame->file = file_name(&table, cursor_u32(&record), file);
-    if (table.has_start_lines)
+    frame->file = file_name(table, cursor_u32(&record), file);
+    if (table->has_start_lines)
         cursor_u32(&record);
     cursor_u8(&record); /* which of the runtime's special functions it is */
     uint8_t flags = cursor_u8(&record);
@@ -116,9 +160,4 @@ bool image_go_frame(const struct image *image, uint64_t vaddr, struct go_frame *
     frame->is_top = flags & FLAG_TOP_FRAME;
     frame->writes_sp = flags & FLAG_WRITES_SP;
     return !record.failed;
-}
-
-bool binary_go_frame(struct binary *binary, uint64_t vaddr, struct go_frame *frame) {
-    const struct image *image = binary_image(binary);
-    return image && image_go_frame(image, vaddr, frame);
 }

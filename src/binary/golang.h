@@ -1,5 +1,4 @@
-/* Go's own table of functions, which stripping leaves alone. It is read as Go 1.18 and later write
- * it. Nothing here keeps state, so any thread may call it. */
+/* Go's own table of functions, which stripping leaves alone, as Go 1.18 and later write it. */
 #pragma once
 
 #include "binary/image.h"
@@ -14,6 +13,5 @@ struct go_frame {
     uint32_t line;
 };
 
-/* Both return false when no Go function holds `vaddr`. */
-bool image_go_frame(const struct image *image, uint64_t vaddr, struct go_frame *frame);
+/* Returns false when no Go function holds `vaddr`. It works on any thread. */
 bool binary_go_frame(struct binary *binary, uint64_t vaddr, struct go_frame *frame);

@@ -24,6 +24,7 @@ static void free_state(struct binary_state *state) {
     kallsyms_free(state->kallsyms);
     jit_free(state->jit);
     codes_free(&state->ksymbols);
+    free(state->go_table);
     for (size_t i = 0; i < COUNT_OF(state->cfi); i++)
         cfi_free(state->cfi[i]);
     vec_each (image, &state->opened)

@@ -56,6 +56,8 @@ struct binary_state {
     struct sought_image mapped, debug;
     VEC(struct image *) opened;
     struct cfi *cfi[CFI_FORMAT_COUNT];
+    bool has_sought_go_table;
+    struct go_table *go_table;
 };
 
 /* Notes why a binary lacks names. Only its first warning is passed on. */

@@ -94,16 +94,20 @@ class Toolchains(Naming):
                 self.assertIn(b"outermost", (self.folder / "shared.debug").read_bytes())
                 self.assert_whole_chain(self.hit_mark(program))
 
-    def test_go_with_and_without_its_symbols(self):
+    def test_stripped_go(self):
         source, program = self.folder / "spin.go", self.folder / "spin"
         source.write_text(GO)
-        self.run_command("go", "build", source)
-        records = self.hits(program, [self.symbols(program)["main.spin"]])
-        for _ in range(2):
-            [[frame]] = self.stacks(records)
-            self.assertEqual((frame["function"], frame["file"], frame["line"]),
-                             ("main.spin", str(source), 5))
-            self.run_command("strip", program)
+        for mode, linking in [("exe", "-linkmode=internal"), ("pie", "-linkmode=internal"),
+                              ("pie", "-linkmode=external"),
+                              ("pie", "-linkmode=external -extldflags=-fuse-ld=lld")]:
+            with self.subTest(mode=mode, linking=linking):
+                self.run_command("go", "build", f"-buildmode={mode}", f"-ldflags={linking}", source)
+                records = self.hits(program, [self.symbols(program)["main.spin"]])
+                [[frame]] = self.stacks(records)
+                self.assertEqual((frame["function"], frame["file"], frame["line"]),
+                                 ("main.spin", str(source), 5))
+                self.run_command("strip", program)
+                self.assertEqual(self.stacks(records), [[frame]])
 
 
 def same_frame(ours, theirs):
