@@ -20,7 +20,7 @@ def record(kind, misc, body):
 
 def mapping(path, start, size, offset=0, build_id="", pid=NO_SUCH_PID):
     identity = bytes.fromhex(build_id)
-    body = struct.pack("<iiQQQB3x20sII", pid, pid, start, size, offset, len(identity), identity, 5, 2)
+    body = struct.pack("<iiQQQB3x20s8x", pid, pid, start, size, offset, len(identity), identity)
     misc = (KERNEL if pid == -1 else USER) | (HAS_BUILD_ID if identity else 0)
     return record(10, misc, body + str(path).encode() + b"\0")
 
@@ -101,8 +101,8 @@ class Naming(Case):
         [stack] = self.stacks(records, *flags)
         source = str(PROGRAMS / "nested_inlines.c")
         self.assertEqual(
-            [(frame.get("function"), frame.get("file"), frame.get("line"), bool(frame.get("inline")))
-             for frame in stack],
+            [(frame.get("function"), frame.get("file"), frame.get("line"),
+              frame.get("inline", False)) for frame in stack],
             [(name, source, line_of(source, f"in {name}"), name != "work") for name in CHAIN])
         self.assertEqual(self.warnings, [])
 

@@ -5,8 +5,8 @@ from binary.naming import Naming
 
 class Dwarf(Naming):
     def test_each_way_to_build(self):
-        for flags in ["-gdwarf-2", "-gdwarf-3", "-gdwarf-4", "-gdwarf-5", "-gdwarf64", "-O0", "-flto",
-                      "-gz=zlib", "-gz=zlib-gnu", "-no-pie", "-static", "-fuse-ld=gold",
+        for flags in ["-gdwarf-2", "-gdwarf-3", "-gdwarf-4", "-gdwarf-5", "-gdwarf64", "-O0",
+                      "-flto", "-gz=zlib", "-gz=zlib-gnu", "-no-pie", "-static", "-fuse-ld=gold",
                       "-gdwarf-4 -ffunction-sections -Wl,--gc-sections",
                       "-gdwarf-5 -ffunction-sections -Wl,--gc-sections"]:
             with self.subTest(flags):

@@ -25,8 +25,8 @@ class Files(Naming):
         for compression, place in [("zlib", "linked"), ("zstd", ".debug/linked")]:
             with self.subTest(compression):
                 self.compile("nested_inlines.c")
-                debug = self.split_off_debug(self.program, f"--compress-debug-sections={compression}")
-                debug = self.move(debug, place)
+                flag = f"--compress-debug-sections={compression}"
+                debug = self.move(self.split_off_debug(self.program, flag), place)
                 self.run_command("objcopy", f"--add-gnu-debuglink={debug}", self.program)
                 self.assert_whole_chain(self.records)
                 debug.unlink()

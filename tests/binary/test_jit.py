@@ -73,7 +73,8 @@ class Jitdump(Naming):
     def names_at(self, content, *hits):
         dump = self.folder / f"jit-{NO_SUCH_PID}.dump"
         dump.write_bytes(content)
-        return self.names([mapping(dump, 0x1000, 0x1000), ANONYMOUS, *(sample(*hit) for hit in hits)])
+        samples = [sample(ip, time) for ip, time in hits]
+        return self.names([mapping(dump, 0x1000, 0x1000), ANONYMOUS, *samples])
 
     def test_time_tells_code_apart(self):
         entries = [load(100, CODE, 9000, "first"), (2, 150, [0, 0], b"lines"),

@@ -52,7 +52,8 @@ class Kernel(Naming):
         self.assert_one_warning("absent", "No such file")
 
     def test_bpf_program(self):
-        records = [kernel(), ksymbol("bpf_prog_filter", BPF, 64), sample(BPF + 63), sample(BPF + 64)]
+        records = [kernel(), ksymbol("bpf_prog_filter", BPF, 64), sample(BPF + 63),
+                   sample(BPF + 64)]
         self.assertEqual(self.names(records), [["bpf_prog_filter"], []])
 
     def test_vmlinux(self):

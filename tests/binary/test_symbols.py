@@ -14,7 +14,7 @@ class Symbols(Naming):
         """A library with 16 bytes of code after each group of labels. Gives their records."""
         code = "".join(f"{group}.fill 16, 1, 0\n" for group in groups)
         (self.folder / "code.s").write_text(f".text\n{function('first')}.fill 16, 1, 0\n{code}")
-        self.run_command("gcc", "-shared", "-nostdlib", "-Wl,-z,noexecstack", "code.s", "-o", "lib.so")
+        self.run_command("gcc", "-shared", "-nostdlib", "code.s", "-o", "lib.so")
         library = self.folder / "lib.so"
         first = self.symbols(library)["first"]
         return self.hits(library, [first + 16 * i + 20 for i in range(len(groups))])
@@ -33,7 +33,8 @@ class Symbols(Naming):
 
     def test_demangling(self):
         # Each further type is a pair of the one before, so the name doubles thirty times.
-        bomb = "_Z1fI1AIiiE" + "".join(f"S0_IS{i}_S{i}_E" for i in "123456789ABCDEFGHIJKLMNOPQRSTU") + "Evv"
+        pairs = "".join(f"S0_IS{i}_S{i}_E" for i in "123456789ABCDEFGHIJKLMNOPQRSTU")
+        bomb = f"_Z1fI1AIiiE{pairs}Evv"
         expected = {
             "_ZN4shop4TillIiE3addEi": "shop::Till<int>::add",
             "_ZN4shop4openEv.cold": "shop::open",

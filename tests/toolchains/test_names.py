@@ -13,7 +13,7 @@ GO = """package main
 
 //go:noinline
 func spin(n int) int {
-	return n * 3
+    return n * 3
 }
 
 func main() { println(spin(2)) }
@@ -36,8 +36,8 @@ class Toolchains(Naming):
     def test_each_way_to_build_with_clang(self):
         dropping = "-ffunction-sections -Wl,--gc-sections"
         for flags in ["-gdwarf-4", "-gdwarf-5", "-gline-tables-only", "-flto -fuse-ld=lld",
-                      "-fuse-ld=lld -no-pie", f"-fuse-ld=lld {dropping}", f"-fuse-ld=mold {dropping}",
-                      f"-fuse-ld=gold {dropping}"]:
+                      "-fuse-ld=lld -no-pie", f"-fuse-ld=lld {dropping}",
+                      f"-fuse-ld=mold {dropping}", f"-fuse-ld=gold {dropping}"]:
             with self.subTest(flags):
                 program = self.compile("nested_inlines.c", *flags.split(), compiler="clang")
                 self.assert_whole_chain(self.hit_mark(program))
@@ -45,7 +45,8 @@ class Toolchains(Naming):
     def cross_compile(self, target, *flags):
         (self.folder / "stdio.h").write_text("int puts(const char *);")
         return self.compile("nested_inlines.c", f"--target={target}-linux-gnu", f"-I{self.folder}",
-                            "-nostdlib", "-shared", "-fPIC", "-fuse-ld=lld", *flags, compiler="clang")
+                            "-nostdlib", "-shared", "-fPIC", "-fuse-ld=lld", *flags,
+                            compiler="clang")
 
     def test_other_architectures(self):
         for target in ["i386", "aarch64", "aarch64_be", "powerpc64"]:
@@ -112,7 +113,7 @@ class Toolchains(Naming):
 
 def same_frame(ours, theirs):
     """llvm-symbolizer 14 repeats a relative folder of compilation, and gives names unqualified."""
-    path, their_path = (os.path.normpath(path) for path in (ours.get("file", ""), theirs["FileName"]))
+    path, their_path = map(os.path.normpath, [ours.get("file", ""), theirs["FileName"]])
     if ours.get("line", 0) != theirs["Line"]:
         return False
     if theirs["Line"] and path != their_path and not their_path.endswith("/" + path):
@@ -145,7 +146,8 @@ class AgainstLlvmSymbolizer(Naming):
         stacks = self.stacks(self.hits(program, vaddrs))
         self.assertEqual((len(stacks), len(chains)), (10_000, 10_000))
         self.assertGreater(sum(len(chain) > 1 for chain in chains), 1000)
-        different = [(hex(vaddr), ours, theirs) for vaddr, ours, theirs in zip(vaddrs, stacks, chains)
+        different = [(hex(vaddr), ours, theirs)
+                     for vaddr, ours, theirs in zip(vaddrs, stacks, chains)
                      if len(ours) != len(theirs) or not all(map(same_frame, ours, theirs))]
         print(f"{Path(program).name}: {10_000 - len(different)} of 10000 agree")
         self.assertLessEqual(len(different), 10, different[:3])
