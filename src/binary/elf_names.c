@@ -67,8 +67,8 @@ static struct elf_names *elf_names_new(struct binary *binary) {
 void elf_names_free(struct elf_names *names) {
     if (!names)
         return;
-    vec_free(&names->functions.all);
-    vec_free(&names->stubs.all);
+    symbols_free(&names->functions);
+    symbols_free(&names->stubs);
     dwarf_free(names->dwarf);
     free(names);
 }
@@ -89,13 +89,12 @@ static void name_stub(struct elf_names *names, uint64_t vaddr, struct lookup *lo
         lookup->out_of_memory |= !plt_read(names->image, &names->functions, &names->stubs);
     names->has_stubs = true;
     const struct symbol *stub = symbols_find(&names->stubs, vaddr);
-    if (!stub || !stub->name[0])
+    lookup->out_of_memory |= stub && !stub->name;
+    if (!stub || !stub->name || !stub->name[0])
         return;
-    struct demangled buffer;
-    const char *target = demangle(stub->name, &buffer);
     char name[MAX_DEMANGLED_SIZE];
-    snprintf(name, sizeof name, "%.*s@plt", (int)strcspn(target, "@"), target);
-    lookup_add_function(lookup, name, stub->start);
+    snprintf(name, sizeof name, "%.*s@plt", (int)strcspn(stub->name, "@"), stub->name);
+    lookup_add_function(lookup, pool_text(lookup->strings, name), stub->start);
 }
 
 static void name_by_dwarf(struct binary *binary, uint64_t vaddr, struct lookup *lookup) {
@@ -122,9 +121,8 @@ static void name_function(struct binary *binary, uint64_t vaddr, struct lookup *
     if ((lookup->wants || !symbol) && binary->state->elf->debug &&
         binary->key.kind != BINARY_MODULE)
         name_by_dwarf(binary, vaddr, lookup);
-    struct demangled buffer;
     if (symbol)
-        lookup_add_function(lookup, demangle(symbol->name, &buffer), symbol->start);
+        lookup_add_function(lookup, symbol->name, symbol->start);
     if (lookup->frames.count && !vec_last(&lookup->frames)->function)
         lookup->frames.count = 0;
 }
@@ -133,8 +131,10 @@ static void name_go_function(struct binary *binary, uint64_t vaddr, struct looku
     struct go_frame go;
     if (!binary_go_frame(binary, vaddr, &go) || !go.function[0])
         return;
-    lookup_add_frame(lookup, (struct name_frame){NULL, lookup_keep(lookup, go.file), go.line});
-    lookup_add_function(lookup, go.function, go.start);
+    const char *file = go.file[0] ? pool_text(lookup->strings, go.file) : NULL;
+    lookup->out_of_memory |= go.file[0] && !file;
+    lookup_add_frame(lookup, (struct name_frame){NULL, file, go.line});
+    lookup_add_function(lookup, pool_text(lookup->strings, go.function), go.start);
 }
 
 /* Gives function_start as a vaddr. */
@@ -148,7 +148,7 @@ static void name_vaddr(struct binary *binary, uint64_t vaddr, struct lookup *loo
         name_go_function(binary, vaddr, lookup);
     struct cfi_function bounds;
     if (!lookup->has_start && binary_find_cfi(binary, vaddr, &bounds))
-        lookup_add_function(lookup, NULL, bounds.start);
+        lookup_add_function(lookup, "", bounds.start);
 }
 
 static void warn_if_damaged(struct binary *binary, const struct image *image) {

@@ -186,7 +186,7 @@ void jit_name(struct binary *binary, uint64_t ip, uint32_t version, struct looku
     lookup->out_of_memory |= jit->out_of_memory;
     const struct code *code = find_code(jit, ip, version);
     if (code)
-        lookup_add_function(lookup, code->name, code->epoch.start);
+        lookup_add_function(lookup, pool_text(lookup->strings, code->name), code->epoch.start);
 }
 
 bool jit_use_table(struct binary *binary, const struct name_table *table) {

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "binary/search.h"
+#include "binary/symbols.h"
 
 /* The smallest page, at which modules begin and end. */
 enum { PAGE = 4096 };
@@ -171,37 +172,30 @@ void kallsyms_free(struct kallsyms *kallsyms) {
     if (!kallsyms)
         return;
     vec_each (module, &kallsyms->modules)
-        vec_free(&module->symbols.all);
+        symbols_free(&module->symbols);
     vec_free(&kallsyms->modules);
-    vec_free(&kallsyms->core.all);
+    symbols_free(&kallsyms->core);
     arena_free(&kallsyms->names);
     free(kallsyms);
 }
 
-/* `base` is what a listed address is above the caller's. */
-static const char *find(const struct symbols *symbols, uint64_t base, uint64_t offset,
-                        uint64_t *start) {
-    const struct symbol *symbol = symbols_find(symbols, base + offset);
-    if (!symbol)
-        return NULL;
-    *start = symbol->start - base;
-    return symbol->name;
+static const struct symbol *find_in_any_module(struct kallsyms *kallsyms, uint64_t ip) {
+    const struct symbol *nearest = NULL;
+    vec_each (module, &kallsyms->modules) {
+        const struct symbol *symbol = symbols_find(&module->symbols, ip);
+        if (symbol && (!nearest || symbol->start > nearest->start))
+            nearest = symbol;
+    }
+    return nearest;
 }
 
-const char *kallsyms_find(const struct kallsyms *kallsyms, uint64_t ip, uint64_t *start) {
-    const char *name = find(&kallsyms->core, -kallsyms->slide, ip, start);
+void kallsyms_name(struct kallsyms *kallsyms, uint64_t ip, struct lookup *lookup) {
+    const struct symbol *symbol = symbols_find(&kallsyms->core, ip - kallsyms->slide);
     /* After another boot, modules and BPF programs lie elsewhere. */
-    if (name || kallsyms->slide)
-        return name;
-    vec_each (module, &kallsyms->modules) {
-        uint64_t nearer;
-        const char *candidate = find(&module->symbols, 0, ip, &nearer);
-        if (candidate && (!name || nearer > *start)) {
-            name = candidate;
-            *start = nearer;
-        }
-    }
-    return name;
+    if (!symbol && !kallsyms->slide)
+        symbol = find_in_any_module(kallsyms, ip);
+    if (symbol)
+        lookup_add_function(lookup, symbol->name, symbol->start + kallsyms->slide);
 }
 
 static bool is_other_build(const struct binary *module) {
@@ -210,15 +204,18 @@ static bool is_other_build(const struct binary *module) {
            !perch_build_id_equal(&module->key.build_id, &loaded);
 }
 
-const char *kallsyms_find_in_module(const struct kallsyms *kallsyms, const struct binary *module,
-                                    uint64_t offset, uint64_t *start) {
+void kallsyms_name_in_module(struct kallsyms *kallsyms, const struct binary *module,
+                             uint64_t offset, struct lookup *lookup) {
     if (kallsyms->is_running_list && is_other_build(module))
-        return NULL;
+        return;
     vec_each (listed, &kallsyms->modules) {
+        if (!text_equal(listed->name, module->name))
+            continue;
         /* The list may be of another boot, so the module's place is taken from its first symbol. */
-        if (text_equal(listed->name, module->name))
-            return find(&listed->symbols, listed->symbols.all.items[0].start / PAGE * PAGE, offset,
-                        start);
+        uint64_t base = listed->symbols.all.items[0].start / PAGE * PAGE;
+        const struct symbol *symbol = symbols_find(&listed->symbols, base + offset);
+        if (symbol)
+            lookup_add_function(lookup, symbol->name, symbol->start - base);
+        return;
     }
-    return NULL;
 }

@@ -5,33 +5,26 @@
 
 struct lookup {
     unsigned wants;                /* NAME_* bits */
-    struct pool *strings;          /* owns the strings of the frames */
+    struct pool *strings;          /* for names that nothing else keeps */
     VEC(struct name_frame) frames; /* innermost first */
     bool has_start;
     uint64_t function_start;
     bool out_of_memory;
 };
 
-/* A copy that lasts as long as the set. NULL for no text, an empty one, or no memory. */
-static inline const char *lookup_keep(struct lookup *lookup, const char *text) {
-    if (!text || !*text)
-        return NULL;
-    const char *kept = pool_text(lookup->strings, text);
-    lookup->out_of_memory |= !kept;
-    return kept;
-}
-
 static inline void lookup_add_frame(struct lookup *lookup, struct name_frame frame) {
     lookup->out_of_memory |= !vec_push(&lookup->frames, frame);
 }
 
-/* Names the outermost frame, and adds it if there is none yet. */
+/* Names the outermost frame, and adds it if there is none yet. `name` lasts as long as the set, or
+ * is NULL for want of memory. An empty one gives only the function's start. */
 static inline void lookup_add_function(struct lookup *lookup, const char *name, uint64_t start) {
     lookup->has_start = true;
     lookup->function_start = start;
-    name = lookup_keep(lookup, name);
-    if (name && lookup->frames.count)
+    if (!name)
+        lookup->out_of_memory = true;
+    else if (*name && lookup->frames.count)
         vec_last(&lookup->frames)->function = name;
-    else if (name)
+    else if (*name)
         lookup_add_frame(lookup, (struct name_frame){name});
 }

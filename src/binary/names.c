@@ -1,5 +1,5 @@
 /* Naming an address: which source answers for which kind of binary, and what is stored of it. */
-#include "binary/demangle.h"
+
 #include "binary/elf_names.h"
 #include "binary/jit.h"
 #include "binary/kallsyms.h"
@@ -21,17 +21,12 @@ static void name_by_ksymbol(struct binary *kernel, uint64_t ip, struct lookup *l
 static void name_by_kallsyms(struct binary *kernel, const struct binary *binary, uint64_t offset,
                              struct lookup *lookup) {
     struct kallsyms **kallsyms = &kernel->state->kallsyms;
-    if (!*kallsyms && !(*kallsyms = kallsyms_read(kernel))) {
+    if (!*kallsyms && !(*kallsyms = kallsyms_read(kernel)))
         lookup->out_of_memory = true;
-        return;
-    }
-    uint64_t start;
-    const char *name = binary == kernel
-                           ? kallsyms_find(*kallsyms, offset, &start)
-                           : kallsyms_find_in_module(*kallsyms, binary, offset, &start);
-    struct demangled buffer;
-    if (name)
-        lookup_add_function(lookup, demangle(name, &buffer), start);
+    else if (binary == kernel)
+        kallsyms_name(*kallsyms, offset, lookup);
+    else
+        kallsyms_name_in_module(*kallsyms, binary, offset, lookup);
 }
 
 /* A vmlinux is large, so it comes before kallsyms only when it is asked for. */

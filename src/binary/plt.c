@@ -105,7 +105,7 @@ static bool read_stubs(struct plt *plt, const struct section *section) {
 }
 
 static void name_stubs(struct plt *plt, const struct section *relocations,
-                       const struct symbols *functions) {
+                       struct symbols *functions) {
     const struct image *image = plt->image;
     struct elf_table imports = elf_table_open(image, ".dynsym");
     for (struct cursor entries = image_content(image, relocations); cursor_left(&entries);) {
@@ -118,11 +118,11 @@ static void name_stubs(struct plt *plt, const struct section *relocations,
         uint64_t import = image->is_64_bit ? ELF64_R_SYM(info) : ELF32_R_SYM(info);
         const struct symbol *resolver = import ? NULL : symbols_find(functions, addend);
         plt->stubs->all.items[stub - 1].name =
-            resolver ? resolver->name : elf_table_get(&imports, import).name;
+            resolver && resolver->name ? resolver->name : elf_table_get(&imports, import).name;
     }
 }
 
-bool plt_read(const struct image *image, const struct symbols *functions, struct symbols *stubs) {
+bool plt_read(const struct image *image, struct symbols *functions, struct symbols *stubs) {
     struct plt plt = {image, stubs};
     bool ok = true;
     vec_each (section, &image->sections)

@@ -7,6 +7,11 @@ enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS };
 /* How many labels and inner symbols may lie between an address and the start of its function. */
 enum { MAX_LOOK_BACK = 32 };
 
+void symbols_free(struct symbols *symbols) {
+    vec_free(&symbols->all);
+    arena_free(&symbols->demangled);
+}
+
 static void sort_by_digit(const struct symbol *from, struct symbol *to, size_t count,
                           unsigned shift) {
     size_t places[DIGIT_VALUES + 1] = {0};
@@ -46,23 +51,31 @@ bool symbols_sort(struct symbols *symbols) {
     return true;
 }
 
-static bool has_better_name(const struct symbol *symbol, const struct symbol *rival) {
-    struct demangled buffers[2];
-    const char *name = demangle(symbol->name, &buffers[0]);
-    const char *rival_name = demangle(rival->name, &buffers[1]);
-    size_t underscores = strspn(name, "_"), rival_underscores = strspn(rival_name, "_");
-    if (underscores != rival_underscores)
-        return underscores < rival_underscores;
-    return strlen(name) >= strlen(rival_name);
+static const char *demangled_name(struct symbols *symbols, struct symbol *symbol) {
+    if (!symbol->is_demangled) {
+        struct demangled buffer;
+        const char *name = demangle(symbol->name, &buffer);
+        symbol->name = arena_text(&symbols->demangled, name, strlen(name));
+        symbol->is_demangled = true;
+    }
+    return symbol->name ? symbol->name : "";
 }
 
-/* `earlier` and `later` start together, and stand in this order in the table. */
-static bool beats_later_alias(const struct symbol *earlier, const struct symbol *later) {
+static bool is_better_name(const char *name, const char *rival) {
+    size_t underscores = strspn(name, "_"), rival_underscores = strspn(rival, "_");
+    if (underscores != rival_underscores)
+        return underscores < rival_underscores;
+    return strlen(name) >= strlen(rival);
+}
+
+/* `earlier` and `later` stand in this order in the table. They start together, or one is a label.
+ */
+static bool is_preferred(struct symbols *symbols, struct symbol *earlier, struct symbol *later) {
     if (earlier->is_label || later->is_label)
         return !earlier->is_label;
     if (earlier->binding != later->binding)
         return earlier->binding > later->binding;
-    return has_better_name(earlier, later);
+    return is_better_name(demangled_name(symbols, earlier), demangled_name(symbols, later));
 }
 
 static size_t count_up_to(const struct symbols *symbols, uint64_t address) {
@@ -77,17 +90,19 @@ static size_t count_up_to(const struct symbols *symbols, uint64_t address) {
     return low;
 }
 
-const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address) {
-    const struct symbol *items = symbols->all.items, *best = NULL;
+const struct symbol *symbols_find(struct symbols *symbols, uint64_t address) {
+    struct symbol *items = symbols->all.items, *best = NULL;
     size_t end = count_up_to(symbols, address);
     for (size_t i = end; i-- && end - i <= MAX_LOOK_BACK;) {
-        const struct symbol *symbol = &items[i];
+        struct symbol *symbol = &items[i];
         if (best && !best->is_label && symbol->start != best->start)
             break;
         bool is_cut_off = symbol->is_label && symbol->start != items[end - 1].start;
         if (!is_cut_off && address - symbol->start < symbol->size &&
-            (!best || beats_later_alias(symbol, best)))
+            (!best || is_preferred(symbols, symbol, best)))
             best = symbol;
     }
+    if (best)
+        demangled_name(symbols, best);
     return best;
 }

@@ -1,6 +1,7 @@
 /* A table of symbols, sorted by address. Names are not looked at until an address is. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/vec.h"
 
 /* In rising order of preference among aliases. */
@@ -8,18 +9,23 @@ enum binding { BINDING_WEAK, BINDING_LOCAL, BINDING_GLOBAL };
 
 struct symbol {
     uint64_t start;
-    const char *name; /* mangled; it outlives the table */
+    const char *name; /* mangled at first, and lent to the table */
     uint32_t size;
     uint8_t binding;
     bool is_label; /* its size is only a limit, and the next symbol ends it too */
+    bool is_demangled;
 };
 
 struct symbols {
     VEC(struct symbol) all;
+    struct arena demangled;
 };
+
+void symbols_free(struct symbols *symbols);
 
 /* Keeps the order of symbols that start together. Returns false when memory runs out. */
 bool symbols_sort(struct symbols *symbols);
 
-/* Of aliases, it gives the one that perf shows. NULL when no symbol covers the address. */
-const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
+/* Of aliases, it gives the one that perf shows. NULL when no symbol covers the address.
+ * Its name is demangled and lasts as long as the table, or is NULL when memory ran out. */
+const struct symbol *symbols_find(struct symbols *symbols, uint64_t address);
