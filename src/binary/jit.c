@@ -82,9 +82,14 @@ static void hold_file(struct binary *binary, struct jit_file *file, const char *
     snprintf(root, sizeof root, "/proc/%d/root", binary->key.pid);
 
     int status = inner_path ? hold_under(jit, file, root, inner_path) : -ENOENT;
-    if (status < 0 && status != -EPERM && !file->mapping && symfs)
+    if (status < 0 && file->mapping)
+        return;
+    /* The root of another user's process is closed, though its files may be open to all. */
+    if (status == -EACCES)
+        status = -ENOENT;
+    if (status == -ENOENT && symfs)
         status = hold_under(jit, file, symfs, path);
-    if (status < 0 && status != -EPERM && !file->mapping)
+    if (status == -ENOENT)
         status = hold_under(jit, file, "", path);
 
     if (status == -EPERM)

@@ -77,11 +77,13 @@ static bool read_list(const struct unit *unit, struct cursor *header, bool of_fo
 
 static void read_header(struct unit *unit, struct lines *lines) {
     struct cursor header = file_section(unit->file, DEBUG_LINE, unit->line_offset);
-    uint8_t offset_size = dwarf_enter_table(&header);
+    /* The assembler writes this table, and its offsets may be narrower than the compiler's. */
+    struct unit table = *unit;
+    table.offset_size = dwarf_enter_table(&header);
     uint16_t version = cursor_u16(&header);
     if (version >= 5)
         cursor_u16(&header); /* the sizes of an address and a segment */
-    uint64_t header_size = cursor_unsigned(&header, offset_size);
+    uint64_t header_size = cursor_unsigned(&header, table.offset_size);
     struct cursor program = header;
     cursor_skip(&program, header_size);
 
@@ -93,9 +95,9 @@ static void read_header(struct unit *unit, struct lines *lines) {
     lines->line_range = cursor_u8(&header);
     lines->opcode_base = cursor_u8(&header);
     lines->operand_counts = cursor_slice(&header, lines->opcode_base - 1U);
-    dwarf_allocated(unit->file->dwarf,
-                    version >= 5 ? read_list(unit, &header, true) && read_list(unit, &header, false)
-                                 : read_old_lists(lines, &header));
+    bool ok = version >= 5 ? read_list(&table, &header, true) && read_list(&table, &header, false)
+                           : read_old_lists(lines, &header);
+    dwarf_allocated(unit->file->dwarf, ok);
     if (header.failed || program.failed || !lines->line_range)
         unit->file->dwarf->is_damaged = true;
     else
