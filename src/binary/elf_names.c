@@ -114,14 +114,17 @@ static const struct symbol *find_symbol(struct binary *binary, uint64_t vaddr) {
     return has_ended ? NULL : symbol;
 }
 
-/* The outermost frame takes its symbol's name, so that it is the same with and without DWARF. */
+/* The outermost frame takes its symbol's name, so that it is the same with and without DWARF. A
+ * mere label stands back for a function that DWARF knows. */
 static void name_function(struct binary *binary, uint64_t vaddr, struct lookup *lookup) {
     const struct symbol *symbol = find_symbol(binary, vaddr);
+    bool is_function = symbol && !symbol->is_label;
     /* A module's DWARF would first have to be relocated. */
-    if ((lookup->wants || !symbol) && binary->state->elf->debug &&
-        binary->key.kind != BINARY_MODULE)
+    bool has_dwarf = binary->state->elf->debug && binary->key.kind != BINARY_MODULE;
+    if (has_dwarf && (lookup->wants || !is_function))
         name_by_dwarf(binary, vaddr, lookup);
-    if (symbol)
+    bool is_named = lookup->frames.count && vec_last(&lookup->frames)->function;
+    if (is_function || (symbol && !is_named))
         lookup_add_function(lookup, symbol->name, symbol->start);
     if (lookup->frames.count && !vec_last(&lookup->frames)->function)
         lookup->frames.count = 0;
