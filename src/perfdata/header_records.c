@@ -82,7 +82,9 @@ int header_record_read(perch_header *header, const struct frame *frame,
     case PERCH_RECORD_HEADER_EVENT_TYPE:
         return event_type_read(header, body) ? 0 : fail_memory(error);
     case PERCH_RECORD_HEADER_TRACING_DATA:
-        body = cursor_over(frame->bytes + frame->size, frame->payload_size, big_endian);
+        body = frame->payload_size
+                   ? cursor_over(frame->bytes + frame->size, frame->payload_size, big_endian)
+                   : cursor_slice(&body, cursor_u32(&body));
         return section_read(header, PERCH_FEATURE_TRACING_DATA, body, listener, error);
     case PERCH_RECORD_HEADER_BUILD_ID:
         return build_ids_read(header, cursor_over(frame->bytes, frame->size, big_endian), error);

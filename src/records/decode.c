@@ -103,7 +103,9 @@ uint64_t record_payload_size(const uint8_t *bytes, size_t size, bool big_endian)
     cursor_seek(&record, RECORD_HEADER_SIZE);
     if (type == RECORD_AUXTRACE)
         return cursor_u64(&record);
-    return type == RECORD_HEADER_TRACING_DATA ? cursor_u32(&record) : 0;
+    /* Old simpleperf has the tracing data inside the record. */
+    bool has_data_after = type == RECORD_HEADER_TRACING_DATA && cursor_left(&record) <= WORD_SIZE;
+    return has_data_after ? cursor_u32(&record) : 0;
 }
 
 static int explain_failure(const struct walk *walk, perch_error *error) {

@@ -8,6 +8,7 @@
 #include "perfdata/writer.h"
 #include "records/owned.h"
 #include "rewrite/edits.h"
+#include "rewrite/formats.h"
 #include "rewrite/sink.h"
 
 #define OUTPUT_NAME "the new recording"
@@ -150,6 +151,8 @@ static int copy_in_file_order(struct rewrite *rewrite, int fd, perch_error *erro
     while (status >= 0 && (status = next_edited(rewrite, &record, error)) > 0)
         status = perch_writer_write(writer, record, error);
     if (status == 0)
+        status = supply_missing_formats(rewrite->header, error);
+    if (status == 0)
         status = perch_writer_finish(writer, error);
     perch_writer_close(writer);
     return status;
@@ -184,6 +187,8 @@ static int write_samples(struct rewrite *rewrite, perch_samples *samples,
     reshape_header_ids(rewrite, 0);
     if (status >= 0 && anonymizer)
         status = anonymize_names(anonymizer, error);
+    if (status >= 0)
+        status = supply_missing_formats(rewrite->header, error);
     if (status >= 0)
         status = sink_finish(sink, error);
     sink_close(sink);
