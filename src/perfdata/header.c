@@ -93,13 +93,9 @@ bool header_name_event(perch_event *event, struct span name) {
 
 int perch_header_add_event(perch_header *header, const char *name, const void *attr,
                            const uint64_t *ids, size_t id_count, perch_error *error) {
-    uint32_t size;
-    memcpy(&size, (const char *)attr + offsetof(struct attr, size), sizeof size);
-    if (size < PERF_ATTR_SIZE_VER0)
-        return fail(error, PERCH_INVALID, "the attr's `size` is not set");
     struct attr decoded;
-    struct cursor bytes = cursor_over(attr, size, HOST_BIG_ENDIAN);
-    attr_decode(&bytes, &decoded);
+    if (!attr_from_host(attr, &decoded))
+        return fail(error, PERCH_INVALID, "the attr's `size` is not set");
     perch_event *event = header_add_event(
         header, &decoded, cursor_over(ids, id_count * sizeof *ids, HOST_BIG_ENDIAN));
     if (!event || (name && !event_rename(event, name)))
