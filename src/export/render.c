@@ -142,6 +142,7 @@ static void write_time(struct subject *subject) {
     }
 }
 
+/* perf-decode shows the pid of a task that has exited, which is -1, without a sign. */
 static void write_record_meta(struct subject *subject) {
     const perch_record *record = subject->record;
     struct out *out = subject->members.out;
@@ -154,9 +155,9 @@ static void write_record_meta(struct subject *subject) {
     if (begin_meta(subject, META_CPU, record->known & PERF_SAMPLE_CPU))
         out_decimal(out, record->cpu);
     if (begin_meta(subject, META_PID, has_thread))
-        out_signed(out, record->pid);
+        out_decimal(out, (uint32_t)record->pid);
     if (begin_meta(subject, META_TID, has_thread && !hides_tid))
-        out_signed(out, record->tid);
+        out_decimal(out, (uint32_t)record->tid);
 }
 
 static void write_meta_number(struct subject *subject, enum meta_key key, perch_type type,

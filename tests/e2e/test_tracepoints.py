@@ -97,7 +97,7 @@ class Tracepoints(Case):
         for reader in self.perch, self.perf:
             script = reader("script", "-i", "-", input=recorder.stdout, text=False).stdout
             self.assertEqual(script.count(b"sys_enter_write"), 8)
-            self.assertRegex(script, rb"fd(: |=)0x0*9")
+            self.assertRegex(script, rb"fd(: 0x0*|=)9\b")
 
     def test_the_example_reads_fields(self):
         self.record("-e", "sched:sched_switch")
