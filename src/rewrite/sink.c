@@ -61,6 +61,11 @@ int sink_write(struct sink *sink, const perch_record *record, const perch_sample
                perch_error *error) {
     if (record->type == PERF_RECORD_SAMPLE && !sample)
         return 0;
+    if (sample && sink->options.embed_names) {
+        int status = samples_hit_fields(sink->samples, sample, error);
+        if (status < 0)
+            return status;
+    }
     perch_record *edited = record_borrow(&sink->edited, record);
     if (sample && sink->options.unwind && record->sample->fields & PERF_SAMPLE_STACK_USER) {
         int status = replace_dump(sink, edited, sample, error);

@@ -1,6 +1,7 @@
 /* Names for stacks and addresses, and the tables of them that go into a recording. */
 #include "base/error.h"
 #include "samples/driver.h"
+#include "tracepoint/print.h"
 
 int perch_samples_frames(perch_samples *samples, uint32_t stack, const perch_frame *const **frames,
                          perch_error *error) {
@@ -42,6 +43,17 @@ const perch_frame *samples_name_ip(perch_samples *samples, uint64_t ip) {
     struct location *location = samples_locate_ip(samples, ip);
     const perch_frame *frames = location ? locations_frames(&samples->locations, location) : NULL;
     return frames ? &frames[location->frame_count - 1] : NULL;
+}
+
+int samples_hit_fields(perch_samples *samples, const perch_sample *sample, perch_error *error) {
+    const perch_format *format = sample->event->format;
+    const perch_record_sample *body = sample->record->sample;
+    size_t position = 0;
+    uint64_t ip;
+    while (format && tracepoint_next_symbol(format, body->raw, body->raw_size, &position, &ip))
+        if (is_kernel_ip(samples, ip) && !samples_locate_ip(samples, ip))
+            return fail_memory(error);
+    return 0;
 }
 
 uint64_t *samples_stack_totals(const perch_samples *samples) {

@@ -38,6 +38,9 @@ int samples_chain(perch_samples *samples, const uint64_t **chain, perch_error *e
 int samples_store_names(perch_samples *samples, perch_header *header, bool with_names,
                         perch_error *error);
 
+/* Counts as hit the kernel functions that a tracepoint's fields point at, such as `call_site`. */
+int samples_hit_fields(perch_samples *samples, const perch_sample *sample, perch_error *error);
+
 /* Names one address of the last sample's process or of the kernel, such as a branch's target or a
  * pointer in a tracepoint. The frame is the outermost there, and lasts as long as the handle.
  * NULL when memory runs out. */

@@ -225,6 +225,22 @@ bool tracepoint_needs_symbols(const perch_format *format) {
     return format->program && format->program->needs_symbols;
 }
 
+bool tracepoint_next_symbol(const perch_format *format, const uint8_t *raw, size_t raw_size,
+                            size_t *position, uint64_t *ip) {
+    if (!tracepoint_needs_symbols(format))
+        return false;
+    while (format->program->steps[*position].conversion != CONVERT_NOTHING) {
+        const struct step *step = &format->program->steps[(*position)++];
+        if (step->conversion != CONVERT_SYMBOL)
+            continue;
+        struct evaluation sample = evaluation_of(format, raw, raw_size);
+        *ip = integer_convert(evaluate(step->argument, &sample), step->type);
+        if (!sample.fault)
+            return true;
+    }
+    return false;
+}
+
 void tracepoint_print(const perch_format *format, const uint8_t *raw, size_t raw_size,
                       const struct symbol_namer *namer, struct out *out) {
     struct printer printer = {evaluation_of(format, raw, raw_size), namer};

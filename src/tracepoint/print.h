@@ -15,6 +15,10 @@ struct symbol_namer {
 /* Whether printing may call the namer. If not, it reads nothing but the format and the data. */
 bool tracepoint_needs_symbols(const perch_format *format);
 
+/* Gives the addresses that printing this sample would name. Start with *position at 0. */
+bool tracepoint_next_symbol(const perch_format *format, const uint8_t *raw, size_t raw_size,
+                            size_t *position, uint64_t *ip);
+
 /* Writes what `perf script` shows after the event's name, on one line. The only control code is a
  * tab that the format itself has. Any number of threads may print with one format. `namer` may be
  * NULL. */

@@ -60,6 +60,13 @@ class Tracepoints(Case):
         self.assertEqual({len(sample["stack"]) for sample in samples}, {1})
         self.assertEqual({write["comm"] for write in writes}, {"tracepoints"})
 
+    def test_the_functions_that_fields_point_at_are_stored(self):
+        self.record("-e", "kmem:kmem_cache_alloc")
+        (self.folder / "no-symbols").write_text("")
+        script = self.perch("script").stdout
+        self.assertRegex(script, r"call_site=[a-z_]\w+\+0x")
+        self.assertEqual(self.perch("script", "--kallsyms", "no-symbols").stdout, script)
+
     def test_the_kernel_filters(self):
         self.record("-e", WRITE, "--filter", "count > 4096")
         self.assertEqual([sample["fields"]["count"] for sample in self.jsonl()], [5000] * 3)
