@@ -68,7 +68,7 @@ class Recorded(Case):
         return report["tables"][0]["rows"]
 
     def test_keys_and_filters_agree_with_the_samples(self):
-        self.perf("record", "-e", "cpu-clock", "-F", 999, "--sample-cpu", self.compile("split.c"))
+        self.perf("record", "-o", "perf.data", "-e", "cpu-clock", "-F", 999, "--sample-cpu", self.compile("split.c"))
         samples = self.jsonl()
         for key, flag in (("comm", "--comms"), ("pid", "--pid"), ("cpu", "--cpu"),
                           ("event", "--event")):
@@ -88,7 +88,7 @@ class Recorded(Case):
         self.assertIn("cpu-clock", self.perch("report", "--event", "nope", status=1).stderr)
 
     def test_unlike_events_are_not_added(self):
-        self.perf("record", "-e", "page-faults/period=1/,cpu-clock", self.compile("split.c"))
+        self.perf("record", "-o", "perf.data", "-e", "page-faults/period=1/,cpu-clock", self.compile("split.c"))
         events = self.info()["events"]
         result = self.perch("export", "--weight", "samples")
         self.assertIn("--event", result.stderr)
@@ -98,7 +98,7 @@ class Recorded(Case):
                          [event["samples"] for event in events])
 
     def test_a_sampled_group_has_a_column_for_each_counter(self):
-        self.perf("record", "-e", "{cpu-clock,page-faults}:S", "-F", 999, self.compile("split.c"))
+        self.perf("record", "-o", "perf.data", "-e", "{cpu-clock,page-faults}:S", "-F", 999, self.compile("split.c"))
         self.assertRegex(self.perch("report").stdout, r"# Overhead +page-faults +Command")
         faults = sum(row["counters"]["page-faults"] for row in self.table("comm"))
         theirs = self.perf("script", "-F", "period,event").stdout

@@ -14,14 +14,14 @@ class Script(Case):
         self.assertEqual(ours.splitlines(), theirs.splitlines(), flags)
 
     def test_fields(self):
-        self.perf("record", "-e", "cpu-clock:u", "-F", 500, "--sample-cpu", self.compile("split.c"))
+        self.perf("record", "-o", "perf.data", "-e", "cpu-clock:u", "-F", 500, "--sample-cpu", self.compile("split.c"))
         for flags in ([], ["--ns"], ["-F", "+pid"], ["-F", "-period,-cpu"], ["-F", "pid,time,misc"],
                       ["-F", "comm,tid,ip,sym"], ["-F", "sw:event,ip,dso"],
                       ["--show-mmap-events", "--show-task-events", "-F", "comm,tid,time,event"]):
             self.assert_same(*flags)
 
     def test_stacks(self):
-        self.perf("record", "-e", "cpu-clock:u", "-F", 500, "-g", self.compile("split.c", "-O0"))
+        self.perf("record", "-o", "perf.data", "-e", "cpu-clock:u", "-F", 500, "-g", self.compile("split.c", "-O0"))
         for flags in ([], ["-G"], ["-F", "comm,ip,sym"], ["--max-stack", "2"]):
             self.assert_same(*flags)
         self.assertRegex(self.perch("script").stdout,
@@ -31,7 +31,7 @@ class Script(Case):
         self.assertIn("symoff", self.perch("script", "-F", "nope", status=2).stderr)
 
     def test_a_sampled_group(self):
-        self.perf("record", "-e", "{cpu-clock,page-faults}:Su", "-F", 500, self.compile("split.c"))
+        self.perf("record", "-o", "perf.data", "-e", "{cpu-clock,page-faults}:Su", "-F", 500, self.compile("split.c"))
         self.assert_same()
 
     def test_the_command_lines_of_cargo_flamegraph(self):
