@@ -62,20 +62,20 @@ class Profile(Case):
 
     def test_perfs_recordings(self):
         program = self.compile("split.c")
-        self.perf("record", "-o", "perf.data", "-e", "cpu-clock", "-F", 999, "--call-graph", "dwarf", program)
+        self.perf_record("-e", "cpu-clock", "-F", 999, "--call-graph", "dwarf", program)
         self.assert_split(self.folded())
 
         program = self.compile("split.c", "-O0")
-        self.perf("record", "-o", "perf.data", "-e", "cpu-clock", "-F", 999, "-g", program)
+        self.perf_record("-e", "cpu-clock", "-F", 999, "-g", program)
         self.assertAlmostEqual(share(self.folded(), "main", "heavy", "work"), 0.5, delta=0.05)
 
-        self.perf("record", "-o", "perf.data", "-e", "cpu-clock", "-F", 999, program)
+        self.perf_record("-e", "cpu-clock", "-F", 999, program)
         self.assertGreater(share(self.folded(), "work", "inlined_leaf"), 0.9)
         self.assertEqual(share(self.folded(), "main"), 0)
 
     def test_any_number_of_threads_gives_the_same_bytes(self):
         program = self.compile("split.c")
-        self.perf("record", "-o", "perf.data", "-e", "cpu-clock", "-F", 5000, "--call-graph", "dwarf,2048", program)
+        self.perf_record("-e", "cpu-clock", "-F", 5000, "--call-graph", "dwarf,2048", program)
         shutil.copy(self.folder / "perf.data", self.folder / "copy.data")
         for command in (["script"], ["report"], ["report", "-i", "perf.data", "-i", "copy.data"],
                         *(["export", "-f", name] for name in ("folded", "jsonl", "svg", "pprof"))):

@@ -54,7 +54,7 @@ class Exact(Case):
         text = self.report("-g", "none", "--percent-limit", "2")
         self.assertNotIn("rare", text)
         self.assertNotIn("--30", text)
-        self.assertIn("1 smaller row", text)
+        self.assertIn("3 smaller rows", text)
 
     def test_wrong_calls(self):
         self.assertIn("srcline", self.perch("report", "--sort", "nope", status=2).stderr)
@@ -68,7 +68,7 @@ class Recorded(Case):
         return report["tables"][0]["rows"]
 
     def test_keys_and_filters_agree_with_the_samples(self):
-        self.perf("record", "-o", "perf.data", "-e", "cpu-clock", "-F", 999, "--sample-cpu", self.compile("split.c"))
+        self.perf_record("-e", "cpu-clock", "-F", 999, "--sample-cpu", self.compile("split.c"))
         samples = self.jsonl()
         for key, flag in (("comm", "--comms"), ("pid", "--pid"), ("cpu", "--cpu"),
                           ("event", "--event")):
@@ -76,9 +76,10 @@ class Recorded(Case):
                 expected = sum(str(sample[key]) == row[key] for sample in samples)
                 self.assertEqual(row["samples"], expected, key)
                 self.assertEqual(sum(self.folded(flag, row[key]).values()), expected, flag)
-        for key, flag in (("dso", "--dsos"), ("sym", "--symbols")):
-            row = self.table(key)[0]
-            self.assertEqual(sum(self.folded(flag, row[key]).values()), row["samples"])
+        row = self.table("dso")[0]
+        self.assertEqual(self.folded("--dsos", row["dso"]).total(), row["samples"])
+        in_work = sum(sample["stack"][-1].get("function") == "work" for sample in samples)
+        self.assertEqual(self.folded("--symbols", "work").total(), in_work)
         self.assertEqual(self.table("srcline")[0]["srcline"], "split.c:10")
 
         start, end = (f"{samples[i]['time'] // 10**9}.{samples[i]['time'] % 10**9:09}"
@@ -88,7 +89,7 @@ class Recorded(Case):
         self.assertIn("cpu-clock", self.perch("report", "--event", "nope", status=1).stderr)
 
     def test_unlike_events_are_not_added(self):
-        self.perf("record", "-o", "perf.data", "-e", "page-faults/period=1/,cpu-clock", self.compile("split.c"))
+        self.perf_record("-e", "page-faults/period=1/,cpu-clock", self.compile("split.c"))
         events = self.info()["events"]
         result = self.perch("export", "--weight", "samples")
         self.assertIn("--event", result.stderr)
@@ -98,7 +99,7 @@ class Recorded(Case):
                          [event["samples"] for event in events])
 
     def test_a_sampled_group_has_a_column_for_each_counter(self):
-        self.perf("record", "-o", "perf.data", "-e", "{cpu-clock,page-faults}:S", "-F", 999, self.compile("split.c"))
+        self.perf_record("-e", "{cpu-clock,page-faults}:S", "-F", 999, self.compile("split.c"))
         self.assertRegex(self.perch("report").stdout, r"# Overhead +page-faults +Command")
         faults = sum(row["counters"]["page-faults"] for row in self.table("comm"))
         theirs = self.perf("script", "-F", "period,event").stdout

@@ -1,27 +1,23 @@
 """`script` beside perf's."""
 
-import re
-
 from support import Case
 
 
 class Script(Case):
     def assert_same(self, *flags):
         ours, theirs = (tool("script", "--no-inline", *flags).stdout for tool in (self.perch, self.perf))
-        # perf names a symbol's version, which is no part of the function's name.
-        theirs = re.sub(r"@@?GLIBC_[\w.]+", "", theirs)
         self.assertGreater(len(theirs), 1000)
         self.assertEqual(ours.splitlines(), theirs.splitlines(), flags)
 
     def test_fields(self):
-        self.perf("record", "-o", "perf.data", "-e", "cpu-clock:u", "-F", 500, "--sample-cpu", self.compile("split.c"))
+        self.perf_record("-e", "cpu-clock:u", "-F", 500, "--sample-cpu", self.compile("split.c"))
         for flags in ([], ["--ns"], ["-F", "+pid"], ["-F", "-period,-cpu"], ["-F", "pid,time,misc"],
                       ["-F", "comm,tid,ip,sym"], ["-F", "sw:event,ip,dso"],
                       ["--show-mmap-events", "--show-task-events", "-F", "comm,tid,time,event"]):
             self.assert_same(*flags)
 
     def test_stacks(self):
-        self.perf("record", "-o", "perf.data", "-e", "cpu-clock:u", "-F", 500, "-g", self.compile("split.c", "-O0"))
+        self.perf_record("-e", "cpu-clock:u", "-F", 500, "-g", self.compile("split.c", "-O0"))
         for flags in ([], ["-G"], ["-F", "comm,ip,sym"], ["--max-stack", "2"]):
             self.assert_same(*flags)
         self.assertRegex(self.perch("script").stdout,
@@ -31,7 +27,7 @@ class Script(Case):
         self.assertIn("symoff", self.perch("script", "-F", "nope", status=2).stderr)
 
     def test_a_sampled_group(self):
-        self.perf("record", "-o", "perf.data", "-e", "{cpu-clock,page-faults}:Su", "-F", 500, self.compile("split.c"))
+        self.perf_record("-e", "{cpu-clock,page-faults}:Su", "-F", 500, self.compile("split.c"))
         self.assert_same()
 
     def test_the_command_lines_of_cargo_flamegraph(self):

@@ -57,6 +57,10 @@ class Case(unittest.TestCase):
     def perf(self, *arguments, **options):
         return self.run_command("perf", *arguments, **options)
 
+    def perf_record(self, *arguments):
+        """Has stock perf write perf.data, without the BPF thread that takes a second to stop."""
+        return self.perf("record", "--no-bpf-event", "-o", "perf.data", *arguments)
+
     def compile(self, source, *flags, name=None, compiler="gcc"):
         """Builds a file of tests/programs, with -O2 -g unless flags say otherwise."""
         program = self.folder / (name or Path(source).stem)

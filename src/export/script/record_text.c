@@ -77,14 +77,15 @@ void write_other_record(struct out *out, perch_samples *samples, const perch_rec
         return;
     /* What the recorder made up for tasks that already ran has no time, and perf shows no task. */
     struct line_start start = {"swapper", record->time, .cpu = record->cpu, .misc = record->misc};
-    char made_up[16];
     if (record->time) {
-        snprintf(made_up, sizeof made_up, ":%d", record->tid);
-        start.comm = record->tid ? made_up : start.comm;
-        start.pid = record->pid;
-        start.tid = record->tid;
+        bool is_fork = record->type == PERF_RECORD_FORK;
+        start.pid = is_fork ? record->task->parent_pid : record->pid;
+        start.tid = is_fork ? record->task->parent_tid : record->tid;
     }
-    const char *comm = samples_comm(samples, record->tid);
+    char made_up[16];
+    snprintf(made_up, sizeof made_up, ":%d", start.tid);
+    start.comm = start.tid ? made_up : start.comm;
+    const char *comm = samples_comm(samples, record->time ? start.tid : record->tid);
     if (comm && (record->time || record->type == PERF_RECORD_COMM))
         start.comm = comm;
     write_who(out, &start, fields);

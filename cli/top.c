@@ -1,0 +1,158 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <perch/capture.h>
+#include <perch/top.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "screen.h"
+
+struct session {
+    perch_events *events;
+    perch_target target;
+    perch_capture *capture;
+    perch_samples *samples;
+    perch_top *top;
+};
+
+static int64_t now_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+/* The screen and the keyboard are the table's, so the command gets /dev/null for a terminal. */
+static int open_workload(char **argv, perch_workload **workload, perch_error *error) {
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC), saved[STDERR_FILENO + 1];
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        saved[fd] = isatty(fd) ? fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
+        if (saved[fd] >= 0)
+            dup2(null, fd);
+    }
+    int status = perch_workload_open((const char *const *)argv, NULL, workload, error);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        if (saved[fd] >= 0) {
+            dup2(saved[fd], fd);
+            close(saved[fd]);
+        }
+    }
+    close(null);
+    return status;
+}
+
+static int show_table(perch_top *top, perch_error *error) {
+    unsigned rows, columns;
+    const char *text;
+    screen_size(&rows, &columns);
+    int status = perch_top_table(top, rows, columns, &text, error);
+    if (status == 0)
+        screen_show(text);
+    return status;
+}
+
+/* Returns whether the user has pressed the key that quits. */
+static bool wait_for_input(const struct session *session, int64_t timeout_ms) {
+    struct pollfd sources[] = {{perch_capture_fd(session->capture), POLLIN},
+                               {screen_keys(), POLLIN}};
+    char key = 0;
+    return poll(sources, 2, timeout_ms > 0 ? (int)timeout_ms : 0) > 0 && sources[1].revents &&
+           (read(sources[1].fd, &key, 1) != 1 || key == 'q');
+}
+
+static int keep_showing(const struct session *session, int64_t delay_ms, perch_error *error) {
+    for (int64_t next = now_ms() + delay_ms / 4; !is_interrupted();) {
+        int status = perch_top_read(session->top, error);
+        if (status <= 0 && status != -EAGAIN)
+            return status;
+        if (wait_for_input(session, status == -EAGAIN ? next - now_ms() : 0))
+            break;
+        if (now_ms() < next)
+            continue;
+        if ((status = show_table(session->top, error)) < 0)
+            return status;
+        next = now_ms() + delay_ms;
+    }
+    return 0;
+}
+
+static int watch(const struct session *session, int64_t delay_ms, perch_error *error) {
+    screen_enter();
+    int status = keep_showing(session, delay_ms, error);
+    screen_leave();
+    /* The last table stays in view. */
+    return status < 0 ? status : show_table(session->top, error);
+}
+
+static int start(struct session *session, const char *events, const perch_capture_options *options,
+                 const perch_input *input, perch_error *error) {
+    int status = events ? perch_events_new(NULL, &session->events, error) : 0;
+    if (status >= 0 && events)
+        status = perch_events_parse(session->events, events, error);
+    if (status >= 0)
+        status = perch_capture_open(session->events, &session->target, options, &session->capture,
+                                    error);
+    if (status >= 0)
+        status = perch_capture_samples(session->capture, input, &session->samples, error);
+    return status < 0 ? status : perch_top_open(session->samples, &session->top, error);
+}
+
+static void finish(struct session *session) {
+    perch_top_close(session->top);
+    perch_samples_close(session->samples);
+    perch_capture_close(session->capture);
+    perch_events_free(session->events);
+    if (session->top && session->target.workload)
+        end_workload(session->target.workload);
+    else
+        perch_workload_close(session->target.workload);
+}
+
+static int run(int argc, char **argv) {
+    struct session session = {.target.size = sizeof(perch_target)};
+    perch_event_options rate = {.size = sizeof rate};
+    perch_capture_options options = {sizeof options, &terminal_listener, &rate};
+    perch_input input = {.size = sizeof input, .listener = &terminal_listener, .no_lines = true};
+    const char *events = NULL;
+    bool with_stacks = false;
+    double delay = 1;
+    const struct flag flags[] = {
+        {'p', "pid", "LIST", FLAG_LIST, &session.target.pids, "watch these processes"},
+        {'t', "tid", "LIST", FLAG_LIST, &session.target.tids, "watch these threads"},
+        {'a', "all-cpus", NULL, FLAG_ON, &session.target.all_cpus, "watch every task"},
+        {'C', "cpu", "LIST", FLAG_LIST, &session.target.cpus, "watch these CPUs, as in 0,2-3"},
+        {'e', "event", "EVENT", FLAG_TEXT, &events, "what to sample (cycles, or else cpu-clock)"},
+        {'F', "freq", "HZ", FLAG_U64, &rate.frequency, "samples a second (999)"},
+        {'g', NULL, NULL, FLAG_ON, &with_stacks,
+         "unwind, and show the cost with all that is called"},
+        {0, "call-graph", "HOW", FLAG_TEXT, &options.call_graph,
+         "the same, with dwarf[,SIZE] or fp"},
+        {'d', "delay", "SECONDS", FLAG_NUMBER, &delay, "the time between tables (1)"},
+        {0, "no-inline", NULL, FLAG_ON, &input.no_inline, "leave out inlined functions"},
+        {0, "stdio", NULL, FLAG_IGNORED},
+        {0},
+    };
+    int first = parse_flags(&top_command, flags, true, argc, argv);
+    const perch_target *target = &session.target;
+    if (first == argc && !target->pids && !target->tids && !target->all_cpus && !target->cpus)
+        wrong_call(&top_command, "name a command, or what to watch with -p, -t, -a or -C");
+    if (delay < 0.05 || delay > 3600)
+        wrong_call(&top_command, "--delay takes 0.05 to 3600 seconds");
+    if (!options.call_graph)
+        options.call_graph = with_stacks ? "dwarf" : "none";
+
+    perch_error error;
+    int status = first < argc ? open_workload(argv + first, &session.target.workload, &error) : 0;
+    prepare_to_measure(target->workload, NULL);
+    if (status >= 0)
+        status = start(&session, events, &options, &input, &error);
+    if (status >= 0)
+        status = watch(&session, (int64_t)(delay * 1000), &error);
+    finish(&session);
+    return exit_status(status, &error);
+}
+
+const struct command top_command = {"top", "[-- COMMAND]",
+                                    "Show the hot functions as they run; q quits", run};
