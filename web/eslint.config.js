@@ -5,5 +5,5 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "prefer-const": "error", "max-lines-per-function": ["error", 70] } },
   { languageOptions: { globals: globals.browser } },
-  { files: ["tests/**"], languageOptions: { globals: globals.node } },
+  { ignores: ["web/**"], languageOptions: { globals: globals.node } },
 ];

@@ -6,13 +6,16 @@
 #include "export/views.h"
 #include "export/web.h"
 
-/* More slots of time than any screen has pixels. */
-enum { MOST_SLOTS = 10000 };
+enum {
+    MOST_SLOTS = 10000, /* more than any screen has pixels */
+    SHORTEST_SPAN = 25, /* slots; about a column of the timeline */
+};
 
 /* The samples of one row in one slot. They keep a page small however long the recording is. */
 struct cell {
     struct cell_key {
         uint32_t slot, row;
+        uint32_t span; /* how many slots they last, ending with this one */
     } key;
     uint64_t samples, weight;
 };
@@ -26,6 +29,12 @@ static void cells_free(struct cells *cells) {
     table_free(&cells->table);
 }
 
+/* A long wait is recorded when it ends, and covers the time before. */
+static uint32_t span_of(const struct profile_event *event, uint64_t slots, uint64_t last_slot) {
+    bool is_long = slots >= SHORTEST_SPAN && text_equal(event->unit, "nanoseconds");
+    return is_long ? (uint32_t)MIN(slots, last_slot + 1) : 1;
+}
+
 /* Each recording has its own clock, so they are all laid out from their starts. */
 static bool gather_cells(const struct profile *profile, struct cells *cells) {
     uint64_t duration = 0;
@@ -36,9 +45,12 @@ static bool gather_cells(const struct profile *profile, struct cells *cells) {
     cells->slot_time = duration / MOST_SLOTS + 1;
     cells->slot_count = duration / cells->slot_time + 1;
     vec_each (tick, &profile->timeline) {
-        uint32_t origin = profile_context_of(profile, &profile->rows.items[tick->row])->origin;
-        uint64_t time = tick->time - profile->origins.items[origin].first_time;
+        const struct context_key *context =
+            profile_context_of(profile, &profile->rows.items[tick->row]);
+        uint64_t time = tick->time - profile->origins.items[context->origin].first_time;
         struct cell_key key = {(uint32_t)(time / cells->slot_time), tick->row};
+        key.span = span_of(&profile->events.items[context->event], tick->weight / cells->slot_time,
+                           key.slot);
         uint32_t id = table_intern(&cells->table, &key);
         if (id == NO_ID)
             return false;
@@ -62,6 +74,7 @@ static void write_cells(struct json *json, const struct cells *cells) {
     json_unsigned(json, "slot_time", cells->slot_time);
     json_unsigned(json, "slot_count", cells->slot_count);
     WRITE_COLUMN(json, "slot", &cells->table, item->key.slot);
+    WRITE_COLUMN(json, "span", &cells->table, item->key.span);
     WRITE_COLUMN(json, "row", &cells->table, item->key.row);
     WRITE_COLUMN(json, "samples", &cells->table, item->samples);
     WRITE_COLUMN(json, "weight", &cells->table, item->weight);

@@ -16,7 +16,8 @@ struct track {
     } key;
     const char *comm;
     VEC(const char *) open; /* the labels of the slices that have begun, outermost first */
-    uint64_t end;           /* when they end, unless another sample continues them */
+    uint64_t start;         /* of the last sample */
+    uint64_t end;           /* of the slices, unless another sample continues them */
     uint64_t patience;      /* how late that sample may be */
 };
 
@@ -76,7 +77,11 @@ static int write_slices(struct tracer *tracer, struct track *track, const perch_
     int count = perch_samples_frames(tracer->samples, sample->stack, &frames, error);
     if (count < 0)
         return count;
-    uint64_t time = sample->record->time;
+    /* A wait is recorded when it ends. */
+    bool is_wait = is_off_cpu_event(sample->event);
+    uint64_t time = sample->record->time, interval = interval_of(sample);
+    uint64_t end = is_wait ? time : time + interval;
+    time = MAX(track->start, end - MIN(interval, end));
     if (time > track->end + track->patience)
         end_slices(&tracer->json, track, 0, track->end);
     size_t kept = 0;
@@ -91,8 +96,9 @@ static int write_slices(struct tracer *tracer, struct track *track, const perch_
         json_string(&tracer->json, "cat", frames[count]->binary_name);
         json_end_object(&tracer->json);
     }
-    track->end = time + interval_of(sample);
-    track->patience = sample->event == tracer->sliced ? interval_of(sample) : 0;
+    track->start = time;
+    track->end = MAX(time, end);
+    track->patience = is_wait ? 0 : interval;
     return 0;
 }
 
@@ -108,7 +114,7 @@ static int write_instant(struct tracer *tracer, const struct track *track,
     begin_event(json, "i", sample->event->name, track, sample->record->time);
     json_string(json, "s", "t");
     if (has_fields) {
-        const struct renderer renderer = {.style = PERCH_STYLE_JSON};
+        const struct renderer renderer = {.style = PERCH_STYLE_JSON | PERCH_STYLE_HEX_AS_NUMBER};
         json_key(json, "args");
         render_record(&renderer, sample->record, PERCH_RENDER_FIELDS, json->out);
     } else {

@@ -19,7 +19,18 @@ const PERIOD = 1000000;
 
 run("gcc", "-O2", "-g", "-o", "phases", join(TESTS, "programs/phases.c"));
 const events = ["-e", `cpu-clock/period=${PERIOD}/u`, "-e", "page-faults/period=1/u"];
-run("perf", "record", ...events, "--call-graph", "dwarf", "./phases", "300", "100");
+run(
+  "perf",
+  "record",
+  ...events,
+  "--call-graph",
+  "dwarf",
+  "-o",
+  "perf.data",
+  "./phases",
+  "300",
+  "100",
+);
 
 /** Self and total samples by function. */
 function reported(...flags) {
@@ -45,7 +56,7 @@ function pprofTop(...words) {
 test("pprof shows the totals of each event", () => {
   perch("export", "-o", "cpu.pb.gz");
   const types = /^Samples:\n(.*)/m.exec(pprof("-raw", "cpu.pb.gz"))[1].split(" ");
-  const names = JSON.parse(perch("info", "--json")).events.map(({ name }) => name);
+  const names = run("perf", "evlist", "-i", "perf.data").trim().split("\n");
   assert.deepEqual(types, [
     `${names[0]}_sample/count`,
     `${names[0]}_event/nanoseconds[dflt]`,

@@ -39,14 +39,13 @@ async function boxAt(page, depth, across) {
 
 async function colorAt(page, depth, across) {
   await settle(page);
-  return page
-    .locator("#flame-canvas")
-    .evaluate(
-      (canvas, [y, across]) => [
-        ...canvas.getContext("2d").getImageData(across * canvas.width, y, 1, 1).data,
-      ],
-      [depth * ROW_HEIGHT + 2, across],
-    );
+  // Chromium warns when one canvas is read twice, so a copy is read.
+  const read = (canvas, [y, across]) => {
+    const copy = new OffscreenCanvas(1, 1).getContext("2d");
+    copy.drawImage(canvas, -Math.floor(across * canvas.width), -y);
+    return [...copy.getImageData(0, 0, 1, 1).data];
+  };
+  return page.locator("#flame-canvas").evaluate(read, [depth * ROW_HEIGHT + 2, across]);
 }
 
 async function linesOf(page, selector) {
@@ -122,6 +121,16 @@ test("a dragged range and a thread filter the rest", async (t) => {
   assert.equal(await textOf(page, "#summary"), "250 samples · 250 ms");
   await page.click("#show-functions");
   assert.match((await linesOf(page, "#table-body"))[0], /^250 ms 100.0% 250 ms 100.0% copy/);
+});
+
+test("a range takes its part of a long sample, such as a wait", async (t) => {
+  const wait = [
+    { tid: 100, time: 0, stack: ["work"] },
+    { tid: 100, time: 1000, stack: ["wait"], period: 1e9 },
+  ];
+  perch("export", "-o", "wait.html", ...writeRecording(join(folder, "wait.data"), threads, wait));
+  const page = await open(t, "wait.html", "#range=2000,5000");
+  assert.equal(await textOf(page, "#summary"), "1 sample · 300 ms");
 });
 
 test("the table sorts, and shows callers and callees", async (t) => {
@@ -242,7 +251,7 @@ test("a comparison colours what changed, with the verdicts of diff", async (t) =
   const [up, same, down] = await Promise.all(
     [0.3, 0.6, 0.75].map((across) => colorAt(page, 2, across)),
   );
-  const redness = ([red, , blue]) => Math.sign(Math.trunc((red - blue) / 20));
+  const redness = ([red, , blue]) => (Math.abs(red - blue) < 20 ? 0 : Math.sign(red - blue));
   assert.deepEqual([up, same, down].map(redness), [1, 0, -1]);
   await page.selectOption("#event", "old");
   await page.fill("#search", "gone");

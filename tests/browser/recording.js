@@ -6,6 +6,7 @@ const RECORD = { MMAP: 1, COMM: 3, SAMPLE: 9, ATTR: 64 };
 const SAMPLE_FIELDS = 0x10127n; // identifier, ip, tid, time, period and call chain
 const SOFTWARE = 1n;
 const CONFIGS = { "cpu-clock": 0n, "page-faults": 2n };
+const PERIODS = { "cpu-clock": 1e6, "page-faults": 1 };
 const ATTR_SIZE = 64n;
 const MISC_KERNEL = 1n;
 const CONTEXT_KERNEL = -128n;
@@ -34,7 +35,7 @@ function record(type, ...parts) {
 
 /**
  * `threads` gives names by tid. A sample has a tid, a time in milliseconds, a stack from its root,
- * and perhaps an event. Returns the flags with which perch reads the recording.
+ * and perhaps an event and a period. Returns the flags with which perch reads the recording.
  */
 export function writeRecording(path, threads, samples) {
   const events = Object.keys(CONFIGS);
@@ -53,11 +54,11 @@ export function writeRecording(path, threads, samples) {
     if (!starts.has(name)) starts.set(name, KERNEL_START + BigInt(starts.size) * FUNCTION_SIZE);
     return starts.get(name) + 8n;
   };
-  for (const { tid, time, stack, event = "cpu-clock" } of samples) {
+  for (const { tid, time, stack, event = "cpu-clock", period = PERIODS[event] } of samples) {
     const chain = [CONTEXT_KERNEL, ...stack.map(addressIn).reverse()];
     const id = BigInt(events.indexOf(event) + 1);
-    const period = event === "cpu-clock" ? 1000000n : 1n;
-    const head = [id, chain[1], pair(PID, tid), BigInt(1e9 + time * 1e6), period];
+
+    const head = [id, chain[1], pair(PID, tid), BigInt(1e9 + time * 1e6), BigInt(period)];
     parts.push(record(RECORD.SAMPLE, words(...head, BigInt(chain.length), ...chain)));
   }
   addressIn("_etext");

@@ -61,14 +61,13 @@ class Diff(Case):
         for name, milliseconds in (("old", 400), ("new", 480)):
             self.perf("record", "-e", "cpu-clock:u", "-F", "5000", "-o", name, program, 400,
                       milliseconds)
-        self.assertEqual(self.changes(), {"second_phase": "slower"})
-        failed = self.perch("diff", "old", "new", "--fail-above", "12", status=3)
-        self.assertIn("regression: second_phase", failed.stderr)
-        self.perch("diff", "old", "new", "--fail-above", "40")
+        self.assertEqual(self.changes("--no-inline"), {"second_phase": "slower"})
+        command = ("diff", "old", "new", "--no-inline", "--fail-above")
+        self.assertIn("regression: second_phase", self.perch(*command, "12", status=3).stderr)
+        self.perch(*command, "40")
 
-        self.perch("export", "-i", "old", "-o", "old.folded")
-        (self.folder / "old.folded").replace(self.folder / "old")
-        self.assertEqual(self.changes(), {"second_phase": "slower"})
+        self.perch("export", "-i", "old", "--no-inline", "-f", "folded", "-o", "old")
+        self.assertEqual(self.changes("--no-inline"), {"second_phase": "slower"})
 
     def test_text_shows_costs_shares_the_new_and_the_vanished(self):
         self.write_pair({"up": 1000, "same": 2900, "gone": 100},
@@ -124,7 +123,7 @@ class Diff(Case):
         program = self.compile("phases.c")
         self.perf("record", "-e", "cpu-clock", "-o", "old", program, 20, 0)
         self.perf("record", "-e", "page-faults", "-c", "1", "-o", "new", program, 0, 0)
-        self.assertIn("--event", self.perch("diff", "old", "new", status=1).stderr)
+        self.assertIn("--event", self.perch("diff", "old", "new", status=2).stderr)
         self.assertIn("absent", self.perch("diff", "old", "absent", status=1).stderr)
-        self.assertIn("svg", self.perch("diff", "old", "old", "-f", "png", status=None).stderr)
+        self.assertIn("svg", self.perch("diff", "old", "old", "-f", "png", status=2).stderr)
         self.perch("diff", "old", status=2)

@@ -8,11 +8,12 @@ from xml.etree import ElementTree
 from support import Case
 
 HOSTILE = b"</script>]]>&\"'\x1b[2J\xff"
+PRECIOUS = "longer than the profile " * 100
 
 
 class Views(Case):
     def record(self, *flags):
-        self.perf("record", *flags, self.compile("phases.c"), 90, 30)
+        self.perf("record", "-o", "perf.data", *flags, self.compile("phases.c"), 90, 30)
 
     def export(self, kind, *flags):
         return self.perch("export", "-f", kind, *flags).stdout
@@ -40,7 +41,7 @@ class Views(Case):
         self.assertEqual(self.export("html", "-i", "in").count("</script>"), 2)
 
     def test_no_samples_give_a_message_and_no_file(self):
-        self.perf("record", "-e", "dummy:u", "true")
+        self.perf("record", "-o", "perf.data", "-e", "dummy:u", "true")
         for name in ("out.svg", "out.html", "out.pprof", "out.speedscope.json", "out.trace.json"):
             self.assertIn("no samples", self.perch("export", "-o", name, status=1).stderr)
             self.assertFalse((self.folder / name).exists())
@@ -81,6 +82,15 @@ class Views(Case):
             # A slice bridges a gap of one period at most, as when the thread is preempted.
             self.assertTrue(0.9 * count <= milliseconds <= 2 * count, (count, milliseconds))
 
+    def test_trace_puts_a_wait_before_its_end(self):
+        self.perch("record", "--off-cpu", "sleep", "0.3")
+        wait = max(self.jsonl("--event", "offcpu-time"), key=lambda sample: sample["period"])
+        events = json.loads(self.export("trace", "--event", "offcpu-time"))["traceEvents"]
+        times = sorted({event["ts"] for event in events if event["ph"] in "BE"})
+        longest = max(zip(times, times[1:]), key=lambda pair: pair[1] - pair[0])
+        self.assertAlmostEqual(longest[0], (wait["time"] - wait["period"]) / 1000, delta=1)
+        self.assertAlmostEqual(longest[1], wait["time"] / 1000, delta=1)
+
     def test_trace_has_counters(self):
         self.record("-e", "{cpu-clock,page-faults}:S")
         events = json.loads(self.export("trace"))["traceEvents"]
@@ -93,18 +103,19 @@ class Views(Case):
     def test_trace_has_tracepoints_with_their_fields(self):
         if "sys_enter_write" not in self.perf("list", "syscalls:*", status=None).stdout:
             self.skipTest("the kernel shows this user no tracepoints")
-        self.perf("record", "-e", "syscalls:sys_enter_write", "dd", "if=/dev/zero", "of=/dev/null",
-                  "bs=7", "count=3", "status=none")
+        self.perf("record", "-o", "perf.data", "-e", "syscalls:sys_enter_write", "dd",
+                  "if=/dev/zero", "of=/dev/null", "bs=7", "count=3", "status=none")
         events = json.loads(self.export("trace"))["traceEvents"]
         hits = [(event["name"], event["args"]["count"]) for event in events if event["ph"] == "i"]
         self.assertEqual(hits, [("syscalls:sys_enter_write", 7)] * 3)
 
     def test_perf_to_profile_replaces_a_file_only_on_request(self):
         (self.folder / "in").write_text("main;work 1\n")
-        (self.folder / "out").write_text("precious")
+        (self.folder / "out").write_text(PRECIOUS)
         (self.folder / "perf_to_profile").symlink_to(self.perch_path)
         command = ("./perf_to_profile", "-i", "in", "-o", "out")
         self.assertIn("-f", self.run_command(*command, status=1).stderr)
-        self.assertEqual((self.folder / "out").read_text(), "precious")
+        self.run_command(*command, "-f", "-i", "absent", status=1)
+        self.assertEqual((self.folder / "out").read_text(), PRECIOUS)
         self.run_command(*command, "-f", "-j")
         self.assertIn(b"work", gzip.decompress((self.folder / "out").read_bytes()))

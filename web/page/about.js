@@ -6,23 +6,42 @@ import { data } from "./profile.js";
 import { KIND_NAMES } from "./tooltip.js";
 
 const MOST_ORIGINS = 10;
+const MOST_BINARIES = 4;
 
 /** @param {[string, string | undefined][]} facts */
 function factList(facts) {
   const items = facts.flatMap(([name, value]) =>
-    value ? [element("dt", "muted", printable(name)), element("dd", "", printable(value))] : [],
+    value ? [element("dt", "muted", name), element("dd", "", printable(value))] : [],
   );
   return element("dl", "", ...items);
+}
+
+/**
+ * Each piece of advice once, under the binaries that it is for.
+ * @param {import("./profile.js").Quality["binaries"]} binaries
+ */
+function adviceList(binaries) {
+  /** @type {Map<string, string[]>} */
+  const namesByAdvice = new Map();
+  for (const { name, cut_advice, unnamed_advice } of binaries)
+    for (const advice of [cut_advice, unnamed_advice])
+      if (advice) namesByAdvice.set(advice, [...(namesByAdvice.get(advice) ?? []), name]);
+  return [...namesByAdvice].map(([advice, names]) => {
+    const more = names.length > MOST_BINARIES ? ` and ${names.length - MOST_BINARIES} more` : "";
+    const list = printable(names.slice(0, MOST_BINARIES).join(", ")) + more;
+    return element("p", "advice", element("b", "", list), printable(advice));
+  });
 }
 
 /** @param {import("./profile.js").Quality} quality */
 function showQuality({ samples, lost, complete, joined, cut, frames, unnamed, poor, binaries }) {
   const named = formatShare(frames - unnamed, frames);
   const unchecked = samples - complete - joined - cut;
-  const whole =
-    unchecked < samples ? `${formatShare(complete + joined, samples)} whole stacks` : "";
+  const stacks = complete
+    ? `${formatShare(complete + joined, samples)} whole stacks`
+    : cut && `${formatShare(cut, samples)} cut`;
   const summary = [
-    whole,
+    stacks,
     `${named} named`,
     lost ? `${formatShare(lost, samples + lost)} lost` : "",
   ];
@@ -33,19 +52,14 @@ function showQuality({ samples, lost, complete, joined, cut, frames, unnamed, po
   const share = (count) => (count ? formatShare(count, samples) : undefined);
   byId("about-facts").append(
     factList([
-      ["Recorded", `${formatCount(samples, "sample")}, ${lost || "none"} lost`],
+      ["Recorded", `${formatCount(samples, "sample")}, ${lost.toLocaleString("en-US")} lost`],
       ["Complete stacks", share(complete)],
       ["Joined stacks", share(joined)],
       ["Cut stacks", share(cut)],
       ["Unchecked stacks", share(unchecked)],
       ["Named frames", named],
     ]),
-    factList(
-      binaries.flatMap(({ name, cut_advice, unnamed_advice }) => [
-        [name, cut_advice],
-        [name, unnamed_advice],
-      ]),
-    ),
+    ...adviceList(binaries),
   );
 }
 

@@ -24,6 +24,7 @@ import { printable } from "./format.js";
  * @property {number} slot_time In nanoseconds.
  * @property {number} slot_count
  * @property {number[]} slot
+ * @property {number[]} span How many slots a cell covers, ending with its own. A wait covers many.
  * @property {number[]} row
  * @property {number[]} samples
  * @property {number[]} weight
@@ -61,13 +62,25 @@ export function contextOf(row) {
  * @property {string} unit
  */
 
+/**
+ * The part of a cell's weight that lies within a range of slots.
+ * @param {Cells} cells
+ * @param {number} cell
+ * @param {number} first
+ * @param {number} end
+ */
+export function weightWithin({ slot, span, weight }, cell, first, end) {
+  const overlap = Math.min(slot[cell] + 1, end) - Math.max(slot[cell] + 1 - span[cell], first);
+  return (weight[cell] * overlap) / span[cell];
+}
+
 /** @param {number[]} range The first slot, and the one past the last. */
 function sumCells([first, end]) {
   const cells = /** @type {Cells} */ (data.cells);
   const sums = { weight: new Float64Array(rowCount), samples: new Float64Array(rowCount) };
   cells.slot.forEach((slot, cell) => {
-    if (slot < first || slot >= end) return;
-    sums.weight[cells.row[cell]] += cells.weight[cell];
+    if (slot < first || slot + 1 - cells.span[cell] >= end) return;
+    sums.weight[cells.row[cell]] += Math.round(weightWithin(cells, cell, first, end));
     sums.samples[cells.row[cell]] += cells.samples[cell];
   });
   return sums;

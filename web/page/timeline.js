@@ -2,7 +2,7 @@
 
 import { byId, clamp, element, freshContext } from "./dom.js";
 import { formatShare, formatTime } from "./format.js";
-import { data } from "./profile.js";
+import { data, weightWithin } from "./profile.js";
 import { preview, state, update } from "./state.js";
 
 /** @import { Palette } from "./colors.js" */
@@ -118,9 +118,18 @@ export class Timeline {
       sums.filter((_, track) => this.#tracks[track].contexts.has(context)),
     );
     this.cells.row.forEach((row, cell) => {
-      const column = Math.floor(this.cells.slot[cell] / slotsPerColumn);
-      for (const track of sumsOfContext[data.rows.context[row]])
-        track[column][this.#layerOfRow[row]] += this.cells.weight[cell];
+      const last = this.cells.slot[cell];
+      const first = last + 1 - this.cells.span[cell];
+      for (
+        let column = Math.floor(first / slotsPerColumn);
+        column * slotsPerColumn <= last;
+        column++
+      ) {
+        const start = column * slotsPerColumn;
+        const weight = weightWithin(this.cells, cell, start, start + slotsPerColumn);
+        for (const track of sumsOfContext[data.rows.context[row]])
+          track[column][this.#layerOfRow[row]] += weight;
+      }
     });
     return sums;
   }
