@@ -22,11 +22,12 @@ class Containers(Case):
 
     def test_files_are_found_under_the_inner_root_and_pid(self):
         stacks = self.record_in_container()
-        self.assertGreater(share(stacks, "generated"), 0.9)
-        self.assertGreater(share(stacks, "main"), 0.9)
+        self.assertGreater(share(stacks, "generated"), 0.2)
+        self.assertGreater(share(stacks, "main", "count_down"), 0.2)
+        self.assertGreater(share(stacks, "generated") + share(stacks, "count_down"), 0.9)
 
     def test_root_trusts_the_perf_map_of_the_recorded_user(self):
         if os.geteuid() != 0:
             self.skipTest("only root can record another user")
         stacks = self.record_in_container("setpriv", f"--reuid={NOBODY}")
-        self.assertGreater(share(stacks, "generated"), 0.9)
+        self.assertGreater(share(stacks, "generated"), 0.2)

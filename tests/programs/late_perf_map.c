@@ -1,4 +1,4 @@
-/* Runs generated code, and names it in a perf map only as it exits. */
+/* Runs a function and a copy of it in turn, and names the copy in a perf map only as it exits. */
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -7,7 +7,7 @@
 
 enum { CODE_SIZE = 64 };
 
-static __attribute__((noinline)) void count_down(long count) {
+static __attribute__((noipa)) void count_down(long count) {
     while (count--)
         __asm__ volatile("");
 }
@@ -22,8 +22,10 @@ int main(void) {
         return 1;
     memcpy(code, count_down, CODE_SIZE);
     __builtin___clear_cache(code, code + CODE_SIZE);
-    while (clock() < CLOCKS_PER_SEC / 2)
+    while (clock() < CLOCKS_PER_SEC / 2) {
+        count_down(1000000);
         ((void (*)(long))code)(1000000);
+    }
     fprintf(map, "%p %x generated\n", (void *)code, CODE_SIZE);
     return fclose(map) != 0;
 }
