@@ -1,28 +1,26 @@
-/* Unwinds code that has no CFI, by following its instructions to a return. Whichever way it goes
- * from an address, a function takes the same amount off the stack. */
+/* Unwinds code that has no CFI by following its instructions: on from the site to a return, or from
+ * the start of its function to the site. Every way between two addresses of a function moves the
+ * stack pointer by the same amount. */
 #include "unwind/rule.h"
 
 enum { MAX_PATHS = 128, MAX_INSTRUCTIONS = 2048, MAX_FRAME_SIZE = 1 << 28 };
 
-/* What has become of the caller's frame pointer or return address along a path. */
-struct whereabouts {
-    enum { UNTOUCHED, IN_REGISTER, IN_SLOT } kind;
-    int64_t slot;
-};
-
-/* Its stack addresses count from the stack pointer at the site. */
+/* The slots and the stack pointer count from the stack pointer where the search began. */
 struct path {
     uint64_t vaddr;
     int64_t sp;
-    struct whereabouts fp, link;
+    struct transfer fp, link; /* the first save, or the last restore from elsewhere */
     bool is_after_call;
 };
 
-/* Paths are taken in the order in which they are found, so that a near return wins. */
+/* Paths are taken in the order in which they are found, so that a short one wins. */
 struct search {
+    const struct site *site;
+    bool is_from_start;
     struct path paths[MAX_PATHS];
     size_t count;
     int instructions_left;
+    struct rule rule;
 };
 
 static void add_path(struct search *search, struct path path, uint64_t vaddr) {
@@ -34,27 +32,36 @@ static void add_path(struct search *search, struct path path, uint64_t vaddr) {
         search->paths[search->count++] = path;
 }
 
-static void follow_transfer(struct whereabouts *value, struct transfer transfer, int64_t sp) {
-    if (transfer.kind == TRANSFER_SAVE && value->kind == UNTOUCHED)
-        value->kind = IN_REGISTER;
-    else if (transfer.kind == TRANSFER_RESTORE && value->kind != IN_REGISTER)
-        *value = (struct whereabouts){IN_SLOT, sp + transfer.slot};
+static void follow_transfer(struct transfer *known, struct transfer next, int64_t sp) {
+    next.slot += sp;
+    bool undoes_save = known->kind == TRANSFER_SAVE && known->slot == next.slot;
+    if ((next.kind == TRANSFER_SAVE && known->kind == TRANSFER_NONE) ||
+        (next.kind == TRANSFER_RESTORE && !undoes_save))
+        *known = next;
 }
 
-static int32_t slot_from_cfa(struct whereabouts value, int64_t cfa) {
-    bool is_in_frame = value.kind == IN_SLOT && value.slot >= 0 && value.slot < cfa;
-    return is_in_frame ? (int32_t)(value.slot - cfa) : 0;
+/* How much of a frame its caller has pushed. */
+static int64_t call_size(const struct arch *arch) {
+    return arch->link ? 0 : arch->word_size;
 }
 
-static bool rule_at_return(const struct arch *arch, const struct path *path, struct rule *rule) {
-    int64_t cfa = path->sp + (arch->link ? 0 : arch->word_size);
-    bool has_lost_link = arch->link && path->is_after_call && path->link.kind == UNTOUCHED;
-    if (path->sp < 0 || cfa > MAX_FRAME_SIZE || has_lost_link)
+/* A frame lies from `sp` up to `cfa`. It holds what was saved on the way to the site, or what is
+ * restored on the way from it. */
+static bool describe_frame(struct search *search, const struct path *path, int64_t sp,
+                           int64_t cfa) {
+    const struct arch *arch = search->site->arch;
+    if (cfa - sp < call_size(arch) || cfa - sp > MAX_FRAME_SIZE)
         return false;
-    *rule = (struct rule){.kind = RULE_FROM_SP, .cfa_offset = (int32_t)cfa, .is_inferred = true};
-    rule->return_slot = arch->link ? slot_from_cfa(path->link, cfa) : -arch->word_size;
-    rule->fp_slot = slot_from_cfa(path->fp, cfa);
-    rule->has_record = rule->fp_slot && rule->return_slot == rule->fp_slot + arch->word_size;
+    unsigned kind = search->is_from_start ? TRANSFER_SAVE : TRANSFER_RESTORE;
+    struct rule rule = {.kind = RULE_FROM_SP, .cfa_offset = cfa - sp, .is_inferred = true};
+    if (path->fp.kind == kind && path->fp.slot >= sp && path->fp.slot < cfa)
+        rule.fp_slot = path->fp.slot - cfa;
+    if (path->link.kind == kind && path->link.slot >= sp && path->link.slot < cfa)
+        rule.return_slot = path->link.slot - cfa;
+    if (!arch->link)
+        rule.return_slot = -arch->word_size;
+    rule.has_record = rule.fp_slot && rule.return_slot == rule.fp_slot + arch->word_size;
+    search->rule = rule;
     return true;
 }
 
@@ -64,22 +71,29 @@ static bool begins_function(const struct instruction *instruction) {
 }
 
 /* Returns whether the instruction at which a path stops gives the rule. */
-static bool end_path(const struct arch *arch, struct path path, int flow, struct rule *rule) {
-    if (flow == FLOW_ENTERS_FRAME) {
-        path.sp += arch->word_size; /* as if the frame pointer were popped again */
-        return rule_at_return(arch, &path, rule);
+static bool end_path(struct search *search, const struct path *path, int flow) {
+    const struct arch *arch = search->site->arch;
+    if (search->is_from_start) {
+        search->rule = rule_of_frame_record(arch);
+        return flow == FLOW_ENTERS_FRAME && path->sp == -arch->word_size;
     }
-    if (flow == FLOW_LEAVES_FRAME && path.fp.kind == UNTOUCHED) {
-        *rule = rule_of_frame_record(arch);
-        return true;
+    if (flow == FLOW_ENTERS_FRAME)
+        return describe_frame(search, path, 0, path->sp + 2 * arch->word_size);
+    if (flow == FLOW_LEAVES_FRAME) {
+        search->rule = rule_of_frame_record(arch);
+        return path->fp.kind != TRANSFER_SAVE;
     }
-    return flow == FLOW_RETURN && rule_at_return(arch, &path, rule);
+    bool has_lost_link = arch->link && path->is_after_call && path->link.kind == TRANSFER_NONE;
+    return flow == FLOW_RETURN && !has_lost_link &&
+           describe_frame(search, path, 0, path->sp + call_size(arch));
 }
 
-static bool follow_path(const struct site *site, struct search *search, struct path path,
-                        struct rule *rule) {
+static bool follow_path(struct search *search, struct path path) {
+    const struct site *site = search->site;
     struct cursor code = image_at(site->image, path.vaddr);
     while (search->instructions_left-- > 0) {
+        if (search->is_from_start && path.vaddr == site->vaddr)
+            return describe_frame(search, &path, path.sp, call_size(site->arch));
         size_t start = code.at;
         struct instruction instruction = site->arch->decode(&code);
         /* A call that never returns is followed by another function. */
@@ -96,9 +110,38 @@ static bool follow_path(const struct site *site, struct search *search, struct p
             add_path(search, path, path.vaddr);
         }
         if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH)
-            return end_path(site->arch, path, instruction.flow, rule);
+            return end_path(search, &path, instruction.flow);
     }
     return false;
+}
+
+static bool search_from(const struct site *site, struct path first, bool is_from_start,
+                        struct rule *rule) {
+    struct search search = {site, is_from_start, .instructions_left = MAX_INSTRUCTIONS};
+    add_path(&search, first, first.vaddr);
+    for (size_t i = 0; i < search.count; i++) {
+        if (follow_path(&search, search.paths[i])) {
+            *rule = search.rule;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool search_from_site(const struct site *site, struct rule *rule) {
+    struct path first = {site->vaddr, .is_after_call = !site->is_exact};
+    return search_from(site, first, false, rule);
+}
+
+/* This takes a symbol. */
+static bool search_from_start(const struct site *site, struct rule *rule) {
+    uint64_t offset;
+    struct place place;
+    struct path first = {0};
+    return image_vaddr_to_offset(site->image, site->vaddr - !site->is_exact, &offset) &&
+           binary_name(site->binary, offset, 0, 0, &place) && place.has_start &&
+           image_offset_to_vaddr(site->image, place.function_start, &first.vaddr) &&
+           search_from(site, first, true, rule);
 }
 
 /* Whether straight code leads from the binary's entry point to the site. */
@@ -128,13 +171,14 @@ static bool has_just_cleared_fp(const struct site *site) {
 }
 
 struct rule rule_from_code(const struct site *site) {
-    struct search search = {.instructions_left = MAX_INSTRUCTIONS};
-    add_path(&search, (struct path){.is_after_call = !site->is_exact}, site->vaddr);
-    struct rule rule;
-    for (size_t i = 0; i < search.count; i++)
-        if (follow_path(site, &search, search.paths[i], &rule))
-            return rule;
-    if (is_in_entry_code(site) || (!site->is_exact && has_just_cleared_fp(site)))
+    struct rule rule, surer;
+    bool returns = search_from_site(site, &rule);
+    if (returns && (site->is_exact || rule.kind == RULE_FROM_FP))
+        return rule;
+    if (is_in_entry_code(site) || (!returns && !site->is_exact && has_just_cleared_fp(site)))
         return (struct rule){.kind = RULE_OUTERMOST};
-    return rule_of_frame_record(site->arch);
+    /* The call before the site may be one that never returns. */
+    if (search_from_start(site, &surer))
+        return surer;
+    return returns ? rule : rule_of_frame_record(site->arch);
 }

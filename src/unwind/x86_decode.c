@@ -200,7 +200,8 @@ static struct instruction push_or_pop(const struct parts *parts) {
     bool is_pop = parts->opcode >= POP;
     struct instruction result = {.sp_change = is_pop ? word_size(parts) : -word_size(parts)};
     if (number == BP)
-        result.fp.kind = is_pop ? TRANSFER_RESTORE : TRANSFER_SAVE;
+        result.fp = is_pop ? (struct transfer){TRANSFER_RESTORE, 0}
+                           : (struct transfer){TRANSFER_SAVE, result.sp_change};
     if (number == SP && is_pop)
         result.flow = FLOW_LOST;
     return result;
