@@ -590,6 +590,7 @@ static void round_trip(struct maker *maker, uint32_t type, bool big_endian) {
 
 TEST(every_type_comes_back) {
     struct maker maker = {1};
+    assert_null(perch_record_type_name(COUNT_OF(types)));
     for (uint32_t type = 0; type < COUNT_OF(types); type++) {
         assert_int_equal(types[type].members != NULL, perch_record_type_name(type) != NULL);
         assert_true(layout_find(type)->body_size <= sizeof(perch_record_sample));
