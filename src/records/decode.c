@@ -101,10 +101,11 @@ uint64_t record_payload_size(const uint8_t *bytes, size_t size, bool big_endian)
     struct cursor record = cursor_over(bytes, size, big_endian);
     uint32_t type = cursor_u32(&record);
     cursor_seek(&record, RECORD_HEADER_SIZE);
-    if (type == RECORD_AUXTRACE)
+    if (type == PERCH_RECORD_AUXTRACE)
         return cursor_u64(&record);
     /* Old simpleperf has the tracing data inside the record. */
-    bool has_data_after = type == RECORD_HEADER_TRACING_DATA && cursor_left(&record) <= WORD_SIZE;
+    bool has_data_after =
+        type == PERCH_RECORD_HEADER_TRACING_DATA && cursor_left(&record) <= WORD_SIZE;
     return has_data_after ? cursor_u32(&record) : 0;
 }
 

@@ -15,6 +15,11 @@ static const char common_fields[] =
     "\n\n"
     "print fmt: \"\"\n";
 
+/* perf insists on the layout of ftrace's pages, though samples are not stored in them. */
+static const char page_fields[] = "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+                                  "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
+                                  "\tfield: char data;\toffset:16;\tsize:4080;\tsigned:1;\n";
+
 static int add_format(struct tracing *tracing, const perch_event *event, bool big_endian,
                       perch_error *error) {
     const char *colon = strchr(event->name, ':'), *name = colon ? colon + 1 : "";
@@ -38,7 +43,8 @@ int supply_missing_formats(perch_header *header, perch_error *error) {
     if (header->features[PERCH_FEATURE_TRACING_DATA])
         return 0;
     CLEANUP(tracing_free) struct tracing tracing = {0};
-    int status = 0;
+    int status = tracing_set_part(&tracing, PERCH_TRACING_HEADER_PAGE, page_fields,
+                                  strlen(page_fields), error);
     vec_each (event, &header->events.all)
         if (status >= 0 && (*event)->attr.type == PERF_TYPE_TRACEPOINT)
             status = add_format(&tracing, *event, header->big_endian, error);

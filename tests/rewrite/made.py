@@ -5,6 +5,7 @@ import struct
 MMAP, COMM, FORK, SAMPLE, MMAP2, DEFERRED = 1, 3, 7, 9, 10, 22
 ATTR, BUILD_ID, ROUND, AUXTRACE, FEATURE = 64, 67, 68, 71, 80
 KERNEL, USER = 1, 2
+SOFTWARE, TRACEPOINT = 1, 2
 IN_KERNEL, IN_USER, USER_DEFERRED = (2**64 - n for n in (128, 512, 640))
 IP_TID_TIME_CHAIN = 0x27
 SAMPLE_ID_ALL, DEFER_CALLCHAIN = 1 << 18, 1 << 38
@@ -23,8 +24,8 @@ def trailer(pid, time):
     return struct.pack("<iiQ", pid, pid, time)
 
 
-def recording(*records, flags=0):
-    attr = struct.pack("<IIQQQQQ", 1, 128, 0, 1000, IP_TID_TIME_CHAIN, 0, SAMPLE_ID_ALL | flags)
+def recording(*records, kind=SOFTWARE, flags=0):
+    attr = struct.pack("<IIQQQQQ", kind, 128, 0, 1000, IP_TID_TIME_CHAIN, 0, SAMPLE_ID_ALL | flags)
     start = b"PERFILE2" + struct.pack("<Q", 16) + record(ATTR, attr.ljust(128, b"\0") + b"\1" * 8)
     return start + b"".join(records)
 

@@ -22,7 +22,7 @@ class Made(Case):
         return [record[key] for record in self.records(types)]
 
     def build_ids(self):
-        lines = self.perf("buildid-list", "-f").stdout.splitlines()
+        lines = self.perf("buildid-list", "-i", "perf.data").stdout.splitlines()
         return {path: value for value, path in map(str.split, lines)}
 
 
@@ -45,7 +45,7 @@ class Converting(Made):
         for flags in ([], ["--pipe"], ["-z"], ["-z9", "--pipe"], ["--endian", "big"]):
             with self.subTest(flags):
                 self.rewrite(self.DATA, *flags)
-                self.assertEqual(self.perf("script", "-F", "tid").stdout.split(), ["8", "7", "7"])
+                self.assertEqual(self.perf("script", "-i", "perf.data", "-F", "tid").stdout.split(), ["8", "7", "7"])
                 start = (self.folder / "perf.data").read_bytes()[:16]
                 self.assertEqual(start.startswith(b"2ELIFREP"), "big" in flags)
                 self.assertEqual(16 in start, "--pipe" in flags)
@@ -69,7 +69,11 @@ class Converting(Made):
         for order in ("big", "little"):
             self.perch("rewrite", "-o", "perf.data", "--endian", order)
             self.assertEqual(self.values("BPF_METADATA", "program"), ["program"])
-            self.assertRegex(self.perf("report", "--stats").stdout, r"SAMPLE events: +3 ")
+            self.assertRegex(self.perf("report", "-i", "perf.data", "--stats").stdout, r"SAMPLE events: +3 ")
+
+    def test_perf_reads_a_tracepoint_that_came_without_its_format(self):
+        self.rewrite(made.recording(made.sample(7, 1, 0x1000), kind=made.TRACEPOINT))
+        self.assertRegex(self.perf("report", "-i", "perf.data", "--stats").stdout, r"SAMPLE events: +1 ")
 
     def test_deferred_chains_are_joined(self):
         ip = 0xffffffff81000000
@@ -78,7 +82,7 @@ class Converting(Made):
             made.deferred(7, 2, 99, [0x1000, 0x2000]), flags=made.DEFER_CALLCHAIN))
         self.assertEqual(self.values("SAMPLE,CALLCHAIN_DEFERRED", "chain"),
                          [[hex(n) for n in (made.IN_KERNEL, ip, made.IN_USER, 0x1000, 0x2000)]])
-        self.assertRegex(self.perf("report", "--stats").stdout, r"SAMPLE events: +1 ")
+        self.assertRegex(self.perf("report", "-i", "perf.data", "--stats").stdout, r"SAMPLE events: +1 ")
 
     def test_the_input_may_be_the_output(self):
         (self.folder / "perf.data").write_bytes(self.DATA)

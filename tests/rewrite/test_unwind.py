@@ -30,7 +30,7 @@ class Unwinding(Case):
         self.rewrite("--unwind", "--embed-symbols")
         sizes = [(self.folder / name).stat().st_size for name in ("in.data", "perf.data")]
         self.assertLess(sizes[1], sizes[0] / 20)
-        self.assertGreater(self.perf("script").stdout.count(" main+"), 0.7 * stacks.total())
+        self.assertGreater(self.perf("script", "-i", "perf.data").stdout.count(" main+"), 0.7 * stacks.total())
         self.program.unlink()
         self.assertEqual(self.folded(), stacks)
 
@@ -45,7 +45,7 @@ class Unwinding(Case):
         self.rewrite("--unwind", "--build-ids", "--rename", f"{self.program}={moved}")
         self.assertEqual(self.folded(), stacks)
         [build_id] = self.perf("buildid-list", "-i", moved).stdout.split()
-        self.assertIn(f"{build_id} {moved}", self.perf("buildid-list").stdout)
+        self.assertIn(f"{build_id} {moved}", self.perf("buildid-list", "-i", "perf.data").stdout)
 
     def test_an_anonymous_file_has_the_same_stacks(self):
         stacks = self.record()
