@@ -17,7 +17,8 @@ class Dump(Case):
             made.record(200, b"\1\2\3\4\5\6\7\10")))
 
     def records(self, *flags):
-        return [json.loads(line) for line in self.perch("dump", "--json", *flags).stdout.splitlines()]
+        text = self.perch("dump", "--json", *flags).stdout
+        return [json.loads(line) for line in text.splitlines()]
 
     def test_json_has_every_record_as_stored(self):
         records = self.records()

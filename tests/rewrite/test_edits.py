@@ -1,7 +1,9 @@
 """rewrite on made-up recordings, whose every value is known."""
 
 import json
+import os
 import struct
+from pathlib import Path
 
 from rewrite import made
 from support import Case
@@ -20,6 +22,10 @@ class Made(Case):
 
     def values(self, types, key):
         return [record[key] for record in self.records(types)]
+
+    def assert_perf_counts(self, samples):
+        stats = self.perf("report", "-i", "perf.data", "--stats").stdout
+        self.assertRegex(stats, f"SAMPLE events: +{samples} ")
 
     def build_ids(self):
         lines = self.perf("buildid-list", "-i", "perf.data").stdout.splitlines()
@@ -45,7 +51,8 @@ class Converting(Made):
         for flags in ([], ["--pipe"], ["-z"], ["-z9", "--pipe"], ["--endian", "big"]):
             with self.subTest(flags):
                 self.rewrite(self.DATA, *flags)
-                self.assertEqual(self.perf("script", "-i", "perf.data", "-F", "tid").stdout.split(), ["8", "7", "7"])
+                threads = self.perf("script", "-i", "perf.data", "-F", "tid").stdout
+                self.assertEqual(threads.split(), ["8", "7", "7"])
                 start = (self.folder / "perf.data").read_bytes()[:16]
                 self.assertEqual(start.startswith(b"2ELIFREP"), "big" in flags)
                 self.assertEqual(16 in start, "--pipe" in flags)
@@ -69,11 +76,11 @@ class Converting(Made):
         for order in ("big", "little"):
             self.perch("rewrite", "-o", "perf.data", "--endian", order)
             self.assertEqual(self.values("BPF_METADATA", "program"), ["program"])
-            self.assertRegex(self.perf("report", "-i", "perf.data", "--stats").stdout, r"SAMPLE events: +3 ")
+            self.assert_perf_counts(3)
 
     def test_perf_reads_a_tracepoint_that_came_without_its_format(self):
         self.rewrite(made.recording(made.sample(7, 1, 0x1000), kind=made.TRACEPOINT))
-        self.assertRegex(self.perf("report", "-i", "perf.data", "--stats").stdout, r"SAMPLE events: +1 ")
+        self.assert_perf_counts(1)
 
     def test_deferred_chains_are_joined(self):
         ip = 0xffffffff81000000
@@ -82,7 +89,7 @@ class Converting(Made):
             made.deferred(7, 2, 99, [0x1000, 0x2000]), flags=made.DEFER_CALLCHAIN))
         self.assertEqual(self.values("SAMPLE,CALLCHAIN_DEFERRED", "chain"),
                          [[hex(n) for n in (made.IN_KERNEL, ip, made.IN_USER, 0x1000, 0x2000)]])
-        self.assertRegex(self.perf("report", "-i", "perf.data", "--stats").stdout, r"SAMPLE events: +1 ")
+        self.assert_perf_counts(1)
 
     def test_the_input_may_be_the_output(self):
         (self.folder / "perf.data").write_bytes(self.DATA)
@@ -119,7 +126,8 @@ class BuildIds(Made):
                          "--localize", f"{ID_B.hex()}00000000=/B", "--localize", f"{ID_C.hex()}=/C")
             self.assertEqual(self.values("MMAP,MMAP2", "path"),
                              ["/a/much/longer/name", "/B", "/C", "/d"])
-            self.assertEqual(self.build_ids(), {"/a/much/longer/name": ID_A.hex(), "/B": ID_B.hex()})
+            self.assertEqual(self.build_ids(),
+                             {"/a/much/longer/name": ID_A.hex(), "/B": ID_B.hex()})
 
     def test_two_files_swap_names(self):
         self.rewrite(self.DATA)
@@ -179,3 +187,19 @@ class Anonymizing(Made):
         self.assertNotIn(b"secret-host", output)
         for address in (base, heap, stray):
             self.assertNotIn(struct.pack("<Q", address)[2:6], output)
+
+    def test_stored_names_of_generated_code_move_with_it(self):
+        pid, code = os.getpid(), 0x7f1234560000
+        names = Path(f"/tmp/perf-{pid}.map")
+        self.addCleanup(names.unlink, missing_ok=True)
+        names.write_text(f"{code + 0x100:x} 40 compiled\n")
+        self.rewrite(made.recording(
+            made.mmap(pid, code, 0x1000, code, "//anon"), made.sample(pid, 1, code + 0x110),
+            made.mmap(pid, code, 0x2000, code, "//anon", time=2),
+            made.sample(pid, 3, code + 0x110)),
+            "--embed-symbols")
+        names.unlink()
+        self.perch("rewrite", "-o", "perf.data", "--anonymize")
+        self.assertEqual(self.values("SAMPLE", "ip"), ["0x100000110", "0x100001110"])
+        self.assertEqual([(stack[-1], count) for stack, count in self.folded().items()],
+                         [("compiled", 2)])

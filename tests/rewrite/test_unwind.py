@@ -30,7 +30,8 @@ class Unwinding(Case):
         self.rewrite("--unwind", "--embed-symbols")
         sizes = [(self.folder / name).stat().st_size for name in ("in.data", "perf.data")]
         self.assertLess(sizes[1], sizes[0] / 20)
-        self.assertGreater(self.perf("script", "-i", "perf.data").stdout.count(" main+"), 0.7 * stacks.total())
+        perfs_view = self.perf("script", "-i", "perf.data").stdout
+        self.assertGreater(perfs_view.count(" main+"), 0.7 * stacks.total())
         self.program.unlink()
         self.assertEqual(self.folded(), stacks)
 
@@ -53,7 +54,8 @@ class Unwinding(Case):
         self.assertEqual(self.folded(), stacks)
         output = (self.folder / "perf.data").read_bytes()
         for record in self.records("in.data", "MMAP,MMAP2,SAMPLE"):
-            self.assertNotIn(struct.pack("=Q", int(record.get("start") or record["ip"], 16)), output)
+            address = int(record.get("start") or record["ip"], 16)
+            self.assertNotIn(struct.pack("=Q", address), output)
         self.assertNotIn(b"--call-graph", output)
         self.assertNotIn(socket.gethostname().encode().ljust(64, b"\0"), output)
 
