@@ -130,10 +130,11 @@ int capture_start(perch_capture *capture, perch_error *error) {
     capture->has_started = true;
     perch_workload *workload = capture->setup.counters->places.workload;
     int status = enable_events(&capture->setup, error);
+    uint64_t enabled_at = setup_now(&capture->setup);
     if (status == 0)
         status = drain_start(&capture->drain, error);
     if (status == 0)
-        status = feed_take_census(&capture->feed, error);
+        status = feed_take_census(&capture->feed, enabled_at, error);
     if (status == 0 && workload)
         status = perch_workload_start(workload, error);
     if (status == 0)

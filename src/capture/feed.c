@@ -57,7 +57,7 @@ static bool find_sleepers(struct feed *feed, uint64_t time) {
     return true;
 }
 
-int feed_take_census(struct feed *feed, perch_error *error) {
+int feed_take_census(struct feed *feed, uint64_t enabled_at, perch_error *error) {
     const struct setup *setup = feed->drain->setup;
     const struct places *places = &setup->counters->places;
     bool sees_kernel = false, wants_data_maps = false;
@@ -67,7 +67,7 @@ int feed_take_census(struct feed *feed, perch_error *error) {
     }
     bool wants_sleepers =
         feed->waits.announcer.event && places->kind == OF_RUNNING_TASKS && !setup->starts_disabled;
-    if (wants_sleepers && !find_sleepers(feed, setup_now(setup)))
+    if (wants_sleepers && !find_sleepers(feed, enabled_at))
         return fail_memory(error);
     traces_announce(&feed->announcer, &setup->rings);
     if (sees_kernel)

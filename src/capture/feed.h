@@ -37,7 +37,7 @@ void feed_free(struct feed *feed);
 
 /* Puts what is already running at the front. Call it once the events are on, so that nothing falls
  * between the two. */
-int feed_take_census(struct feed *feed, perch_error *error);
+int feed_take_census(struct feed *feed, uint64_t enabled_at, perch_error *error);
 
 /* The `next` of a struct source. */
 int feed_next(void *context, const perch_record **record, perch_error *error);

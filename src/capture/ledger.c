@@ -203,6 +203,10 @@ void ledger_free(struct ledger *ledger) {
     map_free(&ledger->processes);
 }
 
+bool ledger_has_thread(const struct ledger *ledger, int32_t tid) {
+    return find_thread(ledger, tid);
+}
+
 const char *ledger_thread_name(const struct ledger *ledger, int32_t tid) {
     const struct ledger_thread *thread = find_thread(ledger, tid);
     return thread ? thread->name : "";

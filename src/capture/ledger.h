@@ -13,6 +13,8 @@ bool ledger_apply(struct ledger *ledger, const perch_record *record);
 void ledger_announce(const struct ledger *ledger, const struct announcer *announcer);
 void ledger_free(struct ledger *ledger);
 
+bool ledger_has_thread(const struct ledger *ledger, int32_t tid);
+
 /* "" when they are not known. A process keeps the name of its main thread. */
 const char *ledger_thread_name(const struct ledger *ledger, int32_t tid);
 const char *ledger_process_name(const struct ledger *ledger, int32_t pid);

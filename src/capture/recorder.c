@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "capture/rebase.h"
 #include "capture/reel.h"
 
 /* A kill costs this much of a recording, and two passes over the rings. */
@@ -14,7 +15,8 @@ static bool is_full(const struct reel *reel, const struct recorder *recorder) {
 }
 
 /* Writes until the file is to end. Returns 1 if another is to follow. */
-static int fill_file(struct reel *reel, const struct recorder *recorder, perch_error *error) {
+static int fill_file(struct reel *reel, const struct recorder *recorder, struct rebase *rebase,
+                     perch_error *error) {
     const struct feed *feed = &recorder->capture->feed;
     bool rotates = recorder->options.rotate_ns, has_news = false;
     uint64_t flush_at = clock_ns(CLOCK_MONOTONIC) + FLUSH_INTERVAL;
@@ -24,7 +26,8 @@ static int fill_file(struct reel *reel, const struct recorder *recorder, perch_e
     while ((status = reel_step(reel, recorder, &record, &sample, error)) > 0) {
         if (record->type != PERCH_RECORD_FINISHED_ROUND) {
             has_news = true;
-            status = sink_write(reel->sink, record, sample, error);
+            record = rebase_apply(rebase, record);
+            status = record ? sink_write(reel->sink, record, sample, error) : fail_memory(error);
             if (status == 0 && sample && is_full(reel, recorder))
                 return rotates;
         } else if (rotates && feed->marks & MARK_SNAPSHOT) {
@@ -57,7 +60,8 @@ static int record_one_file(struct reel *reel, const struct recorder *recorder, p
     int status = destination_replace(&reel->file, false, error);
     if (status < 0)
         return status;
-    status = fill_file(reel, recorder, error);
+    struct rebase rebase CLEANUP(rebase_free) = {0};
+    status = fill_file(reel, recorder, &rebase, error);
     perch_capture_request(recorder->capture, PERCH_REQUEST_STOP);
     if (status == 0 && is_full(reel, recorder))
         notify(recorder->capture->listener, "the recording has reached its size limit");
@@ -65,8 +69,9 @@ static int record_one_file(struct reel *reel, const struct recorder *recorder, p
 }
 
 static int record_series(struct reel *reel, const struct recorder *recorder, perch_error *error) {
+    struct rebase rebase CLEANUP(rebase_free) = {0};
     for (;;) {
-        int more = fill_file(reel, recorder, error);
+        int more = fill_file(reel, recorder, &rebase, error);
         int status = more < 0 ? more : reel_finish(reel, recorder, error);
         if (status == 0)
             status = destination_add_to_series(&reel->file, error);
@@ -78,6 +83,8 @@ static int record_series(struct reel *reel, const struct recorder *recorder, per
             destination_prune(&reel->file, recorder->options.keep);
         if (!more)
             return 0;
+        if (!rebase_restart(&rebase, &rebase, &recorder->capture->feed.ledger))
+            return fail_memory(error);
         reel_close(reel);
         status = load_reel(reel, recorder, error);
         if (status < 0)

@@ -24,6 +24,8 @@ void window_free(struct window *window) {
         free_oldest(window);
     decoder_free(window->decoder);
     ledger_free(&window->ledger);
+    rebase_free(&window->totals);
+    rebase_free(&window->rebase);
     out_free(&window->preamble);
 }
 
@@ -34,10 +36,11 @@ static int forget_oldest(struct window *window, perch_error *error) {
     int status;
     while ((status = next_record_of(&window->oldest->records, &position, window->decoder, &record,
                                     error)) > 0)
-        if (!ledger_apply(&window->ledger, record))
+        if (!ledger_apply(&window->ledger, record) || !rebase_skip(&window->totals, record))
             return fail_memory(error);
     free_oldest(window);
-    return status;
+    return rebase_restart(&window->totals, &window->totals, &window->ledger) ? status
+                                                                             : fail_memory(error);
 }
 
 static bool is_oldest_too_much(const struct window *window) {
@@ -83,7 +86,9 @@ int window_rewind(struct window *window, uint64_t now, perch_error *error) {
     window->next_chunk = window->oldest;
     window->position = 0;
     window->start = now - MIN(now, window->span);
-    return window->preamble.status < 0 ? fail_memory(error) : 0;
+    bool is_ready = window->preamble.status == 0 &&
+                    rebase_restart(&window->rebase, &window->totals, &window->ledger);
+    return is_ready ? 0 : fail_memory(error);
 }
 
 static bool tells_of_tasks(const perch_record *record) {
@@ -91,22 +96,26 @@ static bool tells_of_tasks(const perch_record *record) {
            record->type != PERF_RECORD_SWITCH && record->type != PERF_RECORD_SWITCH_CPU_WIDE;
 }
 
+static int next_stored(struct window *window, perch_record **record, perch_error *error) {
+    while (window->position == window->reading->size && window->next_chunk) {
+        window->reading = &window->next_chunk->records;
+        window->next_chunk = window->next_chunk->next;
+        window->position = 0;
+    }
+    return next_record_of(window->reading, &window->position, window->decoder, record, error);
+}
+
 int window_next(void *context, const perch_record **result, perch_error *error) {
     struct window *window = context;
-    for (;;) {
-        perch_record *record;
-        int status =
-            next_record_of(window->reading, &window->position, window->decoder, &record, error);
-        if (status > 0 && (record->time >= window->start || tells_of_tasks(record))) {
-            *result = record;
-            return 1;
+    perch_record *record;
+    int status;
+    while ((status = next_stored(window, &record, error)) > 0) {
+        if (record->time >= window->start || tells_of_tasks(record)) {
+            *result = rebase_apply(&window->rebase, record);
+            return *result ? 1 : fail_memory(error);
         }
-        if (status < 0 || (status == 0 && !window->next_chunk))
-            return status;
-        if (status == 0) {
-            window->reading = &window->next_chunk->records;
-            window->next_chunk = window->next_chunk->next;
-            window->position = 0;
-        }
+        if (!rebase_skip(&window->rebase, record))
+            return fail_memory(error);
     }
+    return status;
 }

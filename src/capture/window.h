@@ -1,7 +1,7 @@
 /* The recent past of a capture, in bounded memory. */
 #pragma once
 
-#include "capture/ledger.h"
+#include "capture/rebase.h"
 
 struct window {
     /* Set by the owner. */
@@ -13,6 +13,7 @@ struct window {
     struct chunk *oldest, *newest;
     size_t size;
     struct ledger ledger; /* as of the start of the oldest chunk */
+    struct rebase totals; /* likewise */
 
     /* While it is read. */
     struct out preamble;
@@ -20,6 +21,7 @@ struct window {
     const struct chunk *next_chunk;
     size_t position;
     uint64_t start;
+    struct rebase rebase;
 };
 
 /* Keeps a copy of the record, and forgets what has grown too old. */

@@ -39,19 +39,26 @@ class Flags(RecorderCase):
             self.assertGreater(share(self.folded(), "main", "nap_and_spin"), 0.5)
             self.assertIn("nap_and_spin", self.perf("script").stdout)
 
-    def test_a_group_is_read_at_each_sample_of_its_leader(self):
+    def group_counts(self, *flags):
+        """For each file, how many system calls each getppid sample stands for."""
         self.need_tracepoints()
-        recorder = self.launch("-e", f"{{{CALL},raw_syscalls:sys_enter}}:S", "--rotate", "1000",
-                               "--no-inherit", "taskset", "-c", min(os.sched_getaffinity(0)),
-                               self.subject, "obey")
+        recorder = self.launch("-e", f"{{{CALL},raw_syscalls:sys_enter}}:S", "--no-inherit", *flags,
+                               "taskset", "-c", min(os.sched_getaffinity(0)), self.subject, "obey")
         self.tell(recorder, 50)
         self.command("snapshot")
+        time.sleep(1.1 if "--backtrack" in flags else 0)
         self.tell(recorder, 3)
         self.finish(recorder)
-        first, second = ([sample["counters"]["raw_syscalls:sys_enter"]
-                          for sample in self.jsonl("-i", path)] for path in self.series())
+        return [[sample["counters"]["raw_syscalls:sys_enter"] for sample in self.jsonl("-i", path)]
+                for path in [*self.series(), *self.folder.glob("perf.data")]]
+
+    def test_a_group_is_read_at_each_sample_and_anew_in_each_file(self):
+        first, second = self.group_counts("--rotate", "1000")
         self.assertEqual(first[1:], [1] * 49)
         self.assertEqual(second, [3, 1, 1])  # with the write of "done" and the next read
+
+    def test_a_backtrack_counts_a_group_from_its_start(self):
+        self.assertEqual(self.group_counts("--backtrack", "1")[1], [3, 1, 1])
 
     def test_a_pipe_has_names_and_perf_reads_it(self):
         for flags in ("", "-z"):

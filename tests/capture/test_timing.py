@@ -113,8 +113,9 @@ class Rotation(RecorderCase):
             self.tell(recorder, number)
             self.command("snapshot")
             memory = self.run_command("grep", "RssAnon", f"/proc/{recorder.pid}/status").stdout
-            maps = self.run_command("grep", "-c", self.folder, f"/proc/{recorder.pid}/maps").stdout
-            sizes.append((int(memory.split()[1]), int(maps), len(os.listdir(f"/proc/{recorder.pid}/fd"))))
+            maps = self.run_command("cat", f"/proc/{recorder.pid}/maps").stdout
+            sizes.append((int(memory.split()[1]), maps.count("(deleted)"),
+                          len(os.listdir(f"/proc/{recorder.pid}/fd"))))
         self.finish(recorder)
         early, late = ([min(column) for column in zip(*part)] for part in (sizes[4:8], sizes[12:]))
         self.assertLess(late[0], early[0] + 2048, sizes)
