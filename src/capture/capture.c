@@ -139,6 +139,7 @@ int capture_start(perch_capture *capture, perch_error *error) {
         status = perch_workload_start(workload, error);
     if (status == 0)
         setup_tell_of_limits(&capture->setup, capture->listener);
+    capture->drain.is_listening = true;
     return status;
 }
 

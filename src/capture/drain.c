@@ -92,11 +92,11 @@ static int make_pass(struct drain *drain, unsigned marks) {
     bool is_beat_due =
         now - drain->pushed_at > HEARTBEAT_MS * NS_PER_MS && !queue_bytes(drain->queue);
     bool has_records = batch->records.size > 0;
-    if (status < 0 || !(has_records || marks || drain->has_unreleased || is_beat_due)) {
+    if (status < 0 || !(has_records || marks || drain->owes_batch || is_beat_due)) {
         queue_recycle(drain->queue, batch);
         return status;
     }
-    drain->has_unreleased = has_records;
+    drain->owes_batch = has_records;
     drain->pushed_at = now;
     queue_push(drain->queue, batch);
     return 0;
@@ -104,6 +104,7 @@ static int make_pass(struct drain *drain, unsigned marks) {
 
 /* It takes a second pass for the consumer to release all the records of the first. */
 static int send_marks(struct drain *drain, unsigned marks) {
+    drain->owes_batch = true;
     int status = make_pass(drain, 0);
     return status < 0 ? status : make_pass(drain, marks);
 }
@@ -170,7 +171,7 @@ static int wait_and_obey(struct drain *drain) {
     struct pollfd fds[] = {
         [RINGS] = {setup->rings.poll_fd, POLLIN},
         [REQUESTS] = {drain->request_fd, POLLIN},
-        [CHANNEL] = {drain->channel->command_fd, POLLIN},
+        [CHANNEL] = {drain->is_listening ? drain->channel->command_fd : -1, POLLIN},
         [WORKLOAD] = {workload ? workload->pidfd : -1, POLLIN},
     };
     struct timespec timeout = time_to_sleep(drain);

@@ -1,6 +1,8 @@
 /* The thread that empties the rings, keeps the time and obeys commands. It never touches a file. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "capture/channel.h"
 #include "capture/queue.h"
 #include "capture/setup.h"
@@ -14,6 +16,9 @@ struct drain {
     int request_fd; /* each byte is a perch_request */
     uint64_t delay_ns, duration_ns, snapshot_every_ns;
 
+    /* Set by the owner once all is running, so that an answer on the channel means just that. */
+    atomic_bool is_listening;
+
     /* The owner may read these once it has the batch with MARK_END. */
     int status;
     perch_error error;
@@ -25,7 +30,7 @@ struct drain {
     struct batch *last_batch;                 /* set aside, so that the end can always be told */
     uint64_t enable_at, stop_at, snapshot_at; /* on CLOCK_MONOTONIC; 0 is never */
     uint64_t pushed_at;
-    bool has_unreleased;     /* the consumer holds records back until the next batch */
+    bool owes_batch; /* even an empty one, since the consumer holds records until the next */
     uint64_t lost_by_kernel; /* as its LOST records have said */
     uint64_t dropped;        /* by us, and not yet reported */
     uint64_t newest_time;

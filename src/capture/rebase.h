@@ -5,13 +5,15 @@
 #include "base/table.h"
 #include "capture/ledger.h"
 
+struct total {
+    struct total_key {
+        uint64_t id, tid; /* the tid is 0 unless each thread has a total of its own */
+    } key;
+    uint64_t last, base;
+};
+
 struct rebase {
-    TABLE(struct total {
-        struct total_key {
-            uint64_t id, tid; /* the tid is 0 unless each thread has a total of its own */
-        } key;
-        uint64_t last, base;
-    }) totals;
+    TABLE(struct total) totals;
 
     /* What is lent. */
     perch_record record;

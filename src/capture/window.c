@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "records/codec.h"
+#include "samples/weights.h"
 
 enum { MAX_CHUNK_SIZE = 256 << 10, LEAST_CHUNKS = 8 };
 
@@ -111,6 +112,9 @@ int window_next(void *context, const perch_record **result, perch_error *error) 
     int status;
     while ((status = next_stored(window, &record, error)) > 0) {
         if (record->time >= window->start || tells_of_tasks(record)) {
+            /* A wait may have begun long before the window. */
+            if (record->type == PERF_RECORD_SAMPLE && is_off_cpu_event(record->event))
+                record->sample->period = MIN(record->sample->period, record->time - window->start);
             *result = rebase_apply(&window->rebase, record);
             return *result ? 1 : fail_memory(error);
         }

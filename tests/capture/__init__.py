@@ -31,6 +31,10 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
+def wait_for_state(process, letter):
+    wait_until(lambda: f") {letter}" in Path(f"/proc/{process.pid}/stat").read_text())
+
+
 def totals(closing_line):
     """The samples and the lost samples that `record` ends with."""
     return tuple(map(int, re.search(r"(\d+) samples, (\d+) lost", closing_line).groups()))

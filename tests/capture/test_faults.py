@@ -8,7 +8,7 @@ import stat
 import subprocess
 import time
 
-from capture import CALL, PIPES, RecorderCase, totals, wait_until
+from capture import CALL, PIPES, RecorderCase, totals, wait_for_state
 from support import share
 
 
@@ -141,7 +141,7 @@ class Faults(RecorderCase):
         self.need_tracepoints()
         recorder = self.launch("-e", CALL, "-m", "1", self.subject, "obey")
         recorder.send_signal(signal.SIGSTOP)
-        wait_until(lambda: ") T" in self.run_command("cat", f"/proc/{recorder.pid}/stat").stdout)
+        wait_for_state(recorder, "T")
         self.tell(recorder, 5000)
         recorder.send_signal(signal.SIGCONT)
         self.command("stop")

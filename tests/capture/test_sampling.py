@@ -5,7 +5,7 @@ import os
 import time
 from collections import Counter
 
-from capture import CALL, RecorderCase, totals
+from capture import CALL, RecorderCase, totals, wait_for_state
 from support import share
 
 PREEMPTED = 1 << 14
@@ -81,6 +81,11 @@ class OffCpu(RecorderCase):
             times.update(dict.fromkeys(stack.split(";"), int(nanoseconds) / 1e6))
         return times
 
+    def start_sleeper(self):
+        subject = self.start_subject("obey")
+        wait_for_state(subject, "S")
+        return subject
+
     def waits(self):
         records = map(json.loads, self.perch("dump", "--json").stdout.splitlines())
         return [record for record in records
@@ -110,16 +115,20 @@ class OffCpu(RecorderCase):
         self.record("--off-cpu", *pinned, self.subject, "wall")
         times = Counter()
         for wait in self.waits():
-            times[bool(wait["misc"] & PREEMPTED)] += wait["period"] / 1e6
+            times[bool(int(wait["misc"], 16) & PREEMPTED)] += wait["period"] / 1e6
         self.assertGreater(times[False], 299)
         self.assertGreater(times[True], 25)
 
     def test_open_waits_are_closed_and_shared_among_files(self):
-        subject = self.start_subject("obey")
-        time.sleep(0.1)
+        subject = self.start_sleeper()
         started = time.monotonic()
         self.record("--off-cpu", "-p", subject.pid, "--duration", "0.5", "--rotate", "0.3")
         elapsed = (time.monotonic() - started) * 1000
         times = [self.wall_times("-i", path)["[off-cpu]"] for path in self.series()]
         self.assertGreater(times[0], 299)
         self.assertTrue(499 < sum(times) < elapsed, times)
+
+    def test_a_backtrack_holds_only_its_part_of_a_wait(self):
+        subject = self.start_sleeper()
+        self.record("--off-cpu", "-p", subject.pid, "--duration", "0.5", "--backtrack", "0.2")
+        self.assertAlmostEqual(self.wall_times()["[off-cpu]"], 200, delta=1)

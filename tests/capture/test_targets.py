@@ -4,7 +4,7 @@ import os
 import resource
 from collections import Counter
 
-from capture import CALL, RecorderCase, totals, wait_until
+from capture import CALL, RecorderCase, totals, wait_for_state
 from support import share
 
 
@@ -46,7 +46,7 @@ class Targets(RecorderCase):
 
     def test_a_process_whose_main_thread_has_exited(self):
         subject = self.start_subject("headless")
-        wait_until(lambda: ") Z" in self.run_command("cat", f"/proc/{subject.pid}/stat").stdout)
+        wait_for_state(subject, "Z")
         self.subject.unlink()
         recorder = self.start_recorder("-e", CALL, "-g", "-p", subject.pid)
         self.tell(subject, 25)
@@ -79,7 +79,7 @@ class Targets(RecorderCase):
                            preexec_fn=limit_descriptors(64)).stderr
         self.assertEqual(totals(said), (3000, 0))
         stacks = self.folded()
-        self.assertEqual((share(stacks, "subject", "_start"), share(stacks, "hit")), (1, 1))
+        self.assertEqual((share(stacks, "exe", "_start"), share(stacks, "hit")), (1, 1))
 
     def test_no_inherit(self):
         said = self.record("-e", CALL, "--no-inherit", self.subject, "children", 5).stderr

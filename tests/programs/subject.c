@@ -22,6 +22,11 @@ static void answer(const char *text) {
     fflush(stdout);
 }
 
+static void await_line(void) {
+    for (int c = 0; c != '\n' && c != EOF;)
+        c = getchar();
+}
+
 static FRAME void hit(long times) {
     for (long i = 0; i < times; i++)
         getppid();
@@ -100,7 +105,7 @@ static void *breed(void *name) {
 /* After a line of input, each thread makes one call. Then it says how many there were. */
 static void release_threads(void) {
     answer("ready");
-    getchar();
+    await_line();
     is_breeding = 0;
     close(gate[1]);
     while (done_count < thread_count)
@@ -174,13 +179,13 @@ static FRAME void late(void) {
 /* Spins in one function, then in another, each time after a line of input. */
 static void spin_twice(void) {
     answer("ready");
-    getchar();
+    await_line();
     early();
     answer("done");
-    getchar();
+    await_line();
     late();
     answer("done");
-    getchar();
+    await_line();
 }
 
 int main(int argc, char **argv) {
