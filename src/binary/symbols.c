@@ -93,9 +93,10 @@ static size_t count_up_to(const struct symbols *symbols, uint64_t address) {
 const struct symbol *symbols_find(struct symbols *symbols, uint64_t address) {
     struct symbol *items = symbols->all.items, *best = NULL;
     size_t end = count_up_to(symbols, address);
-    for (size_t i = end; i-- && end - i <= MAX_LOOK_BACK;) {
+    for (size_t i = end; i--;) {
         struct symbol *symbol = &items[i];
-        if (best && !best->is_label && symbol->start != best->start)
+        bool has_function = best && !best->is_label;
+        if (has_function ? symbol->start != best->start : end - i > MAX_LOOK_BACK)
             break;
         bool is_cut_off = symbol->is_label && symbol->start != items[end - 1].start;
         if (!is_cut_off && address - symbol->start < symbol->size &&

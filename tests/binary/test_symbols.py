@@ -25,10 +25,12 @@ class Symbols(Naming):
             function("is_local", "local") + function("global"),
             function("__underscored") + function("_less"),
             function("short") + function("much_longer"),
+            "".join(function(f"folded_{i}", "local") for i in range(100, 200)),
             "first_label:\nsecond_label:\n",
             "a_label:\n" + function("sized")])
         ours = [name for [name] in self.names(records)]
-        self.assertEqual(ours, ["local", "global", "_less", "much_longer", "second_label", "sized"])
+        self.assertEqual(ours, ["local", "global", "_less", "much_longer", "folded_100",
+                                "second_label", "sized"])
         self.assertEqual(ours, self.perf("script", "-F", "ip,sym").stdout.split()[1::2])
 
     def test_demangling(self):
