@@ -20,7 +20,7 @@ static void write_key(struct out *out, const char *key) {
 
 static void write_time_range(struct out *out, const struct census *census) {
     write_key(out, "duration");
-    out_fixed(out, (double)(census->last_time - census->first_time) / NS_PER_SECOND, 0, 3);
+    out_fixed(out, (double)(census->last_time - census->first_time) / NS_PER_SECOND, 0, 6);
     out_text(out, " s");
     int64_t wall;
     bool is_known = perch_header_wall_time(census->header, census->first_time, &wall);
@@ -157,6 +157,9 @@ static void write_features(struct out *out, const perch_header *header) {
         write_key(out, census_feature_name(feature, text));
         if (!feature->size)
             out_text(out, "yes");
+        else if (feature->content && feature->content->kind == PERCH_NODE_LIST &&
+                 !feature->content->first)
+            out_text(out, "none");
         else if (feature->content)
             write_content(out, feature->content);
         else

@@ -135,8 +135,8 @@ static enum binary_kind kind_of(const struct binary_key *key) {
     return key->path[0] == '[' || is_anonymous(key) ? BINARY_NONE : BINARY_FILE;
 }
 
-static bool map_in_process(struct machine *machine, const struct thread *thread, struct binary_key *key,
-                           struct mapping *mapping) {
+static bool map_in_process(struct machine *machine, const struct thread *thread,
+                           struct binary_key *key, struct mapping *mapping) {
     struct process *process = thread->process;
     if (is_jitdump_path(key->path))
         return add_jitdump(machine, process, key->path);
@@ -175,7 +175,7 @@ bool machine_apply_mmap(struct machine *machine, const perch_record *record,
     struct mapping mapping = {
         .start = mmap->start,
         .end = mmap->start + MIN(mmap->length, UINT64_MAX - mmap->start),
-        .offset = mmap->offset,
+        .offset = mmap->protection & SIMPLEPERF_PROT_JIT ? mmap->start : mmap->offset,
         .executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA),
     };
     struct binary_key key = {

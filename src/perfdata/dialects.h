@@ -8,6 +8,9 @@ section_reader simpleperf_read_files, simpleperf_read_files2;
 /* Takes the events' names from the meta feature. Returns false when memory runs out. */
 bool simpleperf_name_events(perch_header *header);
 
+/* Settles the header's unplaced tables by the mappings in `records`. False when memory runs out. */
+bool simpleperf_place_tables(perch_header *header, struct cursor records, struct decoder *decoder);
+
 section_reader hiperf_read_symbols, hiperf_read_command_line;
 
 /* hiperf stores its command line as one string, where perf has a list. */

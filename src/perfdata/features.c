@@ -73,8 +73,10 @@ static int decode_content(perch_header *header, perch_feature *feature, perch_er
                      cpu_count, &header->arena, &feature->content);
     if (status == -ENOMEM)
         return fail_memory(error);
-    /* Other recorders may give the higher numbers another meaning. */
-    if (status < 0 && feature->number < FEATURE_END_OF_PERF_6_1)
+    /* simpleperf has its own layout for the index, and others may for the higher numbers. */
+    bool is_settled =
+        feature->number < FEATURE_END_OF_PERF_6_1 && feature->number != FEATURE_AUXTRACE_INDEX;
+    if (status < 0 && is_settled)
         return fail(error, PERCH_DAMAGED, "it is shorter than its content");
     return 0;
 }

@@ -16,6 +16,7 @@ void header_free(perch_header *header) {
     vec_each (table, &header->name_tables)
         name_table_free(*table);
     vec_free(&header->name_tables);
+    vec_free(&header->unplaced_tables);
     vec_free(&header->labels);
     vec_free(&header->build_ids);
     map_free(&header->build_id_by_path);

@@ -18,6 +18,12 @@ struct header_label {
     const char *key, *value;
 };
 
+/* A table whose entries are still vaddrs, because only a mapping record says where they lie. */
+struct unplaced_table {
+    struct name_table *table;
+    uint64_t first_vaddr; /* of the code that is mapped */
+};
+
 struct perch_header {
     struct arena arena; /* owns the strings and the features below */
     struct event_list events;
@@ -30,9 +36,10 @@ struct perch_header {
     int64_t wall_clock_offset; /* added to a record's time, gives nanoseconds since 1970 */
     struct tracing tracing;
 
-    VEC(struct header_build_id) build_ids; /* as stored, so a path may repeat */
-    struct map build_id_by_path;           /* from a path's hash to an index plus one */
-    VEC(struct name_table *) name_tables;  /* owned; from our sections or from a dialect's */
+    VEC(struct header_build_id) build_ids;      /* as stored, so a path may repeat */
+    struct map build_id_by_path;                /* from a path's hash to an index plus one */
+    VEC(struct name_table *) name_tables;       /* owned; from our sections or from a dialect's */
+    VEC(struct unplaced_table) unplaced_tables; /* empty once a reader is open */
     VEC(struct header_label) labels;
     const char *kallsyms; /* the text of the kernel's symbol list, if a dialect stores it */
 };

@@ -47,9 +47,12 @@ static bool read_symbols(perch_header *header, struct cursor *bytes) {
     struct name_table *table = symbol_file_begin(header, &file);
     if (!table)
         return false;
+    /* On Arm, the lowest bit of a symbol's address only says that its code is Thumb. */
+    const char *arch = header->arch ? header->arch : "";
+    uint64_t thumb_bit = text_starts_with(arch, "arm") || text_equal(arch, "aarch64");
     bool added = true;
     for (; count && added && !bytes->failed; count--) {
-        uint64_t vaddr = cursor_u64(bytes);
+        uint64_t vaddr = cursor_u64(bytes) & ~thumb_bit;
         uint32_t size = cursor_u32(bytes);
         added = symbol_file_add(table, vaddr + file.bias, size, cursor_counted_text(bytes));
     }

@@ -64,6 +64,9 @@ static int read_header(perch_reader *reader, perch_error *error) {
     else
         status = file_header_read(file, header, &reader->contents, &reader->damage, error);
     part_start(reader->part, reader->contents.data, header->big_endian);
+    if (status >= 0 &&
+        !simpleperf_place_tables(header, reader->part->stream.stored, reader->decoder))
+        return fail_memory(error);
     return status;
 }
 

@@ -1,6 +1,9 @@
 /* Android's simpleperf: its symbols and event names. */
+#include <sys/mman.h>
+
 #include "base/error.h"
 #include "perfdata/dialects.h"
+#include "perfdata/stream.h"
 
 /* Event names */
 
@@ -73,7 +76,9 @@ static int read_file(perch_header *header, struct cursor bytes, perch_error *err
 
     struct symbol_file file = place_file(path, place);
     struct name_table *table = symbol_file_begin(header, &file);
-    if (!table)
+    bool is_placed = place.type != FILE_TYPE_ELF || place.first_offset != UINT64_MAX;
+    struct unplaced_table unplaced = {table, place.first_vaddr};
+    if (!table || (!is_placed && !vec_push(&header->unplaced_tables, unplaced)))
         return fail_memory(error);
     for (; count; count--) {
         uint64_t vaddr = cursor_u64(&symbols);
@@ -83,6 +88,43 @@ static int read_file(perch_header *header, struct cursor bytes, perch_error *err
     }
     name_table_finish(table);
     return 0;
+}
+
+/* Old recorders take a file's executable mapping to start at its first vaddr. */
+static void place_table(struct map *by_path, const perch_record *record) {
+    const perch_record_mmap *mapping = record->mmap;
+    bool is_code = record->type == PERF_RECORD_MMAP ? !(record->misc & PERF_RECORD_MISC_MMAP_DATA)
+                                                    : mapping->protection & PROT_EXEC;
+    uint64_t hash = hash_bytes(mapping->path, strlen(mapping->path));
+    const struct unplaced_table *unplaced = map_get_pointer(by_path, hash);
+    if (!is_code || !unplaced || mapping->protection & SIMPLEPERF_PROT_JIT)
+        return;
+    uint64_t bias = mapping->offset - unplaced->first_vaddr;
+    vec_each (entry, &unplaced->table->entries) {
+        entry->start += bias;
+        entry->end += bias;
+        entry->function_start += bias;
+    }
+    name_table_finish(unplaced->table);
+    map_remove(by_path, hash);
+}
+
+bool simpleperf_place_tables(perch_header *header, struct cursor records, struct decoder *decoder) {
+    CLEANUP(map_free) struct map by_path = {0};
+    vec_each (unplaced, &header->unplaced_tables) {
+        const char *path = unplaced->table->key.path;
+        if (!map_put_pointer(&by_path, hash_bytes(path, strlen(path)), unplaced))
+            return false;
+    }
+    CLEANUP(stream_free) struct stream stream = stream_over(records, 0, -1);
+    for (struct frame frame; by_path.count && stream_next(&stream, &frame, NULL) > 0;) {
+        perch_record *record;
+        if ((frame.type == PERF_RECORD_MMAP || frame.type == PERF_RECORD_MMAP2) &&
+            record_decode(decoder, frame.bytes, frame.size, &record, NULL) >= 0)
+            place_table(&by_path, record);
+    }
+    vec_free(&header->unplaced_tables);
+    return true;
 }
 
 /* The newer section says the same in protobuf. */

@@ -1,4 +1,5 @@
 /* From a dialect's list of symbols to a name table. */
+#include "binary/demangle.h"
 #include "perfdata/dialects.h"
 
 struct name_table *symbol_file_begin(perch_header *header, const struct symbol_file *file) {
@@ -10,7 +11,7 @@ struct name_table *symbol_file_begin(perch_header *header, const struct symbol_f
     return table && header_add_name_table(header, table) ? table : NULL;
 }
 
-/* The dialects store demangled names whole, and perch shows functions without parameters. Those
+/* hiperf stores demangled names whole, and perch shows functions without parameters. Those
  * are the last pair of brackets, if nothing but qualifiers follows it. */
 static size_t length_without_parameters(struct span name) {
     const char *close = memrchr(name.start, ')', name.length);
@@ -29,8 +30,13 @@ static size_t length_without_parameters(struct span name) {
 }
 
 bool symbol_file_add(struct name_table *table, uint64_t offset, uint64_t size, struct span name) {
-    AUTO_FREE char *function = strndup(name.start, length_without_parameters(name));
+    if (!name.length)
+        return true;
+    AUTO_FREE char *stored = strndup(name.start, length_without_parameters(name));
+    if (!stored)
+        return false;
+    struct demangled buffer;
+    struct name_frame frame = {demangle(stored, &buffer)};
     struct name_entry entry = {offset, offset + size, offset, .frame_count = 1};
-    return !name.length ||
-           (function && name_table_add(table, entry, &(struct name_frame){function}));
+    return name_table_add(table, entry, &frame);
 }

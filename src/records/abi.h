@@ -24,6 +24,9 @@ enum {
     HIPERF_CALLSTACK = 0x7fffffff, /* declared by hiperf, and never written */
 };
 
+/* In a mapping's protection: it is JIT code, and its file's symbols go by ip. */
+enum { SIMPLEPERF_PROT_JIT = 0x4000 };
+
 static inline bool is_simpleperf_type(uint32_t type) {
     return type >= SIMPLEPERF_FIRST_TYPE && type <= SIMPLEPERF_LAST_TYPE;
 }

@@ -65,19 +65,19 @@ class Facts(Case):
         for path in lists:
             with self.subTest(path.name):
                 lines = path.read_text().splitlines()
-                expected = {tuple(line.split(" ", 1)) for line in lines}
+                expected = {tuple(line.split(" ", 1)) for line in lines if line[0] != " "}
                 found = {(entry["build_id"].ljust(40, "0"), entry["path"])
                          for entry in self.describe(path.with_suffix(""))["build_ids"]}
                 self.assertEqual(found, {(id.ljust(40, "0"), file) for id, file in expected})
 
     def leaves(self, name, *flags):
-        """The weight of each sampled function, with no binaries at hand."""
+        """The weight of each sampled function, or else binary, with no binaries at hand."""
         text = self.perch("export", "-f", "folded", "-i", CORPUS / name, *self.nothing_at_hand,
                           *flags).stdout
         weights = Counter()
         for line in text.splitlines():
             stack, weight = line.rsplit(" ", 1)
-            weights[stack.split(";")[-1]] += int(weight)
+            weights[stack.split(";")[-1].split("+0x")[0]] += int(weight)
         return weights
 
     def test_hiperf_report(self):
@@ -85,10 +85,21 @@ class Facts(Case):
         report = (CORPUS / "hiperf/report_test_i.txt").read_text()
         for count, function in re.findall(r"^ *[\d.]+% +(\d+) \S+ \d+ \d+ \S+ +(.*?) *$", report,
                                           re.MULTILINE):
-            expected[re.sub(r"^/.*/|\(.*", "", function)] += int(count)
+            expected[re.sub(r"^/.*/|\(.*|\+0x.*", "", function)] += int(count)
         self.assertEqual(sum(expected.values()), FACTS["hiperf/report_test.data"]["period_sum"])
         self.assertEqual(self.leaves("hiperf/report_test.data"), expected)
 
     def test_simpleperf_symbols(self):
         leaves = self.leaves("simpleperf/runtest_two_functions_arm64_perf.data")
         self.assertEqual({name for name, _ in leaves.most_common(2)}, {"Function1", "Function2"})
+
+    def test_simpleperf_symbols_are_placed(self):
+        """Old files say where symbols lie only by their mappings, and JIT symbols go by ip."""
+        for name, binary in (("perf_with_symbols_for_nonzero_minvaddr_dso.data", "libc.so"),
+                             ("perf_with_kernel_symbols_available_true.data", "libbinder.so"),
+                             ("perf_with_jit_symbol.data", "perf.data_jit_app_cache:15480-17544")):
+            with self.subTest(name):
+                info = self.describe(CORPUS / "simpleperf" / name)
+                self.assertIn(binary, [Path(file["path"]).name for file in info["mapped_files"]])
+                self.assertNotIn(binary, [entry["name"] for entry in info["quality"]["binaries"]
+                                          if entry["unnamed"]])
