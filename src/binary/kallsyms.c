@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/threads.h"
 #include "binary/search.h"
 #include "binary/symbols.h"
 
@@ -95,9 +96,11 @@ static bool finish_symbols(struct symbols *symbols) {
     return true;
 }
 
-static bool read_lines(struct kallsyms *kallsyms, FILE *file, const char *anchor) {
+static bool read_lines(struct kallsyms *kallsyms, FILE *file, const struct binary *kernel) {
+    const char *anchor = kernel->key.anchor;
     char text[LONGEST_LINE];
-    for (struct line line; fgets_unlocked(text, sizeof text, file);) {
+    while (!kernel->state->set->is_closing && fgets_unlocked(text, sizeof text, file)) {
+        struct line line;
         if (!parse_line(text, &line))
             continue;
         if (anchor && !kallsyms->anchor_ip && span_equals(line.name, anchor))
@@ -129,7 +132,7 @@ static FILE *open_given(struct binary *kernel, const char *path) {
     return file;
 }
 
-/* perf's copy comes before /proc/kallsyms, which the kernel takes some 50 ms to write out. */
+/* perf's copy comes before /proc/kallsyms, which is slow to read. */
 static FILE *open_list(struct binary *kernel, struct kallsyms *kallsyms) {
     const struct binary_search *search = &kernel->state->set->search;
     if (search->kallsyms)
@@ -154,7 +157,7 @@ struct kallsyms *kallsyms_read(struct binary *kernel) {
     FILE *file = ok ? open_list(kernel, kallsyms) : NULL;
     if (file) {
         setvbuf(file, buffer, _IOFBF, READ_SIZE);
-        ok = read_lines(kallsyms, file, kernel->key.anchor);
+        ok = read_lines(kallsyms, file, kernel);
         fclose(file);
     }
     if (!ok) {
@@ -177,6 +180,27 @@ void kallsyms_free(struct kallsyms *kallsyms) {
     symbols_free(&kallsyms->core);
     arena_free(&kallsyms->names);
     free(kallsyms);
+}
+
+static void *read_for_later(void *argument) {
+    struct binary *kernel = argument;
+    LOCKED(&kernel->state->names_lock);
+    if (!kernel->state->kallsyms)
+        kernel->state->kallsyms = kallsyms_read(kernel);
+    return NULL;
+}
+
+void kallsyms_read_ahead(struct binary *kernel) {
+    struct binary_set *set = kernel->state->set;
+    /* Without the thread, the first address to be named has the list read. */
+    if (!set->reads_ahead)
+        set->reads_ahead = thread_start(&set->reader, read_for_later, kernel) == 0;
+}
+
+void kallsyms_stop_reading(struct binary_set *set) {
+    set->is_closing = true;
+    if (set->reads_ahead)
+        pthread_join(set->reader, NULL);
 }
 
 static const struct symbol *find_in_any_module(struct kallsyms *kallsyms, uint64_t ip) {

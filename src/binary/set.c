@@ -38,6 +38,7 @@ static void free_state(struct binary_state *state) {
 void binary_set_free(struct binary_set *set) {
     if (!set)
         return;
+    kallsyms_stop_reading(set);
     vec_each (binary, &set->binaries)
         free_state((*binary)->state);
     vec_each (warning, &set->warnings)
@@ -145,6 +146,8 @@ struct binary *binary_set_intern(struct binary_set *set, const struct binary_key
             return NULL;
     if (key->kind == BINARY_KERNEL)
         set->kernel = binary;
+    if (key->kind == BINARY_KERNEL && key->anchor_ip && set->search.live)
+        kallsyms_read_ahead(binary);
     return binary;
 }
 

@@ -22,6 +22,10 @@ struct binary_set {
     VEC(const struct name_table *) tables;
     _Atomic(struct binary *) kernel; /* the newest, whose kallsyms name the modules too */
 
+    bool reads_ahead; /* whether `reader` was started */
+    pthread_t reader;
+    atomic_bool is_closing; /* has it give up */
+
     atomic_bool debuginfod_failed;
 
     pthread_mutex_t warnings_lock;
