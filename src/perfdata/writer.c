@@ -155,14 +155,14 @@ void perch_writer_close(perch_writer *writer) {
     free(writer);
 }
 
-static int pack_chunk(perch_writer *writer, const char *bytes, size_t size) {
+static int pack_chunk(perch_writer *writer, const char *bytes, size_t size, ZSTD_EndDirective end) {
     struct out *records = &writer->records;
     char *room = out_room(records, RECORD_MAX_SIZE);
     if (!room)
         return -ENOMEM;
     ZSTD_inBuffer plain = {bytes, size};
     ZSTD_outBuffer packed = {room + RECORD_HEADER_SIZE, RECORD_MAX_SIZE - RECORD_HEADER_SIZE};
-    if (ZSTD_compressStream2(writer->zstd, &packed, &plain, ZSTD_e_flush) != 0)
+    if (ZSTD_compressStream2(writer->zstd, &packed, &plain, end) != 0)
         return -ENOMEM;
     out_record_header(records, PERCH_RECORD_COMPRESSED, 0, RECORD_HEADER_SIZE + packed.pos);
     records->size += packed.pos;
@@ -172,13 +172,13 @@ static int pack_chunk(perch_writer *writer, const char *bytes, size_t size) {
 }
 
 /* Moves the records that wait to be compressed into chunks. */
-static int pack(perch_writer *writer) {
+static int pack(perch_writer *writer, ZSTD_EndDirective end) {
     struct out *plain = &writer->plain;
     int status = plain->status;
     size_t chunks = (plain->size + CHUNK_INPUT_SIZE - 1) / CHUNK_INPUT_SIZE;
     for (size_t done = 0; chunks && status >= 0; chunks--) {
         size_t size = (plain->size - done) / chunks;
-        status = pack_chunk(writer, plain->bytes + done, size);
+        status = pack_chunk(writer, plain->bytes + done, size, chunks == 1 ? end : ZSTD_e_flush);
         done += size;
     }
     plain->size = 0;
@@ -189,7 +189,7 @@ int perch_writer_flush(perch_writer *writer, perch_error *error) {
     int status = check_open(writer, error);
     if (status < 0)
         return status;
-    status = pack(writer);
+    status = pack(writer, ZSTD_e_flush);
     if (status >= 0 && (writer->records.size || writer->records.status))
         status = writer->mode->store_records(writer);
     writer->records.size = 0;
@@ -221,7 +221,7 @@ static int find_stored_event(perch_writer *writer, const perch_record *record,
 
 /* perf reads its own records, and above all their payloads, only from outside the chunks. */
 static int write_plainly(perch_writer *writer, const perch_record *record, perch_error *error) {
-    int status = check(writer, pack(writer), error);
+    int status = check(writer, pack(writer, ZSTD_e_flush), error);
     size_t start = writer->records.size;
     if (status >= 0)
         status = record_encode(record, NULL, &writer->records, error);
@@ -268,8 +268,19 @@ int perch_writer_end_round(perch_writer *writer, perch_error *error) {
     return flush_if_full(writer, error);
 }
 
+/* Some decoders hold back the tail of a frame that never ends. The last chunk must not be empty. */
+static int end_compression(perch_writer *writer) {
+    if (writer->plain_total && !writer->plain.size)
+        out_record_header(&writer->plain, PERCH_RECORD_FINISHED_ROUND, 0, RECORD_HEADER_SIZE);
+    return pack(writer, ZSTD_e_end);
+}
+
 int perch_writer_finish(perch_writer *writer, perch_error *error) {
-    int status = perch_writer_flush(writer, error);
+    int status = check_open(writer, error);
+    if (status >= 0)
+        status = check(writer, end_compression(writer), error);
+    if (status >= 0)
+        status = perch_writer_flush(writer, error);
     if (status < 0)
         return status;
     writer->is_finished = true;

@@ -12,7 +12,7 @@ struct decoder *decoder_new(const struct event_list *events, bool big_endian);
 void decoder_free(struct decoder *decoder);
 
 /* Decodes one whole record. The result points into `bytes`, and lasts until the next call. */
-int record_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, perch_record **record,
+int record_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, perch_record **result,
                   perch_error *error);
 
 /* Only the time of a record, cheaply. Returns false if it has none, or a stand-in of 0 or ~0. */

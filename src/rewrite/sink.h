@@ -19,7 +19,7 @@ struct sink;
 /* Writes the header of `samples` to `fd`, which stays open. `name` is for messages. `samples`
  * outlives the sink. */
 int sink_open(int fd, const char *name, perch_samples *samples, const struct sink_options *options,
-              struct sink **sink, perch_error *error);
+              struct sink **result, perch_error *error);
 
 /* Does not finish. What was flushed stays readable. */
 void sink_close(struct sink *sink);

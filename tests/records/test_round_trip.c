@@ -55,6 +55,7 @@ struct pair {
     const perch_record *decoded;
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are paths to members. */
 #define VALUE(member, value)                                                                       \
     do {                                                                                           \
         if (pair->decoded)                                                                         \
@@ -384,6 +385,8 @@ static void thread_map(struct pair *pair) {
     ITEMS(member, pair->made->count_member);                                                       \
     for (size_t i = 0; i < pair->made->count_member; i++)                                          \
     VALUE(member[i], (int32_t)(any(pair->maker) % 9) * 1000 - 1)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void cpu_map(struct pair *pair) {
     CPUS(cpu_map->cpus, cpu_map->count);

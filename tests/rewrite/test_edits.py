@@ -57,6 +57,16 @@ class Converting(Made):
                 self.assertEqual(start.startswith(b"2ELIFREP"), "big" in flags)
                 self.assertEqual(16 in start, "--pipe" in flags)
 
+    def test_compression_leaves_no_chunk_open(self):
+        self.rewrite(self.DATA, "-z", "--pipe")
+        data, at, frame = (self.folder / "perf.data").read_bytes(), 16, b""
+        while at < len(data):
+            kind, _, size = struct.unpack_from("=IHH", data, at)
+            frame += data[at + 8:at + size] if kind == made.COMPRESSED else b""
+            at += size
+        plain = self.run_command("zstd", "-dc", input=frame, text=False).stdout
+        self.assertTrue(self.DATA.endswith(plain) and plain)
+
     def test_pipes_in_and_out(self):
         result = self.perch("rewrite", "-i", "-", "-o", "-", input=self.DATA, text=False)
         (self.folder / "perf.data").write_bytes(result.stdout)
