@@ -94,6 +94,10 @@ struct output output_open(const char *path);
 /* Keeps the file if `status` is not negative. Returns the exit status, as exit_status does. */
 int output_close(struct output *output, int status, const perch_error *error);
 
+/* Opens one of a series of workloads, each with our signals and limits as we got them. An empty
+ * command gives NULL. */
+int open_workload(char **command, perch_workload **workload, perch_error *error);
+
 /* For commands that measure. Call it after opening the workload, which may be NULL, so that it
  * keeps our signals and limits as we got them. It raises the descriptor limit. From then on Ctrl-C,
  * SIGTERM and their like reach the workload once, and call `stop`, which may be NULL, in a signal

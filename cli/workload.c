@@ -18,18 +18,37 @@ static void on_ending_signal(int number, siginfo_t *info, void *context) {
         stop_measuring();
 }
 
-static void raise_descriptor_limit(void) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
+/* What exec would pass on to a workload, as it was before we changed it. */
+static struct {
+    bool is_saved;
+    struct rlimit descriptors;
+    sighandler_t on_broken_pipe, on_large_file;
+} inherited;
+
+static void change_inherited(void) {
+    getrlimit(RLIMIT_NOFILE, &inherited.descriptors);
+    rlim_t most = inherited.descriptors.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
+    /* A closed pipe and a file at its limit are to be failed writes, and the exit status ours. */
+    inherited.on_broken_pipe = signal(SIGPIPE, SIG_IGN);
+    inherited.on_large_file = signal(SIGXFSZ, SIG_IGN);
+    inherited.is_saved = true;
+}
+
+int open_workload(char **command, perch_workload **workload, perch_error *error) {
+    if (inherited.is_saved) {
+        setrlimit(RLIMIT_NOFILE, &inherited.descriptors);
+        signal(SIGPIPE, inherited.on_broken_pipe);
+        signal(SIGXFSZ, inherited.on_large_file);
     }
+    *workload = NULL;
+    return *command ? perch_workload_open((const char *const *)command, NULL, workload, error) : 0;
 }
 
 void prepare_to_measure(const perch_workload *workload, void (*stop)(void)) {
     workload_pid = workload ? perch_workload_pid(workload) : 0;
     stop_measuring = stop;
-    raise_descriptor_limit();
+    change_inherited();
     struct sigaction ending = {.sa_sigaction = on_ending_signal,
                                .sa_flags = SA_SIGINFO | SA_RESTART};
     sigaction(SIGINT, &ending, NULL);
@@ -37,9 +56,6 @@ void prepare_to_measure(const perch_workload *workload, void (*stop)(void)) {
     sigaction(SIGQUIT, &ending, NULL);
     if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* under nohup it stays ignored */
         sigaction(SIGHUP, &ending, NULL);
-    /* A closed pipe and a file at its limit are to be failed writes, and the exit status ours. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
 }
 

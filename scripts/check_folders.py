@@ -19,6 +19,7 @@ USES: dict[str, list[str]] = {
     "samples": ["machine", "unwind", "perfdata"],
     "rewrite": ["samples"],
     "capture": ["kernel", "rewrite"],
+    "stat": ["capture"],
     "profile": ["samples"],
     "export": ["profile"],
 }

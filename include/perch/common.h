@@ -43,6 +43,7 @@ typedef enum perch_reason {
     PERCH_UNSUPPORTED,     /* -EOPNOTSUPP: this kernel, CPU or version of perch lacks it */
     PERCH_NOT_PERMITTED,   /* -EACCES: the kernel refused */
     PERCH_NO_SAMPLES,      /* -ENODATA: nothing to show */
+    PERCH_CONFLICT,        /* -EEXIST: there may be only one, and there is one already */
 } perch_reason;
 
 typedef struct perch_error {

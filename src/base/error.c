@@ -22,6 +22,7 @@ static const struct {
     [PERCH_UNSUPPORTED] = {"unsupported", EOPNOTSUPP},
     [PERCH_NOT_PERMITTED] = {"not permitted", EACCES},
     [PERCH_NO_SAMPLES] = {"no samples", ENODATA},
+    [PERCH_CONFLICT] = {"conflict", EEXIST},
 };
 
 const char *perch_reason_name(perch_reason reason) {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define HEX_DIGITS "0123456789abcdef"
+#define UTF8_BOM "\xef\xbb\xbf"
 
 static inline bool text_equal(const char *a, const char *b) {
     return strcmp(a, b) == 0;

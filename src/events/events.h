@@ -59,8 +59,8 @@ struct perch_events {
     VEC(struct event_spec) specs;
     VEC(const char *) names; /* by public number */
 
-    VEC(struct event_spec) parts; /* the specs in the order of their events, before grouping */
-    size_t last_group;            /* the number of its first event */
+    /* The same, before groups are split by PMU. Here, `leader` is a position in `parts`. */
+    VEC(struct event_spec) parts;
 
     const char *sysfs, *tracefs; /* the latter is NULL until it is needed */
     bool is_this_machine;

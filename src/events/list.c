@@ -186,11 +186,36 @@ int events_make_group(perch_events *events, size_t first, size_t end, perch_erro
         return fail_memory(error);
 
     truncate_specs(events, first);
-    events->last_group = first;
+    for (size_t i = start; i < start + group.count; i++)
+        events->parts.items[i].leader = (uint32_t)start;
     if (!lanes)
         add_lane(events, &group, NULL, true);
     for (size_t i = 0, lane = 0; i < group.count; i++)
         if (starts_lane(&group, i))
             add_lane(events, &group, &group.parts[i], lane++ == 0);
     return 0;
+}
+
+size_t events_last_group(const perch_events *events) {
+    return events->parts.items[vec_last(&events->parts)->leader].index;
+}
+
+size_t events_group_end(const perch_events *events, size_t first) {
+    size_t start = events_first_part(events, first), end = start;
+    while (end < events->parts.count && events->parts.items[end].leader == start)
+        end++;
+    return events->parts.items[end - 1].index + 1;
+}
+
+int events_borrow_group(perch_events *events, const perch_events *source, size_t first, size_t end,
+                        perch_error *error) {
+    size_t count = events->names.count, end_part = events_first_part(source, end);
+    int status = 0;
+    for (size_t i = events_first_part(source, first); status == 0 && i < end_part; i++) {
+        const struct event_spec *part = &source->parts.items[i];
+        status = events_add_part(events, part, error);
+        if (status == 0 && (i + 1 == end_part || part[1].index != part->index))
+            status = events_end_event(events, error);
+    }
+    return status < 0 ? status : events_make_group(events, count, events->names.count, error);
 }

@@ -19,6 +19,16 @@ int events_end_event(perch_events *events, perch_error *error);
 /* Makes one group of the events from number `first` up to `end`. No later one is grouped yet. */
 int events_make_group(perch_events *events, size_t first, size_t end, perch_error *error);
 
+/* The number of the first event of the last group. The list is not empty. */
+size_t events_last_group(const perch_events *events);
+
+/* The number after the last event of the group that starts with number `first`. */
+size_t events_group_end(const perch_events *events, size_t first);
+
+/* Appends a group of another list, which must outlive this one. */
+int events_borrow_group(perch_events *events, const perch_events *source, size_t first, size_t end,
+                        perch_error *error);
+
 /* Takes back the events from number `count` on, with any parts that have no event yet. */
 void events_truncate(perch_events *events, size_t count);
 

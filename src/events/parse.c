@@ -50,13 +50,11 @@ static int parse_list(struct parser *parser) {
 }
 
 int perch_events_parse(perch_events *events, const char *text, perch_error *error) {
-    size_t count = events->names.count, last_group = events->last_group;
+    size_t count = events->names.count;
     struct parser parser = {.events = events, .text = text, .at = text, .error = error};
     int status = parse_list(&parser);
     arena_free(&parser.scratch);
-    if (status < 0) {
+    if (status < 0)
         events_truncate(events, count);
-        events->last_group = last_group;
-    }
     return status;
 }

@@ -12,6 +12,9 @@ struct tally {
     uint64_t count, enabled, running, lost;
 };
 
+/* The count, scaled up to all the time that it was enabled. */
+uint64_t tally_scaled(const struct tally *tally);
+
 /* A counter in one place. */
 struct slot {
     int fd; /* -1 where the event does not apply, or the thread had ended */

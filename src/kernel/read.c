@@ -99,14 +99,14 @@ static struct tally since_reset(const struct slot *slot) {
                           now->running - then->running, now->lost - then->lost};
 }
 
-static uint64_t scaled(const struct tally *tally) {
+uint64_t tally_scaled(const struct tally *tally) {
     if (tally->running >= tally->enabled || !tally->running)
         return tally->count;
     return (uint64_t)((double)tally->count * (double)tally->enabled / (double)tally->running + 0.5);
 }
 
 static inline void add_tally(perch_reading *reading, const struct tally *tally) {
-    reading->value += scaled(tally);
+    reading->value += tally_scaled(tally);
     reading->count += tally->count;
     reading->time_enabled += tally->enabled;
     reading->time_running += tally->running;

@@ -1,0 +1,84 @@
+/* Counting events for people and scripts: what `perch stat` and `perch list` print.
+ * For counts as numbers, see <perch/counter.h>. */
+#ifndef PERCH_STAT_H
+#define PERCH_STAT_H
+
+#include <perch/target.h>
+
+PERCH_BEGIN_DECLS
+
+/* What gets a line of its own for each event. */
+typedef enum perch_split {
+    PERCH_SPLIT_NONE,
+    PERCH_SPLIT_BY_THREAD, /* needs `pids` or `tids` */
+    PERCH_SPLIT_BY_CPU,    /* this and the next two need all tasks as the target */
+    PERCH_SPLIT_BY_CORE,
+    PERCH_SPLIT_BY_SOCKET,
+} perch_split;
+
+typedef struct perch_stat perch_stat;
+
+/* What it points to must outlive the handle. A list is separated by commas. */
+typedef struct perch_stat_options {
+    size_t size;
+    const perch_listener *listener;
+
+    /* What to count. */
+    const char *events; /* in perf's syntax; by default, perf's usual ones */
+    unsigned detail;    /* 1 to 3 add more and more cache events */
+    bool no_events;     /* only take the time */
+    bool user_only, kernel_only;
+    const char *filter; /* for the tracepoints, in ftrace's syntax */
+
+    /* Where. With none of the targets it is the command, and without that either, all CPUs. */
+    const char *const *command; /* the words of the workloads to come; ends with NULL */
+    const char *pids, *tids;
+    const char *cpus; /* as "0,2-3" */
+    bool all_cpus;
+    const char *cgroups;      /* one for all events, or a list with one, or none, for each */
+    const char *each_cgroup;  /* a list: count every event in each of these */
+    bool no_inherit;
+
+    /* When. */
+    unsigned delay_ms, timeout_ms;
+    unsigned interval_ms, interval_count; /* print this often, and at most this many times */
+
+    /* How to print. The layouts are perf's. */
+    perch_split split;
+    const char *separator; /* gives CSV */
+    bool json;             /* gives JSON Lines */
+    bool group_digits;
+    bool no_scale; /* leave a multiplexed count as it is */
+} perch_stat_options;
+
+/* The results go to `fd`, which stays open. */
+PERCH_API int perch_stat_open(const perch_stat_options *options, int fd, perch_stat **stat,
+                              perch_error *error);
+PERCH_API void perch_stat_close(perch_stat *stat);
+
+/* Starts the workload, which is NULL if there is no command, and counts until it or the target
+ * ends or the time is up. Each interval is written as it ends. */
+PERCH_API int perch_stat_run(perch_stat *stat, perch_workload *workload, perch_error *error);
+
+/* Ends this run and any later one. It may be called from a signal handler. */
+PERCH_API void perch_stat_stop(perch_stat *stat);
+
+/* Writes the totals, unless there were intervals. After several runs they are means with their
+ * spread. */
+PERCH_API int perch_stat_finish(perch_stat *stat, perch_error *error);
+
+typedef struct perch_list_options {
+    size_t size;
+    const perch_listener *listener;
+    /* Ends with NULL. Each is a kind (hardware, software, cache, pmu, vendor, tracepoint), a shell
+     * pattern or a part of a name. By default, every event is listed. */
+    const char *const *patterns;
+    bool json;
+} perch_list_options;
+
+/* Writes the events that this machine has names for to `fd`, and marks those that do not open. */
+PERCH_API int perch_list(const perch_list_options *options, int fd, perch_error *error);
+
+PERCH_END_DECLS
+
+#endif

@@ -1,0 +1,18 @@
+/* Waiting for a measurement to end. */
+#pragma once
+
+#include <perch/counter.h>
+#include <stdatomic.h>
+
+#define NO_DEADLINE UINT64_MAX
+#define NS_PER_MS UINT64_C(1000000)
+
+/* The first two may be NULL. */
+struct watch {
+    perch_workload *workload;
+    const perch_counters *counters;
+    const atomic_bool *stop;
+};
+
+/* Returns 1 when the command or the target has ended or `stop` is set, and 0 at the deadline. */
+int watch_until(const struct watch *watch, uint64_t deadline_ns, perch_error *error);
