@@ -25,12 +25,14 @@ static void stop_running(void) {
 }
 
 /* Returns the command. */
-static char **read_flags(perch_stat_options *options, struct wishes *wishes, int argc, char **argv) {
+static char **read_flags(perch_stat_options *options, struct wishes *wishes, int argc,
+                         char **argv) {
     const struct flag flags[] = {
         {'e', "event", "EVENTS", FLAG_LIST, &options->events, "what to count; see `perch list`"},
         {'d', "detailed", NULL, FLAG_MANY, &wishes->details, "add cache events; up to -ddd"},
         {'n', "null", NULL, FLAG_ON, &options->no_events, "only take the time"},
-        {0, "filter", "FILTER", FLAG_TEXT, &options->filter, "for the tracepoints, as in 'fd == 1'"},
+        {0, "filter", "FILTER", FLAG_TEXT, &options->filter,
+         "for the tracepoints, as in 'fd == 1'"},
         {0, "all-user", NULL, FLAG_ON, &options->user_only, "user space only"},
         {0, "all-kernel", NULL, FLAG_ON, &options->kernel_only, "the kernel only"},
 
@@ -42,11 +44,14 @@ static char **read_flags(perch_stat_options *options, struct wishes *wishes, int
         {0, "for-each-cgroup", "NAMES", FLAG_LIST, &options->each_cgroup, "all events in each"},
         {'i', "no-inherit", NULL, FLAG_ON, &options->no_inherit, "not new threads and children"},
 
-        {'r', "repeat", "N", FLAG_UNSIGNED, &wishes->repeats, "mean and spread of N runs; 0 runs until Ctrl-C"},
+        {'r', "repeat", "N", FLAG_UNSIGNED, &wishes->repeats,
+         "mean and spread of N runs; 0 runs until Ctrl-C"},
         {'D', "delay", "MILLISECONDS", FLAG_UNSIGNED, &options->delay_ms, "start late"},
         {0, "timeout", "MILLISECONDS", FLAG_UNSIGNED, &options->timeout_ms, "stop after this long"},
-        {'I', "interval-print", "MILLISECONDS", FLAG_UNSIGNED, &options->interval_ms, "print this often"},
-        {0, "interval-count", "N", FLAG_UNSIGNED, &options->interval_count, "stop after N of those"},
+        {'I', "interval-print", "MILLISECONDS", FLAG_UNSIGNED, &options->interval_ms,
+         "print this often"},
+        {0, "interval-count", "N", FLAG_UNSIGNED, &options->interval_count,
+         "stop after N of those"},
 
         {'A', "no-aggr", NULL, FLAG_ON, &wishes->by_cpu, "a line for each CPU"},
         {0, "per-core", NULL, FLAG_ON, &wishes->by_core, "for each core"},
@@ -90,7 +95,9 @@ static struct output open_results(const perch_stat_options *options, const struc
     if (strcmp(wishes->path, "-") == 0 || !(wishes->appends || options->interval_ms))
         output = output_open(wishes->path);
     else
-        output.fd = open(wishes->path, O_WRONLY | O_CREAT | O_CLOEXEC | (wishes->appends ? O_APPEND : O_TRUNC), 0666);
+        output.fd =
+            open(wishes->path,
+                 O_WRONLY | O_CREAT | O_CLOEXEC | (wishes->appends ? O_APPEND : O_TRUNC), 0666);
     if (output.fd < 0) {
         say("cannot write %s: %s", wishes->path, strerror(errno));
         exit(EXIT_FAILURE);
@@ -142,5 +149,6 @@ static int run(int argc, char **argv) {
     return is_wrong_call ? EXIT_USAGE : failure ? failure : status;
 }
 
-const struct command stat_command = {"stat", "[--] [COMMAND [ARGUMENTS]]",
-                                     "Count events in a command, running tasks or the whole machine", run};
+const struct command stat_command = {
+    "stat", "[--] [COMMAND [ARGUMENTS]]",
+    "Count events in a command, running tasks or the whole machine", run};

@@ -34,7 +34,8 @@ PERCH_API int perch_plan_new(const perch_events_options *options, perch_plan **p
                              perch_error *error);
 
 /* Reads a JSON file of up to 1 MiB, which may have comments. An error names the key. */
-PERCH_API int perch_plan_load(const char *path, const perch_listener *listener, perch_plan **plan, perch_error *error);
+PERCH_API int perch_plan_load(const char *path, const perch_listener *listener, perch_plan **plan,
+                              perch_error *error);
 PERCH_API void perch_plan_free(perch_plan *plan);
 
 /* `event` names one event in perf's syntax. If the plan has it already, the first stays. The

@@ -35,8 +35,8 @@ typedef struct perch_stat_options {
     const char *pids, *tids;
     const char *cpus; /* as "0,2-3" */
     bool all_cpus;
-    const char *cgroups;      /* one for all events, or a list with one, or none, for each */
-    const char *each_cgroup;  /* a list: count every event in each of these */
+    const char *cgroups;     /* one for all events, or a list with one, or none, for each */
+    const char *each_cgroup; /* a list: count every event in each of these */
     bool no_inherit;
 
     /* When. */

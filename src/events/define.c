@@ -69,8 +69,7 @@ int perch_events_add(perch_events *events, const perch_event_definition *definit
     size_t first = loaded.joins_group ? events_last_group(events) : index;
     status = add_defined(events, &loaded, error);
     if (status == 0)
-        status = events_make_group(events, first,
-                                   index + 1, error);
+        status = events_make_group(events, first, index + 1, error);
     if (status < 0)
         events_truncate(events, index);
     return status;

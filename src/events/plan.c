@@ -9,7 +9,8 @@
 #include "events/list.h"
 #include "events/modifiers.h"
 
-const char *const plan_flag_names[PLAN_FLAG_COUNT] = {"os", "user", "pc", "timebase", "last_branch"};
+const char *const plan_flag_names[PLAN_FLAG_COUNT] = {"os", "user", "pc", "timebase",
+                                                      "last_branch"};
 
 enum { NEED_A_RATE = PERCH_PLAN_PC | PERCH_PLAN_TIMEBASE | PERCH_PLAN_LAST_BRANCH };
 
@@ -148,7 +149,9 @@ int perch_plan_describe(const perch_plan *plan, char *text, size_t size) {
 static void apply_entry(struct event_spec *spec, const perch_plan_entry *entry) {
     unsigned levels = entry->flags & (PERCH_PLAN_OS | PERCH_PLAN_USER);
     if (levels) {
-        const char *letters = levels == PERCH_PLAN_OS ? "k" : levels == PERCH_PLAN_USER ? "u" : "uk";
+        const char *letters = levels == PERCH_PLAN_OS     ? "k"
+                              : levels == PERCH_PLAN_USER ? "u"
+                                                          : "uk";
         apply_group_modifiers(&(struct parser){0}, spec, (struct word){letters});
     }
     spec->attr.period = entry->rate;
@@ -201,8 +204,9 @@ static int append_all(perch_events *events, const perch_plan *plan, unsigned par
 
 int plan_events(const perch_plan *plan, unsigned parts, perch_events **events, perch_error *error) {
     const perch_events *like = plan->events;
-    const perch_events_options options = {
-        sizeof options, .sysfs = like->is_this_machine ? NULL : like->sysfs, .tracefs = like->tracefs};
+    const perch_events_options options = {sizeof options,
+                                          .sysfs = like->is_this_machine ? NULL : like->sysfs,
+                                          .tracefs = like->tracefs};
     perch_events *list;
     int status = perch_events_new(&options, &list, error);
     if (status < 0)

@@ -87,7 +87,8 @@ static double number_of(json_object *value) {
     if (json_object_is_type(value, json_type_int) || json_object_is_type(value, json_type_double))
         return json_object_get_double(value);
     const char *text = json_object_get_string(value);
-    return text && span_to_number((struct span){text, strlen(text)}, &number) ? (double)number : NAN;
+    return text && span_to_number((struct span){text, strlen(text)}, &number) ? (double)number
+                                                                              : NAN;
 }
 
 static int read_whole(json_object *object, const char *key, uint32_t least, uint32_t most,
@@ -109,7 +110,8 @@ static int read_duration(json_object *root, uint64_t *duration_ns, perch_error *
         return 0;
     double seconds = number_of(value);
     if (!(seconds > 0 && seconds <= MAX_SECONDS))
-        return fail(error, PERCH_INVALID, "duration: expected seconds, above 0 and up to a year, not %s",
+        return fail(error, PERCH_INVALID,
+                    "duration: expected seconds, above 0 and up to a year, not %s",
                     json_object_to_json_string(value));
     *duration_ns = (uint64_t)ceil(seconds * NS_PER_SECOND);
     return 0;
@@ -237,7 +239,8 @@ static int read_settings(perch_plan *plan, json_object *root, perch_error *error
     if (status == 0)
         status = read_text(root, "output_path_prefix", arena, &settings->prefix, error);
     if (status == 0)
-        status = read_text(root, "session_result_spec_path", arena, &settings->manifest_path, error);
+        status =
+            read_text(root, "session_result_spec_path", arena, &settings->manifest_path, error);
     if (status == 0)
         status = read_whole(root, "buffer_size_in_mb", 1, MAX_BUFFER_MB, &megabytes, error);
     if (status == 0)

@@ -1,9 +1,9 @@
 #include "stat/layout.h"
 
+#include "base/clock.h"
 #include "base/escape.h"
 #include "base/json.h"
 #include "stat/metrics.h"
-#include "stat/watch.h"
 
 enum { TIME_WIDTH = 16, COUNT_WIDTH = 18, NAME_WIDTH = 32, CGROUP_WIDTH = 16, METRIC_WIDTH = 34 };
 
@@ -11,7 +11,7 @@ enum { TIME_WIDTH = 16, COUNT_WIDTH = 18, NAME_WIDTH = 32, CGROUP_WIDTH = 16, ME
 struct line {
     const double *seconds; /* an interval's end, or NULL */
     const char *label;
-    unsigned cpu_count; /* 0 unless the row stands for a core or a socket */
+    unsigned cpu_count;  /* 0 unless the row stands for a core or a socket */
     const char *absence; /* what stands in place of the value, or NULL */
     double value;
     unsigned decimals;
@@ -71,8 +71,10 @@ void out_grouped(struct out *out, double value, size_t width, unsigned decimals)
 }
 
 static size_t label_width(perch_split split) {
-    static const size_t widths[] = {[PERCH_SPLIT_BY_THREAD] = 24, [PERCH_SPLIT_BY_CPU] = 11,
-                                    [PERCH_SPLIT_BY_CORE] = 15, [PERCH_SPLIT_BY_SOCKET] = 7};
+    static const size_t widths[] = {[PERCH_SPLIT_BY_THREAD] = 24,
+                                    [PERCH_SPLIT_BY_CPU] = 11,
+                                    [PERCH_SPLIT_BY_CORE] = 15,
+                                    [PERCH_SPLIT_BY_SOCKET] = 7};
     return widths[split];
 }
 
@@ -107,7 +109,8 @@ static void print_text(struct out *out, const struct line *line,
     if (line->absence)
         out_plain_right(out, line->absence, COUNT_WIDTH);
     else
-        (options->group_digits ? out_grouped : out_fixed)(out, line->value, COUNT_WIDTH, line->decimals);
+        (options->group_digits ? out_grouped : out_fixed)(out, line->value, COUNT_WIDTH,
+                                                          line->decimals);
     out_char(out, ' ');
     out_plain_left(out, line->unit, strlen("msec"));
     out_char(out, ' ');
@@ -186,11 +189,13 @@ static void print_csv(struct out *out, const struct line *line, const perch_stat
 }
 
 static void print_json_place(struct json *json, const struct line *line, perch_split split) {
-    static const char *const keys[] = {
-        [PERCH_SPLIT_BY_THREAD] = "thread", [PERCH_SPLIT_BY_CPU] = "cpu",
-        [PERCH_SPLIT_BY_CORE] = "core", [PERCH_SPLIT_BY_SOCKET] = "socket"};
+    static const char *const keys[] = {[PERCH_SPLIT_BY_THREAD] = "thread",
+                                       [PERCH_SPLIT_BY_CPU] = "cpu",
+                                       [PERCH_SPLIT_BY_CORE] = "core",
+                                       [PERCH_SPLIT_BY_SOCKET] = "socket"};
     if (split)
-        json_string(json, keys[split], line->label + (split == PERCH_SPLIT_BY_CPU ? strlen("CPU") : 0));
+        json_string(json, keys[split],
+                    line->label + (split == PERCH_SPLIT_BY_CPU ? strlen("CPU") : 0));
     if (line->cpu_count)
         json_unsigned(json, "aggregate-number", line->cpu_count);
 }
@@ -226,7 +231,8 @@ static bool is_text(const perch_stat_options *options) {
     return !options->json && !options->separator;
 }
 
-/* As in perf, threads and CPUs are listed under each event, and events under each core or socket. */
+/* As in perf, threads and CPUs are listed under each event, and events under each core or socket.
+ */
 static void print_lines(struct out *out, const struct sheet *sheet, const double *seconds) {
     const perch_stat_options *options = sheet->options;
     size_t rows = sheet->rows.count, columns = sheet->columns.count;
@@ -235,17 +241,21 @@ static void print_lines(struct out *out, const struct sheet *sheet, const double
         size_t row = by_event ? i % rows : i / columns, column = by_event ? i / rows : i % columns;
         struct line line = make_line(sheet, &sheet->rows.items[row], column);
         line.seconds = seconds;
-        (options->json ? print_json : options->separator ? print_csv : print_text)(out, &line, options);
+        (options->json        ? print_json
+         : options->separator ? print_csv
+                              : print_text)(out, &line, options);
     }
 }
 
 void stat_print_interval(struct out *out, const struct sheet *sheet, uint64_t time_ns,
                          bool is_first) {
-    static const char *const headings[] = {"", "comm-pid", "CPU", "core            cpus ", "socket  cpus "};
+    static const char *const headings[] = {"", "comm-pid", "CPU", "core            cpus ",
+                                           "socket  cpus "};
     const perch_stat_options *options = sheet->options;
     if (is_first && is_text(options))
         out_format(out, "#%*s %-*s%*s unit events\n", TIME_WIDTH - 1, "time",
-                   (int)label_width(options->split), headings[options->split], COUNT_WIDTH, "counts");
+                   (int)label_width(options->split), headings[options->split], COUNT_WIDTH,
+                   "counts");
     const double seconds = (double)time_ns / NS_PER_SECOND;
     print_lines(out, sheet, &seconds);
 }

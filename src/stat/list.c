@@ -27,10 +27,12 @@ static const struct {
 static const char other_forms[] =
     "\nOther forms:\n"
     "  rHEX                                    A raw code from the CPU's manual\n"
-    "  PMU/TERM=VALUE,.../                     By the terms in /sys/bus/event_source/devices/PMU/format\n"
+    "  PMU/TERM=VALUE,.../                     By the terms in "
+    "/sys/bus/event_source/devices/PMU/format\n"
     "  mem:ADDRESS[/LENGTH][:rwx]              Accesses to an address\n"
     "  kprobe:FUNCTION[+OFFSET]                Calls in the kernel; kretprobe for returns\n"
-    "  uprobe:PATH:FUNCTION[+OFFSET]           Calls in a program or library; uretprobe for returns\n";
+    "  uprobe:PATH:FUNCTION[+OFFSET]           Calls in a program or library; uretprobe for "
+    "returns\n";
 
 enum { NAME_WIDTH = 39 };
 
@@ -111,7 +113,8 @@ static void print_text(struct out *out, const struct catalog_entry *entry,
     out_text(out, "  ");
     out_plain_left(out, entry->name, entry->description || problem ? NAME_WIDTH : 0);
     if (problem)
-        out_text(out, problem->reason == PERCH_NOT_PERMITTED ? " [not permitted]" : " [not supported]");
+        out_text(out,
+                 problem->reason == PERCH_NOT_PERMITTED ? " [not permitted]" : " [not supported]");
     if (entry->description) {
         out_char(out, ' ');
         out_plain(out, entry->description);

@@ -45,7 +45,8 @@ static int add_events(meter_list *meters, struct sheet *sheet, const perch_event
     for (size_t first = 0, end; status == 0 && first < perch_events_count(events); first = end) {
         end = events_group_end(events, first);
         struct span name = cgroup_of_event(cgroups, first);
-        const char *cgroup = name.length ? arena_text(&sheet->arena, name.start, name.length) : NULL;
+        const char *cgroup =
+            name.length ? arena_text(&sheet->arena, name.start, name.length) : NULL;
         if (name.length && !cgroup)
             return fail_memory(error);
         status = add_group(meters, sheet, events, first, end, cgroup, error);
@@ -58,8 +59,9 @@ int meters_lay_out(meter_list *meters, struct sheet *sheet, const perch_events *
     const char *cgroups = sheet->options->cgroups, *each = sheet->options->each_cgroup;
     size_t count = perch_events_count(events);
     if (cgroups && strchr(cgroups, ',') && cgroup_of_event(cgroups, count).length)
-        return fail(error, PERCH_INVALID, "there are more cgroups than events, which they pair up "
-                                          "with; --for-each-cgroup counts every event in each");
+        return fail(error, PERCH_INVALID,
+                    "there are more cgroups than events, which they pair up "
+                    "with; --for-each-cgroup counts every event in each");
     if (!each)
         return add_events(meters, sheet, events, cgroups ? cgroups : "", error);
     int status = 0;
@@ -82,12 +84,9 @@ void meters_free(meter_list *meters) {
 static int open_counters(struct meter *meter, const perch_stat_options *options,
                          perch_workload *workload, perch_error *error) {
     const perch_target target = {
-        sizeof target,
-        .workload = workload,
-        .pids = options->pids,
-        .tids = options->tids,
-        .cgroup = meter->cgroup,
-        .all_cpus = options->all_cpus && !meter->cgroup,
+        sizeof target,           .workload = workload,
+        .pids = options->pids,   .tids = options->tids,
+        .cgroup = meter->cgroup, .all_cpus = options->all_cpus && !meter->cgroup,
         .cpus = options->cpus,
     };
     const perch_event_options event_options = {
@@ -112,7 +111,8 @@ static int prepare_event(struct meter *meter, struct sheet *sheet, size_t event,
 
     struct sheet_column *column = &sheet->columns.items[meter->columns.items[event]];
     const char *name = perch_counters_name(meter->counters, event);
-    if (!text_equal(name, column->name) && !(column->name = arena_format(&sheet->arena, "%s", name)))
+    if (!text_equal(name, column->name) &&
+        !(column->name = arena_format(&sheet->arena, "%s", name)))
         return fail_memory(error);
     if (failure && !column->failure &&
         !(column->failure = arena_format(&sheet->arena, "%s", failure->message)))

@@ -7,8 +7,14 @@ struct code {
     uint64_t config;
 };
 
-#define HARDWARE(name) {PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name}
-#define LOADS(cache, result) {PERF_TYPE_HW_CACHE, PERCH_CACHE_CONFIG(PERF_COUNT_HW_CACHE_##cache, PERF_COUNT_HW_CACHE_OP_READ, PERF_COUNT_HW_CACHE_RESULT_##result)}
+#define HARDWARE(name)                                                                             \
+    { PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name }
+#define LOADS(cache, result)                                                                       \
+    {                                                                                              \
+        PERF_TYPE_HW_CACHE,                                                                        \
+            PERCH_CACHE_CONFIG(PERF_COUNT_HW_CACHE_##cache, PERF_COUNT_HW_CACHE_OP_READ,           \
+                               PERF_COUNT_HW_CACHE_RESULT_##result)                                \
+    }
 
 /* The units are those that scripts look for in perf's output. */
 static const struct ratio {
@@ -49,8 +55,9 @@ static double find_beside(const struct sheet *sheet, const struct sheet_row *row
                           const struct sheet_column *column, const struct code *code) {
     for (size_t i = 0; i < sheet->columns.count; i++) {
         const struct sheet_column *other = &sheet->columns.items[i];
-        bool fits = code ? has_code(other->event, *code) && covers_the_same(other->event, column->event)
-                         : is_clock_event(other->event);
+        bool fits =
+            code ? has_code(other->event, *code) && covers_the_same(other->event, column->event)
+                 : is_clock_event(other->event);
         if (fits && in_same_cgroup(other, column) && row->cells[i].value.mean > 0)
             return row->cells[i].value.mean;
     }

@@ -69,7 +69,8 @@ struct sheet_row *sheet_row_of(struct sheet *sheet, const perch_place *place) {
 
 void sheet_add_change(struct sheet_cell *cell, const perch_reading *before,
                       const perch_reading *after) {
-    const struct tally change = {after->count - before->count, after->time_enabled - before->time_enabled,
+    const struct tally change = {after->count - before->count,
+                                 after->time_enabled - before->time_enabled,
                                  after->time_running - before->time_running};
     cell->current.value += tally_scaled(&change);
     cell->current.count += change.count;

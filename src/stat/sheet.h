@@ -22,7 +22,7 @@ struct sheet_column {
     const struct event_spec *event; /* its first part */
     const char *name;               /* as it was opened */
     const char *cgroup;             /* or NULL */
-    const char *failure; /* why it is not supported, or NULL */
+    const char *failure;            /* why it is not supported, or NULL */
 };
 
 struct sheet_cell {
@@ -50,7 +50,8 @@ struct sheet {
 struct sheet_row *sheet_row_of(struct sheet *sheet, const perch_place *place);
 
 /* Adds what a counter has done between two readings. */
-void sheet_add_change(struct sheet_cell *cell, const perch_reading *before, const perch_reading *after);
+void sheet_add_change(struct sheet_cell *cell, const perch_reading *before,
+                      const perch_reading *after);
 
 /* Times that perch takes itself. */
 struct run_times {

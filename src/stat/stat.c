@@ -46,19 +46,22 @@ static const char *contradiction(const perch_stat_options *options) {
 static int add_default_events(perch_events *events, bool all_cpus, perch_error *error) {
     int status = perch_events_parse(events, all_cpus ? "cpu-clock" : "task-clock", error);
     if (status == 0)
-        status = perch_events_parse(events, "context-switches,cpu-migrations,page-faults,cycles", error);
+        status =
+            perch_events_parse(events, "context-switches,cpu-migrations,page-faults,cycles", error);
     /* Most CPUs lack these two, so their absence is not worth a line. */
     if (status == 0 && event_probe(PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_FRONTEND) == 0)
         status = perch_events_parse(events, "stalled-cycles-frontend", error);
     if (status == 0 && event_probe(PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_BACKEND) == 0)
         status = perch_events_parse(events, "stalled-cycles-backend", error);
-    return status < 0 ? status : perch_events_parse(events, "instructions,branches,branch-misses", error);
+    return status < 0 ? status
+                      : perch_events_parse(events, "instructions,branches,branch-misses", error);
 }
 
 static int choose_events(perch_stat *stat, perch_error *error) {
     static const char *const details[] = {
         "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
-        "L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-misses",
+        "L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-"
+        "misses",
         "L1-dcache-prefetches,L1-dcache-prefetch-misses",
     };
     const perch_stat_options *options = &stat->options;
@@ -89,8 +92,8 @@ static int prepare(perch_stat *stat, perch_error *error) {
     }
     /* Uncore events cannot follow a command, so as in perf it only sets the time. */
     options->all_cpus |= uncore && uncore == stat->events->specs.count && !names_tasks(options);
-    const char *problem = options->filter && !tracepoints ? "a filter needs a tracepoint"
-                                                          : contradiction(options);
+    const char *problem =
+        options->filter && !tracepoints ? "a filter needs a tracepoint" : contradiction(options);
     if (problem)
         return fail(error, PERCH_INVALID, "%s", problem);
     stat->sheet.options = options;
@@ -134,7 +137,7 @@ static uint64_t timeval_ns(struct timeval time) {
 static struct run_times read_times(void) {
     struct rusage children = {0};
     getrusage(RUSAGE_CHILDREN, &children);
-    return (struct run_times){monotonic_ns(), timeval_ns(children.ru_utime),
+    return (struct run_times){clock_ns(CLOCK_MONOTONIC), timeval_ns(children.ru_utime),
                               timeval_ns(children.ru_stime)};
 }
 
@@ -146,9 +149,9 @@ static int collect(perch_stat *stat, struct run_times *since, perch_error *error
         if (status < 0)
             return status;
     }
-    sheet_end_run(&stat->sheet,
-                  (struct run_times){now.elapsed_ns - since->elapsed_ns, now.user_ns - since->user_ns,
-                                     now.system_ns - since->system_ns});
+    sheet_end_run(&stat->sheet, (struct run_times){now.elapsed_ns - since->elapsed_ns,
+                                                   now.user_ns - since->user_ns,
+                                                   now.system_ns - since->system_ns});
     *since = now;
     return 0;
 }
@@ -161,7 +164,8 @@ static int count_intervals(perch_stat *stat, struct run_times since, uint64_t de
     bool is_last = false;
     for (uint64_t count = 1; status == 0 && !is_last; count++) {
         /* Intervals keep to their grid, and those that a slow reader has missed are merged. */
-        uint64_t end_ns = start_ns + ((monotonic_ns() - start_ns) / length_ns + 1) * length_ns;
+        uint64_t end_ns =
+            start_ns + ((clock_ns(CLOCK_MONOTONIC) - start_ns) / length_ns + 1) * length_ns;
         int ended = watch_until(&stat->watch, MIN(end_ns, deadline_ns), error);
         is_last = ended || end_ns >= deadline_ns || count == options->interval_count;
         sheet_forget_runs(&stat->sheet);
@@ -193,7 +197,7 @@ static int start(perch_stat *stat, bool counts_command, struct run_times *since,
     if (status < 0 || !delay_ns)
         return status;
     status = watch_until(&stat->watch, since->elapsed_ns + delay_ns, error);
-    since->elapsed_ns = monotonic_ns();
+    since->elapsed_ns = clock_ns(CLOCK_MONOTONIC);
     return status < 0 ? status : enable_meters(stat, error);
 }
 
@@ -201,8 +205,8 @@ static int count(perch_stat *stat, perch_error *error) {
     const perch_stat_options *options = &stat->options;
     bool counts_command = !options->all_cpus && !names_tasks(options);
     vec_each (meter, &stat->meters) {
-        int status = meter_open(meter, &stat->sheet,
-                                counts_command ? stat->watch.workload : NULL, error);
+        int status =
+            meter_open(meter, &stat->sheet, counts_command ? stat->watch.workload : NULL, error);
         if (status < 0)
             return status;
         stat->watch.counters = meter->counters;
@@ -239,7 +243,8 @@ static bool waited_in_vain(const struct sheet *sheet, size_t column) {
     return was_enabled;
 }
 
-/* One note for each kind of gap. Scripts read CSV and JSON from where notes go, so they get none. */
+/* One note for each kind of gap. Scripts read CSV and JSON from where notes go, so they get none.
+ */
 static void explain_gaps(const perch_stat *stat) {
     const perch_stat_options *options = &stat->options;
     const struct sheet_column *lacking = NULL, *starved = NULL;

@@ -15,8 +15,9 @@ int tally_open(const perch_events *events, perch_workload *workload, perch_count
     vec_each (spec, &events->specs)
         has_uncore |= spec->is_uncore;
     if (has_uncore && workload)
-        return fail(error, PERCH_INVALID, "an event of the plan counts for a whole package, so it "
-                                          "cannot follow a command; run the plan without one");
+        return fail(error, PERCH_INVALID,
+                    "an event of the plan counts for a whole package, so it "
+                    "cannot follow a command; run the plan without one");
     const perch_target target = {sizeof target, .workload = workload, .all_cpus = !workload};
     const perch_event_options options = {
         sizeof options,

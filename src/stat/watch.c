@@ -13,7 +13,7 @@ static int wait_for_command(perch_workload *workload, int timeout_ms, perch_erro
 }
 
 int watch_until(const struct watch *watch, uint64_t deadline_ns, perch_error *error) {
-    for (uint64_t now; (now = monotonic_ns()) < deadline_ns;) {
+    for (uint64_t now; (now = clock_ns(CLOCK_MONOTONIC)) < deadline_ns;) {
         if (*watch->stop)
             return 1;
         uint64_t wait_ns = MIN(deadline_ns - now, GLANCE_MS * NS_PER_MS);

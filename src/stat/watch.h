@@ -5,7 +5,6 @@
 #include <stdatomic.h>
 
 #define NO_DEADLINE UINT64_MAX
-#define NS_PER_MS UINT64_C(1000000)
 
 /* The first two may be NULL. */
 struct watch {
