@@ -96,7 +96,7 @@ int output_close(struct output *output, int status, const perch_error *error);
 
 /* Opens one of a series of workloads, each with our signals and limits as we got them. An empty
  * command gives NULL. */
-int open_workload(char **command, perch_workload **workload, perch_error *error);
+int open_next_workload(char **command, perch_workload **workload, perch_error *error);
 
 /* For commands that measure. Call it after opening the workload, which may be NULL, so that it
  * keeps our signals and limits as we got them. It raises the descriptor limit. From then on Ctrl-C,

@@ -112,7 +112,7 @@ static int count(char **command, unsigned repeats, perch_error *error) {
     int result = EXIT_SUCCESS;
     for (unsigned done = 0; (!repeats || done < repeats) && !is_interrupted(); done++) {
         perch_workload *workload;
-        int status = open_workload(command, &workload, error);
+        int status = open_next_workload(command, &workload, error);
         if (status < 0)
             return status;
         /* An interrupted command is counted to its end. */
@@ -139,14 +139,13 @@ static int run(int argc, char **argv) {
     perch_error error;
     perch_stat *stat = NULL;
     int status = perch_stat_open(&options, output.fd, &stat, &error);
-    bool is_wrong_call = status < 0 && error.reason == PERCH_INVALID;
     running = stat;
     if (status == 0)
         status = count(command, wishes.repeats, &error);
     running = NULL;
     perch_stat_close(stat);
     int failure = output_close(&output, status, &error);
-    return is_wrong_call ? EXIT_USAGE : failure ? failure : status;
+    return failure ? failure : status;
 }
 
 const struct command stat_command = {

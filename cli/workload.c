@@ -35,7 +35,7 @@ static void change_inherited(void) {
     inherited.is_saved = true;
 }
 
-int open_workload(char **command, perch_workload **workload, perch_error *error) {
+int open_next_workload(char **command, perch_workload **workload, perch_error *error) {
     if (inherited.is_saved) {
         setrlimit(RLIMIT_NOFILE, &inherited.descriptors);
         signal(SIGPIPE, inherited.on_broken_pipe);

@@ -38,6 +38,7 @@ void perch_counters_close(perch_counters *counters) {
             close_descriptor(&slot->fd);
         }
         vec_free(&counter->slots);
+        stand_in_remove(&counter->stand_in);
     }
     vec_free(&counters->all);
     places_free(&counters->places);
@@ -136,10 +137,12 @@ int counter_group_fd(const perch_counters *counters, const struct counter *membe
 
 static struct opening prepare_opening(const perch_counters *counters, const struct counter *counter,
                                       size_t place) {
-    struct opening opening = {counter->spec.part_name, counter->attr,
+    struct opening opening = {counter->spec.part_name,
+                              counter->attr,
                               &counters->places.all.items[place],
                               counter->is_everywhere ? -1 : counters->places.cgroup_fd,
-                              counter_group_fd(counters, counter, place)};
+                              counter_group_fd(counters, counter, place),
+                              counter->stand_in.id};
     /* A member that stands in for a missing leader must start as that would have. */
     const struct attr *leader = &counters->all.items[counter->spec.leader].attr;
     if (opening.group_fd < 0)
@@ -147,13 +150,29 @@ static struct opening prepare_opening(const perch_counters *counters, const stru
     return opening;
 }
 
-/* Makes `first` the leader of the members from it on. */
-static void split_group(perch_counters *counters, struct counter *first) {
-    uint32_t old = first->spec.leader, new = (uint32_t)(first - counters->all.items);
-    first->attr.flags |=
-        counters->all.items[old].attr.flags & (ATTR_DISABLED | ATTR_ENABLE_ON_EXEC);
-    for (size_t i = new; i < counters->all.count && counters->all.items[i].spec.leader == old; i++)
-        counters->all.items[i].spec.leader = new;
+static int open_again(const perch_counters *counters, const struct counter *counter, size_t place,
+                      perch_error *error) {
+    struct opening opening = prepare_opening(counters, counter, place);
+    int fd = event_open(&opening);
+    return fd >= 0 || fd == -ESRCH ? fd : fail_to_open(&opening, fd, error);
+}
+
+/* Puts each member on its own. Keeping those that were accepted together would not do: behind a
+ * disabled leader, the kernel accepts one more than it can ever run. */
+static int dissolve_group(perch_counters *counters, uint32_t leader, size_t place,
+                          perch_error *error) {
+    struct counter *all = counters->all.items;
+    for (uint32_t i = leader + 1; i < counters->all.count && all[i].spec.leader == leader; i++) {
+        all[i].spec.leader = i;
+        all[i].attr.flags |= all[leader].attr.flags & (ATTR_DISABLED | ATTR_ENABLE_ON_EXEC);
+        if (place >= all[i].slots.count || all[i].slots.items[place].fd < 0)
+            continue;
+        int *fd = &all[i].slots.items[place].fd;
+        close(*fd);
+        if ((*fd = open_again(counters, &all[i], place, error)) < 0)
+            return *fd;
+    }
+    return 0;
 }
 
 /* The first opening of a counter settles its attr. Returns a descriptor or a negative errno. */
@@ -178,19 +197,12 @@ static int open_first(perch_counters *counters, struct counter *counter, size_t 
                         counter->attr.type >= PERF_TYPE_MAX && opening.group_fd < 0;
     counter->fell_to_user = false;
     if (fd == -EINVAL && counter->spec.weak_group && opening.group_fd >= 0) {
-        split_group(counters, counter);
-        return open_first(counters, counter, place, error);
+        int status = dissolve_group(counters, counter->spec.leader, place, error);
+        return status < 0 ? status : open_first(counters, counter, place, error);
     }
     if (fd == -ESRCH)
         return fd;
     return needs_kernel ? fail_to_open(&asked, -EACCES, error) : fail_to_open(&opening, fd, error);
-}
-
-static int open_again(const perch_counters *counters, const struct counter *counter, size_t place,
-                      perch_error *error) {
-    struct opening opening = prepare_opening(counters, counter, place);
-    int fd = event_open(&opening);
-    return fd >= 0 || fd == -ESRCH ? fd : fail_to_open(&opening, fd, error);
 }
 
 static bool applies_to_cpu(const struct places *places, const struct counter *counter,
@@ -209,6 +221,12 @@ static int open_slot(perch_counters *counters, struct counter *counter, size_t p
                     counter->spec.name);
     if (!applies_to_cpu(&counters->places, counter, where->cpu))
         return 0;
+    if (where->tid >= 0 && !counter->stand_in.id &&
+        needs_stand_in(&counter->spec, &counter->attr)) {
+        int status = stand_in_define(&counter->stand_in, &counter->spec, error);
+        if (status < 0)
+            return status;
+    }
     int fd = counter->is_open ? open_again(counters, counter, place, error)
                               : open_first(counters, counter, place, error);
     if (fd >= 0)

@@ -5,6 +5,7 @@
 
 #include "kernel/open.h"
 #include "kernel/places.h"
+#include "kernel/stand_in.h"
 #include "records/event.h"
 
 /* What the kernel reports for one descriptor. */
@@ -31,6 +32,7 @@ struct counter {
     bool is_open;           /* somewhere, so its attr is final */
     bool fell_to_user;      /* the kernel is left out for lack of privileges */
     perch_error *failure;   /* why it is unavailable, or NULL */
+    struct stand_in stand_in;
     VEC(struct slot) slots; /* by place */
 };
 

@@ -11,8 +11,14 @@
 #include "kernel/host.h"
 
 int event_open(const struct opening *opening) {
+    struct attr wanted = opening->attr;
+    if (opening->stand_in) {
+        wanted.type = PERF_TYPE_TRACEPOINT;
+        wanted.config = opening->stand_in;
+        wanted.config1 = wanted.config2 = 0;
+    }
     struct attr attr; /* with its flags as this host's compiler lays out bit fields */
-    if (!attr_to_bytes(&opening->attr, &attr, opening->attr.size, HOST_BIG_ENDIAN))
+    if (!attr_to_bytes(&wanted, &attr, wanted.size, HOST_BIG_ENDIAN))
         return -ENOMEM;
     bool in_cgroup = opening->cgroup_fd >= 0;
     unsigned long flags = PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0);

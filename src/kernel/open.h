@@ -10,6 +10,7 @@ struct opening {
     struct attr attr;
     const perch_place *place;
     int cgroup_fd, group_fd; /* or -1 */
+    uint64_t stand_in;       /* the tracepoint to open in place of a probe, or 0 */
 };
 
 /* Returns a descriptor or a negative errno. */

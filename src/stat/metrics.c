@@ -57,7 +57,7 @@ static double find_beside(const struct sheet *sheet, const struct sheet_row *row
         const struct sheet_column *other = &sheet->columns.items[i];
         bool fits =
             code ? has_code(other->event, *code) && covers_the_same(other->event, column->event)
-                 : is_clock_event(other->event);
+                 : counts_cpu_time(other->event);
         if (fits && in_same_cgroup(other, column) && row->cells[i].value.mean > 0)
             return row->cells[i].value.mean;
     }
@@ -78,7 +78,7 @@ struct metric metric_of(const struct sheet *sheet, const struct sheet_row *row, 
     double value = row->cells[index].value.mean;
     if (!cell_has_value(&row->cells[index]) || is_time_event(event) || event->unit)
         return (struct metric){0};
-    if (is_clock_event(event))
+    if (counts_cpu_time(event))
         return (struct metric){"CPUs utilized", value / MAX(sheet->elapsed_ns.mean, 1), 3};
 
     for (const struct ratio *ratio = ratios; ratio < ratios + COUNT_OF(ratios); ratio++) {

@@ -79,7 +79,7 @@ void sheet_add_change(struct sheet_cell *cell, const perch_reading *before,
     cell->is_available |= after->accuracy != PERCH_UNAVAILABLE;
 }
 
-bool is_clock_event(const struct event_spec *event) {
+bool counts_cpu_time(const struct event_spec *event) {
     return event->attr.type == PERF_TYPE_SOFTWARE &&
            (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
             event->attr.config == PERF_COUNT_SW_TASK_CLOCK);

@@ -68,7 +68,7 @@ static inline bool cell_has_value(const struct sheet_cell *cell) {
     return cell->value.count > 0;
 }
 
-bool is_clock_event(const struct event_spec *event);
+bool counts_cpu_time(const struct event_spec *event);
 
 /* Whether it is one of duration_time, user_time and system_time. */
 bool is_time_event(const struct event_spec *event);

@@ -46,6 +46,20 @@ class Counts(Case):
         self.assertEqual(stat_values(self, *event, "--no-inherit", *command), [300])
 
     @needs_root
+    def test_an_inherited_probe_leaves_no_definition_behind(self):
+        def defined():
+            return Path("/sys/kernel/tracing/uprobe_events").read_text()
+
+        self.compile("counted.c", name="with blank")
+        event = ["-e", "uprobe:with blank:one_round"]
+        killed = self.start(self.perch_path, "stat", *event, "sh", "-c", "kill -9 $PPID")
+        killed.wait()
+        self.assertEqual(stat_values(self, *event, "./with blank", 3), [3])
+        self.assertNotIn(f"perch/u{killed.pid}_", defined())
+        pid = self.perch("stat", *event, "sh", "-c", "echo $PPID").stdout.strip()
+        self.assertNotIn(f"perch/u{pid}_", defined())
+
+    @needs_root
     def test_a_filter_picks_hits(self):
         counts = stat_values(self, "-e", "syscalls:sys_enter_mmap", "--filter", "len == 1",
                              self.compile("counted.c"), 17)
@@ -188,7 +202,7 @@ class Courses(Case):
         for flags, status, cause in [
             (["-A"], 2, "-a or -C"), (["--per-thread"], 2, "(-p)"), (["-r2", "-I10"], 2, "-I"),
             (["-x,", "-j"], 2, "JSON"), (["--interval-count", 1], 2, "-I"),
-            (["--filter", "a == 1"], 2, "tracepoint"), (["-e", "cs:z"], 1, "^ column 4"),
+            (["--filter", "a == 1"], 2, "tracepoint"), (["-e", "cs:z"], 2, "^ column 4"),
             (["-e", "page-fault"], 1, "did you mean page-faults"), (["-p", 4194305], 1, "4194305"),
         ]:
             self.assertIn(cause, self.perch("stat", *flags, "touch", "ran", status=status).stderr)

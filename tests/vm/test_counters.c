@@ -69,12 +69,12 @@ TEST(privilege_levels_part_the_count) {
 TEST(more_events_than_counters_are_scaled) {
     perch_reading readings[16];
     perch_counters *counters = start(FOUR(FOUR("instructions:u")));
-    run_instructions(400 * MILLION);
+    run_instructions(200 * MILLION);
     finish(counters, readings, 16);
     for (size_t i = 0; i < 16; i++) {
         assert_int_equal(readings[i].accuracy, PERCH_SCALED);
-        assert_in_range(readings[i].count, 100 * MILLION, 200 * MILLION);
-        assert_in_range(readings[i].value, 392 * MILLION, 408 * MILLION);
+        assert_in_range(readings[i].count, 50 * MILLION, 100 * MILLION);
+        assert_in_range(readings[i].value, 196 * MILLION, 204 * MILLION);
     }
 }
 
@@ -96,10 +96,10 @@ TEST(a_group_that_is_too_big_is_refused_unless_it_is_weak) {
 
     perch_reading readings[16];
     counters = start("{" FOUR(FOUR("instructions")) "}:uW");
-    run_instructions(400 * MILLION);
+    run_instructions(200 * MILLION);
     finish(counters, readings, 16);
     for (size_t i = 0; i < 16; i++)
-        assert_in_range(readings[i].value, 392 * MILLION, 408 * MILLION);
+        assert_in_range(readings[i].value, 196 * MILLION, 204 * MILLION);
 }
 
 static void allow_user_reads(bool allowed) {
@@ -137,12 +137,12 @@ TEST(reads_from_user_space_follow_multiplexing) {
     allow_user_reads(true);
     perch_reading readings[16];
     perch_counters *counters = start(FOUR(FOUR("instructions:u")));
-    run_instructions(400 * MILLION);
+    run_instructions(200 * MILLION);
     assert_int_equal(perch_counters_read(counters, readings, 16, NULL), 0);
     perch_counters_close(counters);
     allow_user_reads(false);
     for (size_t i = 0; i < 16; i++)
-        assert_in_range(readings[i].value, 392 * MILLION, 408 * MILLION);
+        assert_in_range(readings[i].value, 196 * MILLION, 204 * MILLION);
 }
 
 TEST(kprobes_count_each_call_and_return) {
