@@ -35,7 +35,8 @@ run(
 /** Self and total samples by function. */
 function reported(...flags) {
   const layout = ["--json", "--sort", "sym", "--children", "--percent-limit", "0", "-g", "none"];
-  const { rows } = JSON.parse(perch("report", ...layout, "--weight", "samples", ...flags));
+  const { tables } = JSON.parse(perch("report", ...layout, "--weight", "samples", ...flags));
+  const [{ rows }] = tables;
   assert.ok(rows.length > 3);
   return new Map(rows.map(({ sym, self, children }) => [sym, [self, children]]));
 }

@@ -42,18 +42,34 @@ export class Box {
     this.other += this.selection.others[row];
   }
 
-  #split() {
+  /**
+   * The frame below this box in a row's stack, or -1.
+   * @param {number} row
+   */
+  #nextFrame(row) {
     const { frames, starts } = this.stacks;
+    const at = starts[row] + this.depth;
+    return at < starts[row + 1] ? frames[at] : -1;
+  }
+
+  /** Most wide boxes pass all their rows on to one child, which can then share them. */
+  #onlyChild() {
+    const frame = this.rows.length ? this.#nextFrame(this.rows[0]) : -1;
+    if (frame < 0) return undefined;
+    for (const row of this.rows) if (this.#nextFrame(row) !== frame) return undefined;
+    const { rows, weight, samples, other, left } = this;
+    const child = new Box(this.stacks, this.selection, this, frame);
+    return [Object.assign(child, { rows, weight, samples, other, left })];
+  }
+
+  #split() {
     /** @type {Map<number, Box>} */
     const byFrame = new Map();
     for (const row of this.rows) {
-      const at = starts[row] + this.depth;
-      if (at >= starts[row + 1]) continue;
-      let child = byFrame.get(frames[at]);
-      if (!child) {
-        child = new Box(this.stacks, this.selection, this, frames[at]);
-        byFrame.set(frames[at], child);
-      }
+      const frame = this.#nextFrame(row);
+      if (frame < 0) continue;
+      let child = byFrame.get(frame);
+      if (!child) byFrame.set(frame, (child = new Box(this.stacks, this.selection, this, frame)));
       child.#add(row);
     }
     const children = [...byFrame.values()].filter((child) => child.weight > 0);
@@ -68,7 +84,7 @@ export class Box {
 
   /** Heaviest first. */
   get children() {
-    return (this.#children ??= this.#split());
+    return (this.#children ??= this.#onlyChild() ?? this.#split());
   }
 
   get label() {
