@@ -32,26 +32,39 @@ run(
   "100",
 );
 
-/** Self and total samples by function. */
+/**
+ * Self and total samples by name. A name such as _start is in two binaries, which some tools tell
+ * apart, and a report has no line for the mark on a cut stack.
+ */
+function byFunction(lines) {
+  const sums = new Map();
+  for (const [name, ...counts] of lines)
+    sums.set(
+      name,
+      counts.map((count, at) => parseInt(count) + (sums.get(name)?.[at] ?? 0)),
+    );
+  sums.delete("[truncated]");
+  return sums;
+}
+
 function reported(...flags) {
   const layout = ["--json", "--sort", "sym", "--children", "--percent-limit", "0", "-g", "none"];
   const { tables } = JSON.parse(perch("report", ...layout, "--weight", "samples", ...flags));
   const [{ rows }] = tables;
   assert.ok(rows.length > 3);
-  return new Map(rows.map(({ sym, self, children }) => [sym, [self, children]]));
+  return byFunction(rows.map(({ sym, self, children }) => [sym, self, children]));
 }
 
 function pprof(...words) {
   return run("go", "tool", "pprof", ...words);
 }
 
-/** Flat and cumulative values by function. */
 function pprofTop(...words) {
   const text = pprof("-top", "-nodefraction=0", "-nodecount=1000", ...words);
   const lines = text.matchAll(
     /^ *(\d+) +\S+% +\S+% +(\d+) +\S+% +(.*?)( \((partial-)?inline\))?$/gm,
   );
-  return new Map([...lines].map(([, flat, cumulative, name]) => [name, [+flat, +cumulative]]));
+  return byFunction([...lines].map(([, flat, cumulative, name]) => [name, flat, cumulative]));
 }
 
 test("pprof shows the totals of each event", () => {
@@ -96,16 +109,17 @@ test("pprof shows hostile names as they are", () => {
 
 test("speedscope shows the totals", async (t) => {
   perch("export", "-o", "cpu.speedscope.json", "--weight", "samples");
-  const page = await newPage(t);
+  // Its table makes only the lines that are in sight.
+  const page = await newPage(t, { viewport: { width: 800, height: 2000 } });
   await page.route(/^https?:/, (route) => route.abort());
   await page.goto(urlOf(join(TESTS, "browser/node_modules/speedscope/dist/release/index.html")));
   await page.setInputFiles("#file", join(folder, "cpu.speedscope.json"));
   await page.click("text=Sandwich");
   await page.waitForSelector("td >> text=first_phase");
-  const shown = new Map();
+  const lines = [];
   for (const line of await page.locator("tr:has(td)").all()) {
     const [total, self, name] = await line.locator("td").allTextContents();
-    shown.set(name, [parseInt(self), parseInt(total)]);
+    lines.push([name, self, total]);
   }
-  assert.deepEqual(shown, reported());
+  assert.deepEqual(byFunction(lines), reported());
 });

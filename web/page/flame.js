@@ -111,10 +111,10 @@ export class FlameGraph {
     const context = freshContext(this.#canvas, this.#width, height);
     context.font = this.scene.palette.font;
     context.textBaseline = "middle";
-    // One screen more than is in sight is laid out, which is enough to scroll on into.
+    // Half a screen more than is in sight is laid out, which is enough to scroll on into.
     let y = 0;
     let level = this.scene.root.weight ? [this.scene.root] : [];
-    for (; level.length && y < scrollTop + 2 * height; y += ROW_HEIGHT) {
+    for (; level.length && y < scrollTop + 1.5 * height; y += ROW_HEIGHT) {
       if (y + ROW_HEIGHT > scrollTop && y < scrollTop + height)
         for (const box of level) this.#drawBox(context, box, y - scrollTop);
       level = level.flatMap((box) => this.#visibleChildren(box));

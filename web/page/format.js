@@ -46,7 +46,9 @@ export function formatCount(count, noun) {
  * @param {number} whole
  */
 export function formatShare(part, whole) {
-  const percent = whole ? (100 * part) / whole : 0;
+  const exact = whole ? (100 * part) / whole : 0;
+  // Only the whole may read as 100%.
+  const percent = part < whole ? Math.min(exact, 99.9) : exact;
   return `${percent.toFixed(percent !== 0 && Math.abs(percent) < 1 ? 2 : 1)}%`;
 }
 

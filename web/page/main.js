@@ -15,7 +15,7 @@ import { FunctionTable } from "./table.js";
 import { Timeline } from "./timeline.js";
 import { hideTooltip } from "./tooltip.js";
 import { tracksOf } from "./tracks.js";
-import { Box } from "./tree.js";
+import { Box, Branch } from "./tree.js";
 
 /** @import { Selection } from "./profile.js" */
 
@@ -75,7 +75,7 @@ function render() {
   const selection = step("selection", [event, String(range), track], () =>
     select(event, range, track?.contexts),
   );
-  const stacks = step("stacks", [inverted, folded], () => arrangeStacks(inverted, folded));
+
   const matches = step("matches", [search], () => matchFrames(search));
   const matched = step(
     "matched",
@@ -102,7 +102,12 @@ function render() {
     table.showChosen(selection);
     hideTooltip();
   } else {
-    const root = step("root", [stacks, selection], () => new Box(stacks, selection));
+    const tree = step(
+      "tree",
+      [inverted, folded],
+      () => new Branch(arrangeStacks(inverted, folded)),
+    );
+    const root = step("root", [tree, selection], () => new Box(tree, selection));
     const scene = { root, zoomed: root.descend(state.zoom), matches, palette };
     showText("clear-zoom", scene.zoomed === root ? "" : scene.zoomed.label);
     (flameGraph ??= new FlameGraph(scene)).show(scene);

@@ -1,79 +1,95 @@
-// The boxes of a flame graph. Only those that are drawn are ever built, so a new selection costs
-// little however large the call tree is.
+// The call tree of a flame graph. Only what is drawn is ever built, and its shape outlasts a
+// selection, so a dragged range costs little however large the tree is.
 
 import { data } from "./profile.js";
 
 /** @import { Selection } from "./profile.js" */
 /** @import { Stacks } from "./stacks.js" */
 
-export class Box {
-  weight = 0;
-  samples = 0;
-  /** In a comparison, the weight on the side that is not shown. */
-  other = 0;
-  /** The weight of all that lies to its left. */
-  left = 0;
-  /** @type {number[]} Those whose stack passes through it. */
-  rows = [];
-  /** @type {Box[] | undefined} */
+/** The rows whose stacks start alike, whether they are selected or not. */
+export class Branch {
+  /** @type {Map<number, Branch> | undefined} */
   #children;
 
   /**
    * @param {Stacks} stacks
-   * @param {Selection} selection
-   * @param {Box} [parent] Without one it is the root, which holds the whole selection.
-   * @param {number} [frame]
+   * @param {number[]} rows
+   * @param {number} depth How many frames they share.
    */
-  constructor(stacks, selection, parent, frame = -1) {
+  constructor(stacks, rows = [...data.rows.node.keys()], depth = 0) {
     this.stacks = stacks;
-    this.selection = selection;
-    this.parent = parent;
-    this.frame = frame;
-    /** @type {number} */
-    this.depth = parent ? parent.depth + 1 : 0;
-    if (!parent) selection.rows.forEach((row) => this.#add(row));
-  }
-
-  /** @param {number} row */
-  #add(row) {
-    this.rows.push(row);
-    this.weight += this.selection.weights[row];
-    this.samples += this.selection.samples[row];
-    this.other += this.selection.others[row];
-  }
-
-  /**
-   * The frame below this box in a row's stack, or -1.
-   * @param {number} row
-   */
-  #nextFrame(row) {
-    const { frames, starts } = this.stacks;
-    const at = starts[row] + this.depth;
-    return at < starts[row + 1] ? frames[at] : -1;
-  }
-
-  /** Most wide boxes pass all their rows on to one child, which can then share them. */
-  #onlyChild() {
-    const frame = this.rows.length ? this.#nextFrame(this.rows[0]) : -1;
-    if (frame < 0) return undefined;
-    for (const row of this.rows) if (this.#nextFrame(row) !== frame) return undefined;
-    const { rows, weight, samples, other, left } = this;
-    const child = new Box(this.stacks, this.selection, this, frame);
-    return [Object.assign(child, { rows, weight, samples, other, left })];
+    this.rows = rows;
+    this.depth = depth;
   }
 
   #split() {
-    /** @type {Map<number, Box>} */
-    const byFrame = new Map();
+    const { frames, starts } = this.stacks;
+    /** @type {Map<number, Branch>} */
+    const children = new Map();
     for (const row of this.rows) {
-      const frame = this.#nextFrame(row);
-      if (frame < 0) continue;
-      let child = byFrame.get(frame);
-      if (!child) byFrame.set(frame, (child = new Box(this.stacks, this.selection, this, frame)));
-      child.#add(row);
+      const at = starts[row] + this.depth;
+      if (at >= starts[row + 1]) continue;
+      let child = children.get(frames[at]);
+      if (!child) children.set(frames[at], (child = new Branch(this.stacks, [], this.depth + 1)));
+      child.rows.push(row);
     }
-    const children = [...byFrame.values()].filter((child) => child.weight > 0);
-    children.sort((a, b) => b.weight - a.weight || a.frame - b.frame);
+    return children;
+  }
+
+  /** By frame. */
+  get children() {
+    return (this.#children ??= this.#split());
+  }
+}
+
+/**
+ * @param {number[]} rows
+ * @param {Selection} selection
+ */
+function sumRows(rows, { weights, samples, others }) {
+  const sums = { weight: 0, samples: 0, other: 0 };
+  for (const row of rows) {
+    sums.weight += weights[row];
+    sums.samples += samples[row];
+    sums.other += others[row];
+  }
+  return sums;
+}
+
+/** The part of a branch that is selected. */
+export class Box {
+  /** The weight of all that lies to its left. */
+  left = 0;
+  /** @type {Box[] | undefined} */
+  #children;
+
+  /**
+   * @param {Branch} branch
+   * @param {Selection} selection
+   * @param {Box} [parent]
+   * @param {number} [frame]
+   */
+  constructor(branch, selection, parent, frame = -1) {
+    this.branch = branch;
+    this.selection = selection;
+    this.parent = parent;
+    this.frame = frame;
+    this.depth = branch.depth;
+    // Most wide boxes have all of their parent's rows.
+    /** @type {{weight: number, samples: number, other: number}} */
+    const sums =
+      parent?.branch.rows.length === branch.rows.length ? parent : sumRows(branch.rows, selection);
+    this.weight = sums.weight;
+    this.samples = sums.samples;
+    /** In a comparison, the weight on the side that is not shown. */
+    this.other = sums.other;
+  }
+
+  #layOut() {
+    const children = [...this.branch.children]
+      .map(([frame, branch]) => new Box(branch, this.selection, this, frame))
+      .filter((child) => child.weight > 0)
+      .sort((a, b) => b.weight - a.weight || a.frame - b.frame);
     let left = this.left;
     for (const child of children) {
       child.left = left;
@@ -84,7 +100,7 @@ export class Box {
 
   /** Heaviest first. */
   get children() {
-    return (this.#children ??= this.#onlyChild() ?? this.#split());
+    return (this.#children ??= this.#layOut());
   }
 
   get label() {
