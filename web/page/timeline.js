@@ -138,7 +138,7 @@ export class Timeline {
   #drawAxis(width) {
     const duration = this.cells.slot_count * this.cells.slot_time;
     const step = roundUp((duration * TICK_SPACING) / Math.max(width, 1));
-    const ticks = Array.from({ length: Math.ceil(duration / step) }, (_, index) => {
+    const ticks = Array.from({ length: Math.round(duration / step) }, (_, index) => {
       const tick = element("span", "", formatTime(index * step));
       tick.style.left = `${(width * index * step) / duration}px`;
       return tick;

@@ -70,6 +70,7 @@ export class Box {
    * @param {number} [frame]
    */
   constructor(branch, selection, parent, frame = -1) {
+    /** @type {Branch} */
     this.branch = branch;
     this.selection = selection;
     this.parent = parent;
