@@ -19,14 +19,19 @@ WORKLOADS = Path(__file__).resolve().parent / "workloads"
 NOBODY = 65534
 USER_LOCKED_MEMORY = 8 << 20
 
-# Runs the workload and prints its fastest pass, timed at the last call of its loop.
+# Runs the workload for 20 passes and prints the fastest, timed at the last call of its loop.
 COUNTING = """
 import difflib, runpy, sys, time
-starts, ratio = [], difflib.SequenceMatcher.ratio
-difflib.SequenceMatcher.ratio = lambda self: (starts.append(time.monotonic()), ratio(self))[1]
-sys.argv = sys.argv[1:]
-runpy.run_path(sys.argv[0])
-print(min(later - earlier for earlier, later in zip(starts, starts[1:])))
+ends, ratio = [], difflib.SequenceMatcher.ratio
+def timed(matcher):
+    ratio(matcher)
+    ends.append(time.monotonic())
+    if len(ends) > 20:
+        print(min(later - earlier for earlier, later in zip(ends, ends[1:])))
+        sys.exit()
+difflib.SequenceMatcher.ratio = timed
+sys.argv = ["workload.py", "inf"]
+runpy.run_path("workload.py")
 """
 
 
@@ -63,8 +68,9 @@ def perf(rate: int, *flags: str) -> list[str]:
             "--call-graph", "dwarf,16384", *flags]
 
 
-def python(seconds: float) -> list[str]:
-    return ["--", sys.executable, "workload.py", str(seconds)]
+def python(seconds: float, as_user: bool = False) -> list[str]:
+    """Our own interpreter may lie where another user cannot reach it."""
+    return ["--", "python3" if as_user else sys.executable, "workload.py", str(seconds)]
 
 
 def record(command: list[str], as_user: bool = False) -> Summary:
@@ -91,9 +97,9 @@ def measure_size(seconds: float, *flags: str) -> None:
          f"perch {ours:.0f} | perf {theirs:.0f} = {theirs / ours:.1f}x")
 
 
-def measure_slowdown(seconds: float, rounds: int) -> None:
+def measure_slowdown(rounds: int) -> None:
     """Compares the fastest pass of the workload's loop, which noise cannot shorten."""
-    workload = [sys.executable, "-c", COUNTING, "workload.py", str(seconds / rounds)]
+    workload = [sys.executable, "-c", COUNTING]
     commands = {"alone": workload, "perch": perch(2000, "--") + workload,
                 "perf": perf(2000, "--") + workload}
     passes = [{name: float(run(command).stdout) for name, command in commands.items()}
@@ -122,12 +128,12 @@ def measure_own_time(seconds: float) -> None:
 
 def measure_stacks(seconds: float, as_user: bool) -> None:
     who = "user" if as_user else "root"
-    summary = record(perch(10000) + python(seconds), as_user)
+    summary = record(perch(10000) + python(seconds, as_user), as_user)
     show(f"10,000 Hz as {who}",
          f"{summary.lost} of {summary.samples + summary.lost} lost, {summary.complete}% complete")
     workloads = {
-        "python": python(seconds / 2),
-        "node": ["node", "--perf-basic-prof", "workload.js", str(seconds / 2)],
+        "python": python(seconds / 2, as_user),
+        "node": [shutil.which("node") or "node", "--perf-basic-prof", "workload.js", str(seconds / 2)],
         "g++": ["g++", "-O2", "-c", "workload.cc", "-o", "/dev/null"],
     }
     shares = (f"{name} {record(perch(2000) + command, as_user).complete}%"
@@ -147,7 +153,7 @@ def main() -> None:
         os.chdir(folder)
         measure_size(args.seconds)
         measure_size(args.seconds, "-z")
-        measure_slowdown(args.seconds, rounds=5)
+        measure_slowdown(rounds=5)
         measure_own_time(args.seconds)
         measure_stacks(args.seconds, as_user=False)
         measure_stacks(args.seconds, as_user=True)

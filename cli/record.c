@@ -16,7 +16,7 @@ struct wishes {
     const char **events, **filters, **labels;
     const char *frequency, *clock, *pages, *compression, *delay;
     double duration, rotate, backtrack;
-    bool stacks, any_branch, data, weight, cpu, inherit, quiet;
+    bool stacks, any_branch, data, weight, cpu, cgroups, inherit, quiet;
 };
 
 struct job {
@@ -64,6 +64,7 @@ static struct flag *what_flags(struct job *job) {
         {'d', "data", NULL, FLAG_ON, &wishes->data, "data addresses and sources"},
         {'W', "weight", NULL, FLAG_ON, &wishes->weight, "weights, such as latencies"},
         {0, "sample-cpu", NULL, FLAG_ON, &wishes->cpu, "the CPU of each sample"},
+        {0, "all-cgroups", NULL, FLAG_ON, &wishes->cgroups, "the cgroup of each sample"},
         {0, "switch-events", NULL, FLAG_ON, &job->sampling.record_switches, "context switches"},
         {0, "all-user", NULL, FLAG_ON, &job->sampling.exclude_kernel, "user space only"},
         {0, "all-kernel", NULL, FLAG_ON, &job->sampling.exclude_user, "the kernel only"},
@@ -131,16 +132,10 @@ static uint64_t whole_number(const char *flag, const char *text, char **end, uin
     return number;
 }
 
+/* The library lowers a frequency to the most that the kernel allows. */
 static uint64_t read_frequency(const char *text) {
-    char most[32] = "";
-    FILE *setting = strcmp(text, "max") == 0
-                        ? fopen("/proc/sys/kernel/perf_event_max_sample_rate", "re")
-                        : NULL;
-    if (setting) {
-        text = fscanf(setting, "%31s", most) == 1 ? most : text;
-        fclose(setting);
-    }
-    uint64_t frequency = whole_number("-F", text, NULL, INT32_MAX);
+    uint64_t frequency =
+        strcmp(text, "max") == 0 ? INT32_MAX : whole_number("-F", text, NULL, INT32_MAX);
     if (!frequency)
         wrong_call(&record_command, "-F takes at least 1 sample a second");
     return frequency;
@@ -196,7 +191,9 @@ static void grant_sampling(struct job *job) {
     sampling->record_data_maps = wishes->data;
     sampling->sample_fields = (wishes->data ? PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC : 0) |
                               (wishes->weight ? PERF_SAMPLE_WEIGHT : 0) |
-                              (wishes->cpu ? PERF_SAMPLE_CPU : 0);
+                              (wishes->cpu ? PERF_SAMPLE_CPU : 0) |
+                              (wishes->cgroups ? PERF_SAMPLE_CGROUP : 0);
+    sampling->record_cgroups = wishes->cgroups;
     sampling->branch_filter = wishes->any_branch ? PERF_SAMPLE_BRANCH_ANY : 0;
 }
 

@@ -44,7 +44,8 @@ typedef struct perch_capture_options {
     const char *const *argv; /* the command line that the recording is to show; ends with NULL */
 } perch_capture_options;
 
-/* With NULL `events` it samples cycles, or cpu-clock where there are no hardware counters. Of the
+/* NULL `events` are cycles. Where those cannot be sampled cpu-clock stands in, and a frequency is
+ * lowered to the kernel's limit; the listener hears of both. Of the
  * arguments, only the listener and the target's workload are needed afterwards. Nothing runs until
  * one call of perch_capture_record or perch_capture_samples starts the events and the workload. */
 PERCH_API int perch_capture_open(const perch_events *events, const perch_target *target,

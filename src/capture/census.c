@@ -1,10 +1,12 @@
 #include "capture/census.h"
 
 #include <errno.h>
+#include <fts.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -41,6 +43,25 @@ void census_of_kernel(const struct announcer *announcer) {
     announce_mapping(
         announcer, KERNEL_PID, 0,
         (perch_record_mmap){start, start ? end - start : 0, start, "[kernel.kallsyms]_stext"});
+}
+
+/* A cgroup's id is the inode of its folder. */
+void census_of_cgroups(const struct announcer *announcer) {
+    if (!(announcer->event->attr.sample_type & PERF_SAMPLE_CGROUP))
+        return;
+    char mount[PATH_MAX] = "";
+    find_cgroup_mount(mount);
+    FTS *walk = fts_open((char *[]){mount, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
+    if (!walk)
+        return;
+    for (const FTSENT *entry; (entry = fts_read(walk));) {
+        if (entry->fts_info != FTS_D)
+            continue;
+        perch_record_cgroup cgroup = {entry->fts_statp->st_ino,
+                                      entry->fts_level ? entry->fts_path + strlen(mount) : "/"};
+        announce(announcer, &(perch_record){PERF_RECORD_CGROUP, .cgroup = &cgroup});
+    }
+    fts_close(walk);
 }
 
 /* Returns false if this thread shows no maps, as one that has exited does. */

@@ -16,6 +16,7 @@ int feed_init(struct feed *feed, struct drain *drain, const perch_capture_option
     const struct setup *setup = drain->setup;
     perch_event *const *events = drain->events->all.items;
     feed->drain = drain;
+    feed->ledger.ignores_maps = true;
     feed->made = out_to_memory();
     feed->announcer = (struct announcer){events[0], &feed->made};
     feed->decoder = decoder_new(drain->events, HOST_BIG_ENDIAN);
@@ -70,6 +71,7 @@ int feed_take_census(struct feed *feed, uint64_t enabled_at, perch_error *error)
     if (wants_sleepers && !find_sleepers(feed, enabled_at))
         return fail_memory(error);
     traces_announce(&feed->announcer, &setup->rings);
+    census_of_cgroups(&feed->announcer);
     if (sees_kernel)
         census_of_kernel(&feed->announcer);
     if (!setup->starts_at_exec && !census_of_tasks(&feed->announcer, places, wants_data_maps))

@@ -153,7 +153,7 @@ bool ledger_apply(struct ledger *ledger, const perch_record *record) {
         return true;
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
-        return apply_mapping(ledger, record);
+        return ledger->ignores_maps || apply_mapping(ledger, record);
     default:
         return true;
     }

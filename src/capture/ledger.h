@@ -6,6 +6,7 @@
 
 struct ledger {
     struct map threads, processes; /* by tid and pid */
+    bool ignores_maps;             /* when it is asked only for names */
 };
 
 /* Takes in COMM, FORK, EXIT and mapping records. Returns false when memory runs out. */

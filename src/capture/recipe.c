@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "capture/traces.h"
+#include "kernel/host.h"
 #include "kernel/rings.h"
 #include "unwind/unwind.h"
 
@@ -128,7 +129,7 @@ static uint64_t flow(const struct recipe *recipe, const perch_events *events, bo
         uint64_t size = PLAIN_SAMPLE_SIZE + options.user_stack_size;
         uint64_t assumed = options.user_stack_size ? ASSUMED_STACK_RATE : ASSUMED_PLAIN_RATE;
         if (options.frequency)
-            timed += MIN(options.frequency, UINT32_MAX) * size;
+            timed += MIN(options.frequency, recipe->max_frequency) * size;
         else
             untimed = MAX(untimed, assumed * size);
     }
@@ -164,7 +165,8 @@ static void choose_sizes(struct recipe *recipe, const perch_events *events,
 
 int recipe_make(struct recipe *recipe, const perch_events *events,
                 const perch_capture_options *options, uint64_t room, perch_error *error) {
-    *recipe = (struct recipe){0};
+    *recipe = (struct recipe){.max_frequency =
+                                  (uint64_t)host_setting("perf_event_max_sample_rate", INT32_MAX)};
     perch_event_options *base = &recipe->base;
     int status = load_options(base, options->events, error);
     if (status == 0)

@@ -9,6 +9,7 @@ struct recipe {
     perch_event_options base;   /* for every event */
     enum call_graph call_graph; /* open when the caller did not choose */
     uint32_t stack_size;
+    uint64_t max_frequency; /* the kernel's */
     size_t ring_size, aux_size;
 };
 

@@ -126,6 +126,8 @@ int perch_capture_record(perch_capture *capture, const perch_recording_options *
         return fail(error, PERCH_INVALID, "%s", problem);
     if (!recorder.options.path)
         recorder.options.path = "perf.data";
+    capture->feed.ledger.ignores_maps =
+        !recorder.options.rotate_ns && !recorder.options.backtrack_ns;
     status = recorder.options.backtrack_ns ? record_backtrack(&recorder, error)
                                            : record_live(&recorder, error);
     perch_capture_request(capture, PERCH_REQUEST_STOP);

@@ -5,7 +5,12 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "capture/census.h"
 #include "capture/traces.h"
+
+/* Symbols load while the workload runs, so that a file is finished at once, but on few of its CPUs.
+ */
+enum { NAMING_THREADS = 2 };
 
 static int add_label(perch_header *header, const char *label, perch_error *error) {
     const char *equals = strchr(label, '=');
@@ -25,15 +30,20 @@ int reel_make_header(struct reel *reel, const struct recorder *recorder, perch_e
 
 int reel_open_samples(struct reel *reel, const struct recorder *recorder, struct source source,
                       perch_error *error) {
-    perch_input input = {sizeof input, .listener = recorder->capture->listener};
+    perch_input input = {sizeof input, .listener = recorder->capture->listener,
+                         .jobs = NAMING_THREADS};
     source.header = reel->header;
-    return samples_open_source(&source, &input, &reel->samples, error);
+    int status = samples_open_source(&source, &input, &reel->samples, error);
+    if (status == 0)
+        samples_name_ahead(reel->samples);
+    return status;
 }
 
 int reel_open_live(struct reel *reel, const struct recorder *recorder, perch_error *error) {
     perch_capture *capture = recorder->capture;
     if (capture->has_started) {
         traces_announce(&capture->feed.announcer, &capture->setup.rings);
+        census_of_cgroups(&capture->feed.announcer);
         ledger_announce(&capture->feed.ledger, &capture->feed.announcer);
     }
     int status = reel_make_header(reel, recorder, error);

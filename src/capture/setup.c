@@ -1,7 +1,7 @@
 #include "capture/setup.h"
 
 #include <errno.h>
-#include <time.h>
+#include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -26,6 +26,30 @@ static int parse_list(const char *text, perch_events **events, perch_error *erro
     return status < 0 ? status : perch_events_parse(*events, text, error);
 }
 
+static bool can_sample_cycles(void) {
+    struct attr attr = {PERF_TYPE_HARDWARE, PERF_ATTR_SIZE_VER0, PERF_COUNT_HW_CPU_CYCLES,
+                        .period = INT32_MAX, .flags = ATTR_DISABLED | ATTR_EXCLUDE_KERNEL};
+    AUTO_CLOSE int fd =
+        event_open(&(struct opening){"cycles", attr, &(perch_place){.cpu = -1}, -1, -1});
+    return fd != -ENOENT && fd != -ENODEV && fd != -ENXIO && fd != -EOPNOTSUPP;
+}
+
+/* Where the very thing cannot be had, a profile is still better than a refusal. */
+static void make_do(struct setup *setup, struct counter *counter, uint64_t max_frequency) {
+    struct attr *attr = &counter->attr;
+    if (attr->flags & ATTR_FREQ && attr->period > max_frequency)
+        attr->period = setup->capped_frequency = max_frequency;
+    if (attr->type != PERF_TYPE_HARDWARE || attr->config != PERF_COUNT_HW_CPU_CYCLES ||
+        !attr->period || can_sample_cycles())
+        return;
+    setup->lacks_cycles = true;
+    attr->type = PERF_TYPE_SOFTWARE;
+    attr->config = PERF_COUNT_SW_CPU_CLOCK;
+    attr->flags &= ~ATTR_PRECISE_MASK;
+    counter->spec.name = counter->spec.part_name =
+        attr->flags & ATTR_EXCLUDE_KERNEL ? "cpu-clock:u" : "cpu-clock";
+}
+
 /* Appends a list of events, each with the options that the recipe has for it. */
 static int add_events(struct setup *setup, const perch_events *events, const struct recipe *recipe,
                       perch_error *error) {
@@ -37,6 +61,7 @@ static int add_events(struct setup *setup, const perch_events *events, const str
         status = event_attr(events, &events->specs.items[i], &options, &counter->attr, error);
         counter->optional =
             (struct attr){.flags = ATTR_BUILD_ID | ATTR_KSYMBOL, .read_format = PERF_FORMAT_LOST};
+        make_do(setup, counter, recipe->max_frequency);
     }
     return status;
 }
@@ -76,16 +101,23 @@ static int add_off_cpu(struct setup *setup, const struct recipe *recipe, perch_e
 }
 
 /* Maps and names must be followed even where and while nothing is sampled. */
+static struct recipe take_side_band(struct recipe *recipe, bool starts_at_exec) {
+    struct recipe tracker = plain_recipe(recipe);
+    tracker.call_graph = CALL_GRAPH_NONE;
+    tracker.base.enable_on_exec = starts_at_exec;
+    want_side_band(&tracker.base);
+    tracker.base.record_deferred_chains = recipe->base.defer_user_chain;
+    tracker.base.record_data_maps = recipe->base.record_data_maps;
+    tracker.base.record_cgroups = recipe->base.record_cgroups;
+    recipe->base.record_data_maps = recipe->base.record_cgroups = false;
+    return tracker;
+}
+
 static int add_tracker(struct setup *setup, const struct recipe *recipe, perch_error *error) {
-    struct recipe own = plain_recipe(recipe);
-    own.call_graph = CALL_GRAPH_NONE;
-    own.base.enable_on_exec = setup->starts_at_exec;
-    want_side_band(&own.base);
-    own.base.record_deferred_chains = recipe->base.defer_user_chain;
     AUTO_EVENTS perch_events *events = NULL;
     int status = parse_list("dummy:u", &events, error);
     if (status == 0)
-        status = add_events(setup, events, &own, error);
+        status = add_events(setup, events, recipe, error);
     if (status == 0)
         vec_last(&setup->counters->all)->is_everywhere = true;
     return status;
@@ -115,14 +147,17 @@ static int add_all_events(struct setup *setup, const perch_events *events,
         base->sample_fields |= PERF_SAMPLE_IDENTIFIER; /* to tell doubled records apart */
 
     bool has_tracker = needs_tracker(setup, events, target, options);
-    if (!has_tracker)
+    struct recipe tracker;
+    if (has_tracker)
+        tracker = take_side_band(recipe, setup->starts_at_exec);
+    else
         want_side_band(base);
     int status = add_events(setup, events, recipe, error);
     if (status == 0 && options->off_cpu)
         status = add_off_cpu(setup, recipe, error);
     setup->sampled_count = setup->counters->all.count;
     if (status == 0 && has_tracker)
-        status = add_tracker(setup, recipe, error);
+        status = add_tracker(setup, &tracker, error);
     identify_events(setup->counters);
     return status;
 }
@@ -188,7 +223,10 @@ static int open_with_rings(struct setup *setup, const perch_events *events,
 void setup_tell_of_limits(const struct setup *setup, const perch_listener *listener) {
     const struct counter *all = setup->counters->all.items;
     if (setup->lacks_cycles)
-        notify(listener, "this machine cannot count cycles, so cpu-clock is sampled");
+        notify(listener, "this machine cannot sample cycles, so cpu-clock is sampled");
+    if (setup->capped_frequency)
+        notify(listener, "sampling at %" PRIu64 " Hz, which is kernel.perf_event_max_sample_rate",
+               setup->capped_frequency);
     if (all[0].fell_to_user)
         notify(listener, "sampling user space only, because %s; see `perch doctor`",
                examine(TOPIC_PARANOID).state);
@@ -202,9 +240,9 @@ int setup_open(struct setup *setup, const perch_events *events, const perch_targ
     perch_target target;
     int status = load_options(&target, given, error);
     AUTO_EVENTS perch_events *defaults = NULL;
-    bool lacks_cycles = !events && event_probe(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES) < 0;
+
     if (status == 0 && !events) {
-        status = parse_list(lacks_cycles ? "cpu-clock" : "cycles", &defaults, error);
+        status = parse_list("cycles", &defaults, error);
         events = defaults;
     }
     if (status == 0 && !events->specs.count)
@@ -213,7 +251,7 @@ int setup_open(struct setup *setup, const perch_events *events, const perch_targ
         status = open_with_rings(setup, events, &target, options, error);
     if (status < 0)
         return status;
-    setup->lacks_cycles = lacks_cycles;
+
     setup->tracing_data = out_to_memory();
     return events_tracing_data(events, &setup->tracing_data, error);
 }

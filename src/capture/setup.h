@@ -13,8 +13,9 @@ struct setup {
     size_t off_cpu_at;     /* a position among the counters, or SIZE_MAX */
     bool has_late_threads; /* they may have inherited the events that were then opened on them */
     bool starts_at_exec, starts_disabled;
-    bool keeps_switches; /* the caller asked for SWITCH records */
-    bool lacks_cycles;   /* so the default event is cpu-clock */
+    bool keeps_switches;       /* the caller asked for SWITCH records */
+    bool lacks_cycles;         /* so cpu-clock stands in */
+    uint64_t capped_frequency; /* the kernel's limit, if more was asked for */
     struct out tracing_data;
 };
 

@@ -1,6 +1,7 @@
 #include "capture/window.h"
 
 #include "base/error.h"
+#include "capture/census.h"
 #include "records/codec.h"
 #include "samples/weights.h"
 
@@ -81,8 +82,9 @@ int window_add(struct window *window, const perch_record *record, perch_error *e
 int window_rewind(struct window *window, uint64_t now, perch_error *error) {
     out_free(&window->preamble);
     window->preamble = out_to_memory();
-    ledger_announce(&window->ledger,
-                    &(struct announcer){window->events->all.items[0], &window->preamble});
+    struct announcer announcer = {window->events->all.items[0], &window->preamble};
+    census_of_cgroups(&announcer);
+    ledger_announce(&window->ledger, &announcer);
     window->reading = &window->preamble;
     window->next_chunk = window->oldest;
     window->position = 0;

@@ -111,7 +111,7 @@ static int choose_cpus(id_list *cpus, const char *wanted, perch_error *error) {
 }
 
 /* The perf_event controller is in the unified hierarchy unless an old-style mount has taken it. */
-static void find_cgroup_mount(char mount[PATH_MAX]) {
+void find_cgroup_mount(char mount[PATH_MAX]) {
     FILE *mounts = setmntent("/proc/self/mounts", "re");
     if (!mounts)
         return;

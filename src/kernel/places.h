@@ -1,6 +1,7 @@
 /* From a target to the pairs of a thread and a CPU on which events are opened. */
 #pragma once
 
+#include <limits.h>
 #include <perch/counter.h>
 
 #include "base/pool.h"
@@ -46,6 +47,9 @@ int parse_ids(const char *list, const char *what, id_list *ids, perch_error *err
 
 /* Whether a list such as "0,2-3" holds `cpu`. */
 bool cpu_list_has(const char *list, int32_t cpu);
+
+/* Leaves `mount` as it is when cgroups are not mounted. */
+void find_cgroup_mount(char mount[PATH_MAX]);
 
 /* Whether a task still runs or waits: a zombie does not. */
 bool task_is_alive(int32_t tid);

@@ -111,7 +111,7 @@ class Faults(RecorderCase):
         for arguments, status, words in (
             (["no-such-command"], 1, "no such command"),
             (["-e", "cpu-clokc", "true"], None, "cpu-clock"),
-            (["-F", "2000000000", "true"], 1, "perf_event_max_sample_rate"),
+            (["-e", "cpu-clock", "-b", "true"], 1, "branch_filter is unsupported"),
             (["--call-graph", "dwarf,70000", "true"], 2, "at most 65528"),
             (["--label", "nothing", "true"], 2, "KEY=VALUE"),
             (["-o", "no/such/folder", "touch", "ran"], 1, "No such file"),

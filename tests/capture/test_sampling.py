@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from collections import Counter
 
@@ -25,6 +26,13 @@ class Flags(RecorderCase):
             attr = self.perf("evlist", "-v").stdout
             self.assertEqual(said, "")
             self.assertEqual([word for word in wanted + unwanted if word in attr], wanted, attr)
+
+    def test_it_makes_do_and_says_so(self):
+        said = self.record("-e", "cycles:u", "-F", "2000000000", "true").stderr
+        rate = re.search(r"sampling at (\d+) Hz", said)[1]
+        self.assertIn(f"sample_freq }}: {rate},", self.perf("evlist", "-v").stdout)
+        self.assertEqual(self.info()["events"][0]["name"],
+                         "cpu-clock:u" if "cannot sample cycles" in said else "cycles:u")
 
     def test_the_command_line_of_cargo_flamegraph(self):
         self.record("-F", "997", "--call-graph", "dwarf,64000", "-g", "-o", "out", self.subject, "wall")

@@ -50,6 +50,16 @@ class Recording(GuestCase):
             """)
         self.assertEqual(self.calls("event"), {(CALL,): 80})
 
+    def test_the_cgroup_of_each_sample(self):
+        self.shell(f"""
+            cd /sys/fs/cgroup; mkdir old; cd -
+            $perch record --all-cgroups -e {CALL} sh -c '
+                echo $$ >/sys/fs/cgroup/old/cgroup.procs; ./subject calls 30
+                mkdir /sys/fs/cgroup/old/new
+                echo $$ >/sys/fs/cgroup/old/new/cgroup.procs; ./subject calls 10'""")
+        report = self.perch("report", "--comms", "subject", "--sort", "cgroup").stdout
+        self.assertRegex(report, r"75.00% +/old\n(.*\n)*.*25.00% +/old/new\n")
+
     def test_waits_among_all_tasks(self):
         self.perch("record", "-a", "--off-cpu", "-F", "50", "./subject", "wall")
         naps = [sample["period"] for sample in self.jsonl("--event", "offcpu-time")
