@@ -133,7 +133,7 @@ def measure_stacks(seconds: float, as_user: bool) -> None:
          f"{summary.lost} of {summary.samples + summary.lost} lost, {summary.complete}% complete")
     workloads = {
         "python": python(seconds / 2, as_user),
-        "node": [shutil.which("node") or "node", "--perf-basic-prof", "workload.js", str(seconds / 2)],
+        "node": ["node", "--perf-basic-prof", "workload.js", str(seconds / 2)],
         "g++": ["g++", "-O2", "-c", "workload.cc", "-o", "/dev/null"],
     }
     shares = (f"{name} {record(perch(2000) + command, as_user).complete}%"

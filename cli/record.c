@@ -314,7 +314,8 @@ static int launch_and_record(struct job *job, char **command, perch_error *error
             return status;
     }
     prepare_to_measure(job->target.workload, stop_running);
-    signal(SIGUSR2, take_snapshot);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = take_snapshot, .sa_flags = SA_RESTART},
+              NULL);
     return record(job, error);
 }
 

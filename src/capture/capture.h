@@ -23,7 +23,7 @@ struct perch_capture {
 
 /* A header like the capture's own, for one file's names and labels. The caller frees it, even after
  * a failure. */
-int capture_new_header(const perch_capture *capture, perch_header **header, perch_error *error);
+int capture_new_header(const perch_capture *capture, perch_header **result, perch_error *error);
 
 /* Turns on the events and releases the workload. */
 int capture_start(perch_capture *capture, perch_error *error);

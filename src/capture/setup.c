@@ -234,11 +234,11 @@ void setup_tell_of_limits(const struct setup *setup, const perch_listener *liste
         notify(listener, "without privileges, waits have no stacks and show as [off-cpu]");
 }
 
-int setup_open(struct setup *setup, const perch_events *events, const perch_target *given,
+int setup_open(struct setup *setup, const perch_events *events, const perch_target *target,
                const perch_capture_options *options, perch_error *error) {
     *setup = (struct setup){.rings = NO_RINGS, .off_cpu_at = SIZE_MAX};
-    perch_target target;
-    int status = load_options(&target, given, error);
+    perch_target loaded;
+    int status = load_options(&loaded, target, error);
     AUTO_EVENTS perch_events *defaults = NULL;
 
     if (status == 0 && !events) {
@@ -248,7 +248,7 @@ int setup_open(struct setup *setup, const perch_events *events, const perch_targ
     if (status == 0 && !events->specs.count)
         status = fail(error, PERCH_INVALID, "the list of events is empty");
     if (status == 0)
-        status = open_with_rings(setup, events, &target, options, error);
+        status = open_with_rings(setup, events, &loaded, options, error);
     if (status < 0)
         return status;
 

@@ -31,6 +31,6 @@ int window_add(struct window *window, const perch_record *record, perch_error *e
 int window_rewind(struct window *window, uint64_t now, perch_error *error);
 
 /* The `next` of a struct source. */
-int window_next(void *context, const perch_record **record, perch_error *error);
+int window_next(void *context, const perch_record **result, perch_error *error);
 
 void window_free(struct window *window);

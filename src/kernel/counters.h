@@ -52,7 +52,7 @@ struct perch_counters {
 
 /* perch_counters_open in its steps. Attrs may be changed between adding and opening. The lists must
  * last until the last opening. */
-int counters_new(const perch_target *target, enum spread spread, perch_counters **counters,
+int counters_new(const perch_target *target, enum spread spread, perch_counters **result,
                  perch_error *error);
 int counters_add(perch_counters *counters, const perch_events *events,
                  const perch_event_options *options, perch_error *error);

@@ -211,34 +211,38 @@ static int add_tasks(struct places *places, const perch_target *target, perch_er
     }
 }
 
-int places_resolve(struct places *places, const perch_target *given, enum spread spread,
+static int resolve(struct places *places, const perch_target *target, enum spread spread,
                    perch_error *error) {
-    *places = (struct places){.cgroup_fd = -1};
-    perch_target target;
-    int status = load_options(&target, given, error);
-    if (status < 0)
-        return status;
-    bool names_tasks = target.pid || target.pids || target.tids;
-    if (names_tasks && (target.all_cpus || target.cgroup))
+    bool names_tasks = target->pid || target->pids || target->tids;
+    if (names_tasks && (target->all_cpus || target->cgroup))
         return fail(error, PERCH_INVALID,
                     "name either processes and threads (-p, -t) or all tasks (-a, -G), not both");
-    places->workload = target.workload;
+    places->workload = target->workload;
     if (names_tasks)
         places->kind = OF_RUNNING_TASKS;
-    else if (target.all_cpus || target.cpus || target.cgroup)
+    else if (target->all_cpus || target->cpus || target->cgroup)
         places->kind = OF_ALL_TASKS;
-    else if (target.workload)
+    else if (target->workload)
         places->kind = OF_WORKLOAD;
 
-    if (spread != BY_THREAD || target.cpus || places->kind == OF_ALL_TASKS)
-        status = choose_cpus(&places->cpus, spread == ON_EVERY_CPU ? NULL : target.cpus, error);
+    int status = 0;
+    if (spread != BY_THREAD || target->cpus || places->kind == OF_ALL_TASKS)
+        status = choose_cpus(&places->cpus, spread == ON_EVERY_CPU ? NULL : target->cpus, error);
     else if (!vec_push(&places->cpus, -1))
         status = fail_memory(error);
-    if (status == 0 && target.cpus)
-        status = choose_cpus(&places->named_cpus, target.cpus, error);
-    if (status == 0 && target.cgroup)
-        status = open_cgroup(places, target.cgroup, error);
-    return status < 0 ? status : add_tasks(places, &target, error);
+    if (status == 0 && target->cpus)
+        status = choose_cpus(&places->named_cpus, target->cpus, error);
+    if (status == 0 && target->cgroup)
+        status = open_cgroup(places, target->cgroup, error);
+    return status < 0 ? status : add_tasks(places, target, error);
+}
+
+int places_resolve(struct places *places, const perch_target *target, enum spread spread,
+                   perch_error *error) {
+    *places = (struct places){.cgroup_fd = -1};
+    perch_target loaded;
+    int status = load_options(&loaded, target, error);
+    return status < 0 ? status : resolve(places, &loaded, spread, error);
 }
 
 void places_free(struct places *places) {

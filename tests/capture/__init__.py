@@ -52,7 +52,7 @@ class RecorderCase(Case):
             self.skipTest("this user cannot read the system call tracepoints")
 
     def need_namespaces(self):
-        if self.run_command("unshare", "--mount", "--pid", "--fork", "true", status=None).returncode:
+        if self.run_command("unshare", "-m", "-p", "-f", "true", status=None).returncode:
             self.skipTest("this user cannot make namespaces")
 
     def record(self, *arguments, **options):

@@ -158,7 +158,8 @@ class Faults(RecorderCase):
         self.assertGreater(share(self.folded(), "nap_and_spin", "spin"), 0.5)
 
     def test_a_reader_that_leaves_is_a_failure(self):
-        recorder = self.start(self.perch_path, "record", "-o", "-", self.compile("endless.c"), **PIPES)
+        endless = self.compile("endless.c")
+        recorder = self.start(self.perch_path, "record", "-o", "-", endless, **PIPES)
         recorder.stdout.buffer.read(8)
         recorder.stdout.close()
         self.assertEqual(recorder.wait(), 1)

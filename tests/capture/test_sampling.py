@@ -35,7 +35,8 @@ class Flags(RecorderCase):
                          "cpu-clock:u" if "cannot sample cycles" in said else "cycles:u")
 
     def test_the_command_line_of_cargo_flamegraph(self):
-        self.record("-F", "997", "--call-graph", "dwarf,64000", "-g", "-o", "out", self.subject, "wall")
+        self.record("-F", "997", "--call-graph", "dwarf,64000", "-g", "-o", "out",
+                    self.subject, "wall")
         self.assertIn(" spin", self.perch("script", "--force", "-i", "out").stdout)
 
     def test_frame_pointers(self):
@@ -77,7 +78,7 @@ class Flags(RecorderCase):
             with open(self.folder / "piped") as piped:
                 theirs = self.perf("script", "-i", "-", stdin=piped).stdout
             self.assertIn(" spin+", theirs)
-            self.assertEqual(theirs.count("cpu-clock") + theirs.count("cycles"), totals(result.stderr)[0])
+            self.assertEqual(len(re.findall("cpu-clock|cycles", theirs)), totals(result.stderr)[0])
 
 
 class OffCpu(RecorderCase):

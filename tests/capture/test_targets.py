@@ -86,8 +86,8 @@ class Targets(RecorderCase):
         self.assertEqual(totals(said), (0, 0))
 
     def test_a_filter_belongs_to_the_event_before_it(self):
-        self.record("-e", "syscalls:sys_enter_exit_group", "--filter", "error_code == 3", "-e", CALL,
-                    "sh", "-c", "./subject calls 2; (exit 3); (exit 4); true")
+        self.record("-e", "syscalls:sys_enter_exit_group", "--filter", "error_code == 3",
+                    "-e", CALL, "sh", "-c", "./subject calls 2; (exit 3); (exit 4); true")
         events = {event["name"]: event["samples"] for event in self.info()["events"]}
         self.assertEqual(events["syscalls:sys_enter_exit_group"], 1)
         self.assertGreaterEqual(events[CALL], 2)

@@ -61,7 +61,8 @@ class Backtracking(RecorderCase):
 
     def test_its_memory_is_bounded(self):
         self.need_tracepoints()
-        self.record("-e", CALL, "--backtrack", "100", "--max-size", "64K", self.subject, "calls", 20000)
+        self.record("-e", CALL, "--backtrack", "100", "--max-size", "64K",
+                    self.subject, "calls", 20000)
         self.assertTrue(500 < self.samples() < 1000, self.samples())
         self.assertEqual({sample["comm"] for sample in self.jsonl()}, {"subject"})
 
@@ -79,7 +80,8 @@ class Rotation(RecorderCase):
         self.assertEqual(totals(self.finish(recorder)), (calls, 0))
         self.subject.unlink()
         samples = [sample for path in self.series() for sample in self.jsonl("-i", path)]
-        self.assertEqual((len(samples), len({sample["time"] for sample in samples})), (calls, calls))
+        self.assertEqual(len(samples), calls)
+        self.assertEqual(len({sample["time"] for sample in samples}), calls)
         self.assertEqual({(sample["comm"], sample["stack"][1]["function"]) for sample in samples},
                          {("subject", "hit")})
         self.assertEqual(sum(map(self.perf_samples, self.series())), calls)

@@ -14,7 +14,8 @@ class Programs(Case):
         return result.stdout
 
     def test_count_region(self):
-        self.assertRegex(self.example("count_region"), r"[1-9]\d* task-clock.*\n +[1-9]\d* page-faults")
+        self.assertRegex(self.example("count_region"),
+                         r"[1-9]\d* task-clock.*\n +[1-9]\d* page-faults")
 
     def test_sample_self(self):
         times = [int(time) for time in re.findall(r"(\d+) ns at 0x", self.example("sample_self"))]

@@ -20,7 +20,8 @@ class Recording(GuestCase):
 
     def test_all_tasks_include_those_that_were_running_before(self):
         self.shell(f"""
-            mkfifo in out; ./subject obey <in >out & exec 3>in 4<out; read ready <&4
+            cd /dev; rm -f in out; mkfifo in out; cd -
+            ./subject obey </dev/in >/dev/out & exec 3>/dev/in 4</dev/out; read ready <&4
             $perch record -a -g -e {CALL} sh -c 'echo 40 >&3; read done <&4; ./subject calls 2'""")
         stacks = self.folded("--comms", "subject")
         self.assertEqual(stacks.total(), 42)
@@ -34,9 +35,9 @@ class Recording(GuestCase):
 
     def test_one_cpu_with_the_maps_that_were_made_on_another(self):
         self.shell(f"""
-            mkfifo in out
+            cd /dev; rm -f in out; mkfifo in out; cd -
             $perch record -C 1 -g -e {CALL} taskset 1 sh -c '
-                ./subject obey <in >out & exec 3>in 4<out
+                ./subject obey </dev/in >/dev/out & exec 3>/dev/in 4</dev/out
                 read ready <&4; echo 5 >&3; read done <&4
                 taskset -p 2 $!; echo 60 >&3; read done <&4'""")
         self.assertEqual(self.calls("cpu"), {(1,): 60})
@@ -70,7 +71,10 @@ class Recording(GuestCase):
         said = self.perch("record", "-F", "200", self.compile("split.c")).stderr
         self.assertNotIn("cpu-clock", said)
         self.assertEqual(self.info()["events"][0]["name"], "cycles")
-        self.assertGreater(share(self.folded(), "main", "heavy", "work"), 0.2)
+        # The emulated counter follows the host's time, so the shares mean nothing.
+        stacks = self.folded("--symbols", "work")
+        self.assertGreater(share(stacks, "main", "heavy", "work"), 0)
+        self.assertEqual(share(stacks, "[truncated]"), 0)
         self.assertIn("[9p]", self.perf("script", "--show-mmap-events").stdout)
 
     def test_a_user_is_told_what_forbids_it(self):
