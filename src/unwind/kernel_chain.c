@@ -51,7 +51,7 @@ perch_stack_state walk_kernel_chain(struct walk *walk, perch_stack_state state) 
             return PERCH_STACK_CUT_BY_DEPTH;
         struct unwind_frame caller = {.ip = sample->chain[at] & walk->address_mask,
                                       .is_exact = walk->rule.interrupts};
-        struct rule rule = rule_of_frame(walk->rules, walk->arch, walk->space, &caller);
+        struct rule rule = *rule_of_frame(walk->rules, walk->arch, walk->space, &caller);
         if (rule.kind == RULE_NOT_CODE || (rule.is_implausible && rule.kind != RULE_OUTERMOST))
             break;
         caller.is_exact |= rule.is_entered;

@@ -52,14 +52,14 @@ static struct rule rule_in_file(struct rule_cache *cache, const struct arch *arc
     return rule;
 }
 
-bool rule_cache_find(struct rule_cache *cache, const struct arch *arch, const struct space *space,
-                     const struct unwind_frame *frame, struct rule *rule) {
+void rule_cache_fill(struct rule_cache *cache, const struct arch *arch, const struct space *space,
+                     const struct unwind_frame *frame, struct recent_rule *recent) {
     const struct mapping *mapping = mapping_of_frame(space, frame);
-    if (!mapping || !mapping->executable) {
-        *rule = (struct rule){.kind = RULE_NOT_CODE};
-        return false;
-    }
-    *rule = is_file(mapping->binary) ? rule_in_file(cache, arch, space, mapping, frame)
-                                     : rule_of_frame_record(arch);
-    return true;
+    recent->space_id = mapping ? space->id : 0; /* a space may gain mappings and keep its id */
+    if (!mapping || !mapping->executable)
+        recent->rule = (struct rule){.kind = RULE_NOT_CODE};
+    else if (is_file(mapping->binary))
+        recent->rule = rule_in_file(cache, arch, space, mapping, frame);
+    else
+        recent->rule = rule_of_frame_record(arch);
 }

@@ -36,20 +36,20 @@ void rule_cache_free(struct rule_cache *cache);
 bool site_of_frame(const struct arch *arch, const struct space *space,
                    const struct unwind_frame *frame, struct site *site);
 
-/* Returns false, and the rule RULE_NOT_CODE, when the frame's ip is not mapped. */
-bool rule_cache_find(struct rule_cache *cache, const struct arch *arch, const struct space *space,
-                     const struct unwind_frame *frame, struct rule *rule);
+/* Fills in the entry of a frame that is not among the recent ones. */
+void rule_cache_fill(struct rule_cache *cache, const struct arch *arch, const struct space *space,
+                     const struct unwind_frame *frame, struct recent_rule *recent);
 
-static inline struct rule rule_of_frame(struct rule_cache *cache, const struct arch *arch,
-                                        const struct space *space,
-                                        const struct unwind_frame *frame) {
+/* The rule is lent until the next call. */
+static inline const struct rule *rule_of_frame(struct rule_cache *cache, const struct arch *arch,
+                                               const struct space *space,
+                                               const struct unwind_frame *frame) {
     uint64_t key = frame->ip ^ (uint64_t)frame->is_exact << 63;
     uint64_t hash = (key + space->id) * UINT64_C(0x9e3779b97f4a7c15);
     struct recent_rule *recent = &cache->recent[hash >> (64 - RECENT_RULE_BITS)];
-    if (__builtin_expect(recent->key == key && recent->space_id == space->id, 1))
-        return recent->rule;
-    struct rule rule;
-    if (rule_cache_find(cache, arch, space, frame, &rule))
-        *recent = (struct recent_rule){key, space->id, rule};
-    return rule;
+    if (__builtin_expect(recent->key != key || recent->space_id != space->id, 0)) {
+        recent->key = key;
+        rule_cache_fill(cache, arch, space, frame, recent);
+    }
+    return &recent->rule;
 }

@@ -10,7 +10,8 @@ static uint64_t address_mask(const struct arch *arch, const struct space *space)
     if (!arch->signs_return_addresses)
         return UINT64_MAX;
     size_t count = space_search(space, UINT64_C(1) << MAX_ADDRESS_BITS);
-    return count ? UINT64_MAX >> __builtin_clzll(space->mappings.items[count - 1].end | 1) : 0;
+    uint64_t highest = count ? space->mappings.items[count - 1].end - 1 : 0;
+    return highest ? UINT64_MAX >> __builtin_clzll(highest) : 0;
 }
 
 bool walk_start(struct walk *walk, const struct unwind_input *input) {
@@ -28,46 +29,48 @@ bool walk_start(struct walk *walk, const struct unwind_input *input) {
     walk->stack_start = leaf->sp;
     walk->address_mask = address_mask(arch, input->space);
     walk->full_rules_left = MAX_FULL_RULES;
-    walk->rule = rule_of_frame(walk->rules, arch, walk->space, leaf);
+    walk->rule = *rule_of_frame(walk->rules, arch, walk->space, leaf);
     return true;
 }
 
-static inline uint64_t cfa_by(const struct walk *walk, const struct unwind_frame *frame,
-                              struct rule rule) {
-    if (rule.kind == RULE_FROM_FP)
-        return frame->fp + rule.cfa_offset;
-    if (walk->sp_is_rough && rule.has_record)
-        return frame->fp - rule.fp_slot;
-    return frame->sp + rule.cfa_offset;
+static inline uint64_t cfa_of(const struct walk *walk, const struct unwind_frame *frame) {
+    const struct rule *rule = &walk->rule;
+    if (rule->kind == RULE_FROM_FP)
+        return frame->fp + rule->cfa_offset;
+    if (walk->sp_is_rough && rule->has_record)
+        return frame->fp - rule->fp_slot;
+    return frame->sp + rule->cfa_offset;
 }
 
-static inline bool short_step(struct walk *walk, struct rule rule, struct unwind_frame *caller) {
+static inline bool short_step(struct walk *walk, struct unwind_frame *caller) {
+    const struct rule *rule = &walk->rule;
     const struct unwind_frame *frame = &walk->frames[walk->count - 1];
     size_t word = walk->arch->word_size;
-    uint64_t cfa = cfa_by(walk, frame, rule);
-    *caller = (struct unwind_frame){.sp = cfa, .fp = frame->fp, .is_exact = rule.interrupts};
+    uint64_t cfa = cfa_of(walk, frame);
+    *caller = (struct unwind_frame){.sp = cfa, .fp = frame->fp, .is_exact = rule->interrupts};
     /* Stacks grow down, and only a function that has made no call can do without a frame. */
     if (cfa < frame->sp + !frame->is_exact)
         return false;
-    if (rule.fp_slot && !was_popped(frame, cfa + rule.fp_slot))
-        walk_load(walk, cfa + rule.fp_slot, word, &caller->fp);
-    if (rule.return_slot)
-        return walk_load(walk, cfa + rule.return_slot, word, &caller->ip);
+    if (rule->fp_slot && !was_popped(frame, cfa + rule->fp_slot))
+        walk_load(walk, cfa + rule->fp_slot, word, &caller->fp);
+    if (rule->return_slot)
+        return walk_load(walk, cfa + rule->return_slot, word, &caller->ip);
     return frame->is_exact && walk_register(walk, walk->count - 1, walk->arch->link, &caller->ip);
 }
 
-static inline bool add_caller(struct walk *walk, struct rule rule) {
+static inline bool add_caller(struct walk *walk) {
+    const struct rule *rule = &walk->rule;
     struct unwind_frame *caller = &walk->frames[walk->count];
-    if (!(rule.kind == RULE_GENERAL ? walk_general_step(walk, caller)
-                                    : short_step(walk, rule, caller)))
+    if (!(rule->kind == RULE_GENERAL ? walk_general_step(walk, caller) : short_step(walk, caller)))
         return false;
     caller->ip &= walk->address_mask;
-    struct rule next = rule_of_frame(walk->rules, walk->arch, walk->space, caller);
-    if (next.kind == RULE_NOT_CODE || (rule.is_inferred && next.is_implausible))
+    const struct rule *next = rule_of_frame(walk->rules, walk->arch, walk->space, caller);
+    if (next->kind == RULE_NOT_CODE || (rule->is_inferred && next->is_implausible))
         return false;
-    caller->is_exact |= next.is_entered;
-    walk->sp_is_rough = walk->arch->record_floats && rule.is_inferred && rule.kind == RULE_FROM_FP;
-    walk->rule = next;
+    caller->is_exact |= next->is_entered;
+    walk->sp_is_rough =
+        walk->arch->record_floats && rule->is_inferred && rule->kind == RULE_FROM_FP;
+    walk->rule = *next;
     walk->count++;
     return true;
 }
@@ -86,7 +89,7 @@ perch_stack_state walk_copy(struct walk *walk) {
         if (walk->count == UNWIND_MAX_FRAMES)
             return PERCH_STACK_CUT_BY_DEPTH;
         walk->ran_off_copy = false;
-        if (add_caller(walk, walk->rule))
+        if (add_caller(walk))
             continue;
         /* Code that was misread may still keep a frame record. */
         if (!walk->rule.is_inferred || walk->rule.kind == RULE_FROM_FP || walk->ran_off_copy)
