@@ -8,14 +8,19 @@ static uint64_t vaddr_within(const struct site *site) {
     return site->vaddr - !site->is_exact;
 }
 
-/* aarch64's vDSO and musl have no CFI there. */
+static bool starts_function(const struct site *site) {
+    struct cfi_function function;
+    return binary_find_cfi(site->binary, site->vaddr, &function) && function.start == site->vaddr;
+}
+
+/* aarch64's vDSO, musl and Go do not describe their signal frames. */
 static bool is_signal_return(const struct site *site) {
     const struct code_pattern *pattern = &site->arch->signal_return;
     for (size_t done = 0; done <= (site->is_exact ? pattern->size : 0); done++) {
         struct cursor code = image_at(site->image, site->vaddr - done);
         const uint8_t *bytes = cursor_bytes(&code, pattern->size);
         if (bytes && memcmp(bytes, pattern->bytes, pattern->size) == 0)
-            return true;
+            return done < pattern->size || !starts_function(site);
     }
     return false;
 }
@@ -28,16 +33,16 @@ static void describe_signal_return(const struct arch *arch, struct full_rule *ru
 }
 
 bool full_rule_at(const struct site *site, struct full_rule *rule) {
-    struct cfi_function function;
-    if (binary_find_cfi(site->binary, vaddr_within(site), &function)) {
-        rule->return_column = function.return_column;
-        rule->interrupts = function.is_signal_frame;
-        return cfi_row_at(&function, vaddr_within(site), &rule->row);
+    if (is_signal_return(site)) {
+        describe_signal_return(site->arch, rule);
+        return true;
     }
-    if (!is_signal_return(site))
+    struct cfi_function function;
+    if (!binary_find_cfi(site->binary, vaddr_within(site), &function))
         return false;
-    describe_signal_return(site->arch, rule);
-    return true;
+    rule->return_column = function.return_column;
+    rule->interrupts = function.is_signal_frame;
+    return cfi_row_at(&function, vaddr_within(site), &rule->row);
 }
 
 static bool shorten_slot(const struct cfi_rule *rule, int32_t *slot) {
@@ -92,15 +97,9 @@ static struct rule rule_of_go(const struct arch *arch, const struct go_frame *fr
     return rule;
 }
 
-/* makecontext has a coroutine's function return into the start of a trampoline. */
-static bool starts_function(const struct site *site) {
-    struct cfi_function function;
-    return binary_find_cfi(site->binary, site->vaddr, &function) && function.start == site->vaddr;
-}
-
 struct rule rule_at(const struct site *site) {
     struct go_frame go_frame;
-    if (binary_go_frame(site->binary, vaddr_within(site), &go_frame))
+    if (binary_go_frame(site->binary, vaddr_within(site), &go_frame) && !is_signal_return(site))
         return rule_of_go(site->arch, &go_frame);
 
     struct full_rule full;
@@ -108,6 +107,7 @@ struct rule rule_at(const struct site *site) {
     struct rule rule = has_cfi ? shorten(site->arch, &full) : rule_from_code(site);
     if (site->is_exact || rule.is_entered || site->arch->follows_call(site->image, site->vaddr))
         return rule;
+    /* makecontext has a coroutine's function return into the start of a trampoline. */
     if (starts_function(site))
         rule = (struct rule){.kind = RULE_OUTERMOST, .is_entered = true};
     rule.is_implausible = true;
