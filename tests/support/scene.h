@@ -32,7 +32,7 @@ struct scene {
 };
 
 struct scene *scene_new(const struct arch *arch);
-void scene_free(struct scene **scene);
+void scene_free(struct scene **variable);
 #define AUTO_SCENE CLEANUP(scene_free)
 
 /* Each adds a function and returns its ip. They come before the first unwinding. */

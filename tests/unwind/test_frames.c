@@ -231,6 +231,40 @@ TEST(rules_are_not_kept_across_a_change_of_mappings) {
     assert_stack(scene, leaf, CUT_NO_BINARY, 0);
 }
 
+static struct bytes random_bytes(uint8_t *room, size_t size, uint8_t mask, uint64_t *seed) {
+    for (size_t i = 0; i < size; i++)
+        room[i] = next_random(seed) & mask;
+    return (struct bytes){room, size};
+}
+
+TEST(random_code_cfi_and_stacks_are_survived) {
+    enum { FUNCTIONS = 32, SIZE = 0x40 };
+    const struct arch *archs[] = {&arch_x86_64, &arch_i386, &arch_aarch64};
+    uint64_t seed = 1;
+    size_t callers = 0;
+    for (int round = 0; round < 150; round++) {
+        AUTO_SCENE struct scene *scene = scene_new(archs[round % COUNT_OF(archs)]);
+        uint64_t first = scene_outermost(scene);
+        uint8_t room[SIZE];
+        for (int i = 0; i < FUNCTIONS / 2; i++) {
+            scene_code(scene, random_bytes(room, SIZE, 0xff, &seed));
+            scene_function(scene, random_bytes(room, 1 + i % 6, 0x1f, &seed));
+        }
+        for (uint64_t ip = first; ip < first + FUNCTIONS * SIZE; ip += 7) {
+            for (size_t i = 0; i < 32; i++) {
+                uint64_t choice = next_random(&seed);
+                scene->words[i] = scene->registers[i] = choice % 2
+                                                            ? first + choice % (FUNCTIONS * SIZE)
+                                                            : scene_address(scene, choice / 2 % 32);
+            }
+            scene_unwind(scene, ip);
+            for (size_t i = 1; i < scene->result.count; i++, callers++)
+                assert_in_range(scene->result.frames[i].ip, first, first + FUNCTIONS * SIZE);
+        }
+    }
+    assert_true(callers > 1000);
+}
+
 TEST(the_registers_to_sample) {
     assert_int_equal(unwind_registers("x86_64"), 0xff01ff);
     assert_int_equal(unwind_registers("i686"), 0x1ff);
@@ -255,6 +289,7 @@ int main(void) {
         cmocka_unit_test(aarch64_finds_the_stack_pointer_again_after_a_jit_frame),
         cmocka_unit_test(a_cut_stack_says_why),
         cmocka_unit_test(rules_are_not_kept_across_a_change_of_mappings),
+        cmocka_unit_test(random_code_cfi_and_stacks_are_survived),
         cmocka_unit_test(the_registers_to_sample),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,6 +2,9 @@
 #pragma once
 #include <time.h>
 
+/* Functions here are global only so that compilers leave them as they are written. */
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+
 #ifdef __clang__
 #define FRAME __attribute__((noinline))
 #else

@@ -14,6 +14,7 @@ FRAME void outer(void) {
 }
 
 int main(int argc, char **argv) {
+    (void)argc;
     unlink(argv[0]);
     puts("ready");
     fflush(stdout);

@@ -1,5 +1,5 @@
-#include <assert.h>
 #include <dlfcn.h>
+#include <stdlib.h>
 
 #include "burn.h"
 
@@ -7,7 +7,8 @@ FRAME void use(const char *path) {
     static void (*previous)(void);
     void *library = dlopen(path, RTLD_NOW);
     void (*entry)(void) = dlsym(library, "entry");
-    assert(!previous || entry == previous); /* the address really is reused */
+    if (previous && entry != previous)
+        abort(); /* the address was not reused */
     previous = entry;
     entry();
     dlclose(library);

@@ -1,4 +1,3 @@
-
 #include "burn.h"
 
 static FRAME void SPIN(void) {

@@ -1,3 +1,5 @@
+void nothing(void), nought(void);
+
 void nothing(void) {
 }
 void nought(void) {

@@ -1,4 +1,3 @@
-
 #include "burn.h"
 
 void middle(void);

@@ -1,4 +1,4 @@
-void leaf(void);
+void leaf(void), middle(void);
 volatile int calls;
 
 void middle(void) {

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -48,7 +49,9 @@ static inline void announce_in_dump(void *code, const char *name) {
             uint64_t time, flags;
         } header = {0x4a695444, 1, sizeof header, 62, 0, getpid(), monotonic_ns(), 0};
         write(fd, &header, sizeof header);
-        mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0); /* how profilers find it */
+        /* This is how profilers find it. */
+        if (mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0) == MAP_FAILED)
+            abort();
     }
     size_t name_size = strlen(name) + 1;
     struct {

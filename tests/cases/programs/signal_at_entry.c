@@ -11,7 +11,7 @@ FRAME void spin(void) {
 }
 FRAME void handler(int number) {
     spin();
-    _exit(0);
+    _exit(number != SIGVTALRM);
 }
 
 int main(void) {

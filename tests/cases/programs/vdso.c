@@ -1,4 +1,3 @@
-
 #include "burn.h"
 
 FRAME void inner(void) {
