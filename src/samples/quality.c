@@ -7,7 +7,8 @@ static const double POOR_LOST = 0.01, POOR_CUT = 0.05, POOR_UNNAMED = 0.10;
 
 static const char *advice_on_cut(perch_stack_state state, const struct binary *binary) {
     if (state == PERCH_STACK_CUT_BY_SIZE)
-        return "the stacks are deeper than the copy; record with --call-graph dwarf,65528";
+        return "the copy of the stack ended; build with frame pointers, or if the copy was "
+               "smaller, record with --call-graph dwarf,65528";
     if (state == PERCH_STACK_CUT_BY_DEPTH)
         return "the stacks pass the depth limit; raise kernel.perf_event_max_stack, or record "
                "with --call-graph dwarf";
