@@ -4,6 +4,7 @@
 #include <json.h>
 #include <limits.h>
 #include <math.h>
+#include <strings.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -48,6 +49,10 @@ static int parse_json(struct out *content, json_object **root, perch_error *erro
     return end < length ? fail_in_text(text, end, "more text follows the plan", error) : 0;
 }
 
+static const char *as_written(json_object *value) {
+    return json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
 /* An unknown key is most likely a misspelt one, whose value would be lost in silence. */
 static int check_keys(json_object *object, const char *const *keys, size_t count,
                       perch_error *error) {
@@ -76,9 +81,14 @@ static int read_text(json_object *object, const char *key, struct arena *arena, 
     if (!json_object_is_type(value, json_type_string) ||
         strlen(json_object_get_string(value)) != (size_t)json_object_get_string_len(value))
         return fail(error, PERCH_SYNTAX, "%s: expected text in quotes", key);
-    if (!json_object_get_string_len(value))
+    const char *start = json_object_get_string(value);
+    start += strspn(start, " ");
+    size_t length = strlen(start);
+    while (length && start[length - 1] == ' ')
+        length--;
+    if (!length)
         return 0;
-    *text = arena_format(arena, "%s", json_object_get_string(value));
+    *text = arena_text(arena, start, length);
     return *text ? 0 : fail_memory(error);
 }
 
@@ -99,7 +109,7 @@ static int read_whole(json_object *object, const char *key, uint32_t least, uint
     double real = number_of(value);
     if (!(real >= least && real <= most && real == floor(real)))
         return fail(error, PERCH_INVALID, "%s: expected a whole number from %u to %u, not %s", key,
-                    least, most, json_object_to_json_string(value));
+                    least, most, as_written(value));
     *number = (uint32_t)real;
     return 0;
 }
@@ -112,7 +122,7 @@ static int read_duration(json_object *root, uint64_t *duration_ns, perch_error *
     if (!(seconds > 0 && seconds <= MAX_SECONDS))
         return fail(error, PERCH_INVALID,
                     "duration: expected seconds, above 0 and up to a year, not %s",
-                    json_object_to_json_string(value));
+                    as_written(value));
     *duration_ns = (uint64_t)ceil(seconds * NS_PER_SECOND);
     return 0;
 }
@@ -120,13 +130,13 @@ static int read_duration(json_object *root, uint64_t *duration_ns, perch_error *
 static int read_flag(json_object *value, unsigned *flags, perch_error *error) {
     const char *name = value ? json_object_get_string(value) : "null";
     for (unsigned bit = 0; name && bit < PLAN_FLAG_COUNT; bit++) {
-        if (text_equal(name, plan_flag_names[bit])) {
+        if (strcasecmp(name, plan_flag_names[bit]) == 0) {
             *flags |= 1U << bit;
             return 0;
         }
     }
     return fail(error, PERCH_SYNTAX, "flags: %s is none of os, user, pc, timebase and last_branch",
-                json_object_to_json_string(value));
+                as_written(value));
 }
 
 static int read_flags(json_object *event, unsigned *flags, perch_error *error) {
@@ -157,11 +167,19 @@ static const char *generic_name(const char *name) {
     return name;
 }
 
+static bool is_kind_of_event(const char *group) {
+    static const char *const kinds[] = {"fixed",    "arch",     "model",      "misc",
+                                        "hardware", "software", "cache",      "raw",
+                                        "vendor",   "pmu",      "tracepoint", "breakpoint"};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (strcasecmp(group, kinds[i]) == 0)
+            return true;
+    return false;
+}
+
 /* A group is a kind of event, which adds nothing to the name, a PMU, or a tracepoint's system. */
 static const char *full_name(perch_events *events, const char *group, const char *name) {
-    static const char kinds[] =
-        "fixed,arch,model,misc,hardware,software,cache,raw,vendor,pmu,tracepoint,breakpoint";
-    if (!group || text_list_has(kinds, group))
+    if (!group || is_kind_of_event(group))
         return generic_name(name);
     const struct pmu_set *pmus = events_pmus(events);
     if (!pmus)
