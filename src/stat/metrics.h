@@ -10,4 +10,4 @@ struct metric {
     bool is_percent;
 };
 
-struct metric metric_of(const struct sheet *sheet, const struct sheet_row *row, size_t column);
+struct metric metric_of(const struct sheet *sheet, const struct sheet_row *row, size_t index);

@@ -6,7 +6,7 @@
 #include "base/out.h"
 
 /* With a workload, counting starts at its exec; without one, at once and for all tasks. */
-int tally_open(const perch_events *events, perch_workload *workload, perch_counters **counters,
+int tally_open(const perch_events *events, perch_workload *workload, perch_counters **result,
                perch_error *error);
 
 int tally_print(perch_counters *counters, struct out *out, perch_error *error);

@@ -35,9 +35,9 @@ class Counting(GuestCase):
 
     def test_children_inherit_kprobes(self):
         self.compile("counted.c")
-        counts = stat_values(self, "-e", "kprobe:__arm64_sys_munmap,kretprobe:__arm64_sys_munmap",
+        counts = stat_values(self, "-e", "kprobe:__arm64_sys_getppid,kretprobe:__arm64_sys_getppid",
                              "sh", "-c", "./counted 20; ./counted 300; true")
-        self.assertEqual(counts, [320, 320])
+        self.assertEqual(counts, [321, 321])  # the shell makes one call itself
 
     def test_list_marks_what_the_pmu_lacks(self):
         events = json.loads(self.perch("list", "--json", "hardware", "pmu").stdout)
