@@ -103,12 +103,11 @@ class Rotation(RecorderCase):
         self.assertTrue((self.folder / "perf.data.notes").exists())
 
     def test_memory_and_descriptors_stay_flat(self):
-        self.need_tracepoints()
         self.env["ASAN_OPTIONS"] = "quarantine_size_mb=0"
         # Each round runs a new binary, in many processes.
         script = ("echo ready; while read n; do cp subject s$n; ./s$n children 100; rm s$n; "
                   "echo done; done")
-        recorder = self.launch("-e", CALL, "--call-graph", "fp", "--rotate", "1000", "--keep", "1",
+        recorder = self.launch("-e", "page-faults:u", "-c", "10", "--rotate", "1000", "--keep", "1",
                                "sh", "-c", script)
         sizes = []
         for number in range(16):
