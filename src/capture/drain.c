@@ -13,8 +13,13 @@
 #include "records/codec.h"
 
 enum {
-    TICK_MS = 20,       /* short, so that a binary is opened while its process still lives */
-    HEARTBEAT_MS = 100, /* lets the consumer keep time while nothing happens */
+    /* Each wake-up finds cold caches, which costs more than the samples do, so batches are long.
+     * But a new mapping is hurried on, so that its binary is opened while its process lives. */
+    TICK_MS = 40,
+    HURRIED_TICK_MS = 10,
+    BATCH_MS = 100,
+    BATCH_SIZE = 2 << 20,
+    BATCHES_TO_RELEASE = 2, /* the consumer holds a batch's records until the next comes */
     /* Samples are dropped first. The records that naming needs have room beyond that. */
     SAMPLE_LIMIT = 128 << 20,
     QUEUE_LIMIT = SAMPLE_LIMIT + (32 << 20),
@@ -35,6 +40,8 @@ static int copy_record(struct drain *drain, const uint8_t *bytes, size_t size, s
         return status;
     bool is_sample = record->type == PERF_RECORD_SAMPLE;
     uint64_t lost = record->type == PERF_RECORD_LOST ? record->lost->count : 0;
+    if (record->type == PERF_RECORD_MMAP2 && !(record->misc & PERF_RECORD_MISC_MMAP_DATA))
+        drain->hurried_batches = BATCHES_TO_RELEASE;
     drain->lost_by_kernel += lost;
     drain->newest_time = MAX(drain->newest_time, record->time);
     if (queued + records->size > (is_sample ? SAMPLE_LIMIT : QUEUE_LIMIT))
@@ -69,7 +76,8 @@ static void report_dropped(struct drain *drain, struct out *records) {
     drain->dropped = 0;
 }
 
-static int fill_batch(struct drain *drain, struct batch *batch) {
+static int fill_batch(struct drain *drain) {
+    struct batch *batch = drain->batch;
     size_t queued = queue_bytes(drain->queue);
     batch->time = setup_now(drain->setup);
     vec_each (ring, &drain->setup->rings.all) {
@@ -82,29 +90,33 @@ static int fill_batch(struct drain *drain, struct batch *batch) {
     return batch->records.status < 0 ? fail_memory(&drain->error) : 0;
 }
 
+static bool is_batch_due(struct drain *drain) {
+    size_t size = drain->batch->records.size;
+    if (drain->hurried_batches || size >= BATCH_SIZE)
+        return true;
+    /* An empty one lets the consumer release what it holds, and keep time. */
+    return clock_ns(CLOCK_MONOTONIC) - drain->pushed_at >= BATCH_MS * NS_PER_MS &&
+           (size || !queue_bytes(drain->queue));
+}
+
 static int make_pass(struct drain *drain, unsigned marks) {
-    struct batch *batch = queue_new_batch(drain->queue);
-    if (!batch)
-        return fail_memory(&drain->error);
-    batch->marks = marks;
-    int status = fill_batch(drain, batch);
-    uint64_t now = clock_ns(CLOCK_MONOTONIC);
-    bool is_beat_due =
-        now - drain->pushed_at > HEARTBEAT_MS * NS_PER_MS && !queue_bytes(drain->queue);
-    bool has_records = batch->records.size > 0;
-    if (status < 0 || !(has_records || marks || drain->owes_batch || is_beat_due)) {
-        queue_recycle(drain->queue, batch);
+    int status = fill_batch(drain);
+    if (status < 0 || !is_batch_due(drain))
         return status;
-    }
-    drain->owes_batch = has_records;
-    drain->pushed_at = now;
-    queue_push(drain->queue, batch);
+    struct batch *next = queue_new_batch(drain->queue);
+    if (!next)
+        return fail_memory(&drain->error);
+    drain->batch->marks = marks;
+    queue_push(drain->queue, drain->batch);
+    drain->batch = next;
+    drain->pushed_at = clock_ns(CLOCK_MONOTONIC);
+    if (drain->hurried_batches)
+        drain->hurried_batches--;
     return 0;
 }
 
-/* It takes a second pass for the consumer to release all the records of the first. */
 static int send_marks(struct drain *drain, unsigned marks) {
-    drain->owes_batch = true;
+    drain->hurried_batches = BATCHES_TO_RELEASE;
     int status = make_pass(drain, 0);
     return status < 0 ? status : make_pass(drain, marks);
 }
@@ -154,7 +166,8 @@ static int obey_clock(struct drain *drain) {
 }
 
 static struct timespec time_to_sleep(const struct drain *drain) {
-    uint64_t now = clock_ns(CLOCK_MONOTONIC), wake_at = now + TICK_MS * NS_PER_MS;
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    uint64_t wake_at = now + (drain->hurried_batches ? HURRIED_TICK_MS : TICK_MS) * NS_PER_MS;
     const uint64_t alarms[] = {drain->enable_at, drain->stop_at, drain->snapshot_at};
     for (size_t i = 0; i < COUNT_OF(alarms); i++)
         if (alarms[i])
@@ -206,9 +219,9 @@ static uint64_t lost_untold(struct drain *drain) {
 static int fill_last_batch(struct drain *drain) {
     int status = perch_counters_disable(drain->setup->counters, &drain->error);
     if (status == 0)
-        status = fill_batch(drain, drain->last_batch);
+        status = fill_batch(drain);
     drain->dropped += lost_untold(drain);
-    report_dropped(drain, &drain->last_batch->records);
+    report_dropped(drain, &drain->batch->records);
     return status;
 }
 
@@ -220,16 +233,20 @@ static void *run(void *argument) {
     while ((status = wait_and_obey(drain)) == 0 && (status = make_pass(drain, 0)) == 0)
         continue;
     drain->status = status < 0 ? status : fill_last_batch(drain);
-    drain->last_batch->marks = MARK_END;
-    queue_push(drain->queue, drain->last_batch);
-    drain->last_batch = NULL;
+    /* After a failure the batch may end in part of a record. */
+    if (drain->status < 0)
+        drain->batch->records.size = 0;
+    drain->batch->marks = MARK_END;
+    queue_push(drain->queue, drain->batch);
+    drain->batch = NULL;
     return NULL;
 }
 
 int drain_start(struct drain *drain, perch_error *error) {
     drain->decoder = decoder_new(drain->events, HOST_BIG_ENDIAN);
-    drain->last_batch = queue_new_batch(drain->queue);
-    if (!drain->decoder || !drain->last_batch)
+    drain->batch = queue_new_batch(drain->queue);
+    drain->hurried_batches = BATCHES_TO_RELEASE; /* a workload is about to map its program */
+    if (!drain->decoder || !drain->batch)
         return fail_memory(error);
     uint64_t sampling_starts = clock_ns(CLOCK_MONOTONIC) + drain->delay_ns;
     drain->enable_at = drain->delay_ns ? sampling_starts : 0;
@@ -243,6 +260,6 @@ int drain_start(struct drain *drain, perch_error *error) {
 void drain_free(struct drain *drain) {
     if (drain->is_running)
         pthread_join(drain->thread, NULL);
-    queue_recycle(drain->queue, drain->last_batch);
+    queue_recycle(drain->queue, drain->batch);
     decoder_free(drain->decoder);
 }

@@ -27,12 +27,12 @@ struct drain {
     pthread_t thread;
     bool is_running;
     struct decoder *decoder;
-    struct batch *last_batch;                 /* set aside, so that the end can always be told */
+    struct batch *batch; /* being filled; there always is one, so the end can always be told */
     uint64_t enable_at, stop_at, snapshot_at; /* on CLOCK_MONOTONIC; 0 is never */
     uint64_t pushed_at;
-    bool owes_batch; /* even an empty one, since the consumer holds records until the next */
-    uint64_t lost_by_kernel; /* as its LOST records have said */
-    uint64_t dropped;        /* by us, and not yet reported */
+    unsigned hurried_batches; /* so many are to go at once, even empty */
+    uint64_t lost_by_kernel;  /* as its LOST records have said */
+    uint64_t dropped;         /* by us, and not yet reported */
     uint64_t newest_time;
     _Alignas(uint64_t) uint8_t spare[RECORD_MAX_SIZE];
 };

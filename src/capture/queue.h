@@ -13,11 +13,11 @@ enum mark {
     MARK_END = 8,
 };
 
-/* What one pass over all the rings gave. */
+/* What one or more passes over all the rings gave. */
 struct batch {
     struct batch *next;
     struct out records;
-    uint64_t time; /* when the pass began, on the clock of the records */
+    uint64_t time; /* when the last pass began, on the clock of the records */
     unsigned marks;
 };
 

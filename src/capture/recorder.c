@@ -6,8 +6,8 @@
 #include "capture/rebase.h"
 #include "capture/reel.h"
 
-/* A kill costs this much of a recording, and two passes over the rings. */
-#define FLUSH_INTERVAL (400 * NS_PER_MS)
+/* A kill costs this much of a recording, and two batches. */
+#define FLUSH_INTERVAL (250 * NS_PER_MS)
 #define LEAST_ROTATION (10 * NS_PER_MS)
 
 static bool is_full(const struct reel *reel, const struct recorder *recorder) {

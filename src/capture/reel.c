@@ -8,10 +8,6 @@
 #include "capture/census.h"
 #include "capture/traces.h"
 
-/* Symbols load while the workload runs, so that a file is finished at once, but on few of its CPUs.
- */
-enum { NAMING_THREADS = 2 };
-
 static int add_label(perch_header *header, const char *label, perch_error *error) {
     const char *equals = strchr(label, '=');
     if (!equals || equals == label)
@@ -30,13 +26,9 @@ int reel_make_header(struct reel *reel, const struct recorder *recorder, perch_e
 
 int reel_open_samples(struct reel *reel, const struct recorder *recorder, struct source source,
                       perch_error *error) {
-    perch_input input = {sizeof input, .listener = recorder->capture->listener,
-                         .jobs = NAMING_THREADS};
+    perch_input input = {sizeof input, .listener = recorder->capture->listener};
     source.header = reel->header;
-    int status = samples_open_source(&source, &input, &reel->samples, error);
-    if (status == 0)
-        samples_name_ahead(reel->samples);
-    return status;
+    return samples_open_source(&source, &input, &reel->samples, error);
 }
 
 int reel_open_live(struct reel *reel, const struct recorder *recorder, perch_error *error) {
