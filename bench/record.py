@@ -126,6 +126,15 @@ def measure_own_time(seconds: float) -> None:
     show("own CPU at 999 Hz", f"{ours / theirs:.2%} of the workload's")
 
 
+def measure_perfs_loss(seconds: float) -> None:
+    """Some kernels drop samples at this rate for reasons of their own, whoever records."""
+    run(perf(10000) + python(seconds))
+    stats = run(["perf", "report", "--stats"]).stdout
+    samples, lost = (int(["0", *re.findall(rf" {kind} events:\s+(\d+)", stats)][-1])
+                     for kind in ("SAMPLE", "LOST_SAMPLES"))
+    show("10,000 Hz with perf", f"{lost} of {samples + lost} lost")
+
+
 def measure_stacks(seconds: float, as_user: bool) -> None:
     who = "user" if as_user else "root"
     summary = record(perch(10000) + python(seconds, as_user), as_user)
@@ -155,6 +164,7 @@ def main() -> None:
         measure_size(args.seconds, "-z")
         measure_slowdown(rounds=5)
         measure_own_time(args.seconds)
+        measure_perfs_loss(args.seconds)
         measure_stacks(args.seconds, as_user=False)
         measure_stacks(args.seconds, as_user=True)
 
