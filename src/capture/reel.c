@@ -1,6 +1,7 @@
 #include "capture/reel.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 
 #include "base/error.h"
@@ -68,6 +69,8 @@ void reel_close(struct reel *reel) {
     perch_samples_close(reel->samples);
     perch_header_free(reel->header);
     *reel = NO_REEL;
+    /* Else the allocator keeps for good what the largest debug file has ever needed. */
+    malloc_trim(0);
 }
 
 int reel_step(struct reel *reel, const struct recorder *recorder, const perch_record **record,

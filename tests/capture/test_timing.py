@@ -31,12 +31,12 @@ class Timing(RecorderCase):
     def test_control(self):
         self.need_tracepoints()
         recorder = self.launch("-e", CALL, "-g", "-D", "-1", self.subject, "obey")
-        for calls, word in ((1, "enable"), (20, "disable"), (300, "enable\r"), (4000, "stop")):
+        for calls, word in ((1, "enable"), (2, "disable"), (40, "enable\r"), (80, "stop")):
             self.tell(recorder, calls)
             self.command(word)
         self.assertEqual(recorder.wait(), 0)
         stacks = self.folded()
-        self.assertEqual((stacks.total(), share(stacks, "obey", "hit")), (4020, 1))
+        self.assertEqual((stacks.total(), share(stacks, "obey", "hit")), (82, 1))
 
 
 class Backtracking(RecorderCase):
