@@ -5,20 +5,6 @@
 
 #include "cli.h"
 
-#pragma weak annotate_command
-#pragma weak doctor_command
-#pragma weak dump_command
-#pragma weak export_command
-#pragma weak info_command
-#pragma weak list_command
-#pragma weak record_command
-#pragma weak report_command
-#pragma weak rewrite_command
-#pragma weak run_command
-#pragma weak script_command
-#pragma weak stat_command
-#pragma weak top_command
-
 static const struct command *const commands[] = {
     &record_command, &report_command, &export_command, &annotate_command, &diff_command,
     &top_command,    &script_command, &info_command,   &dump_command,     &rewrite_command,
@@ -29,8 +15,7 @@ enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };
 static void print_usage(FILE *stream) {
     fputs("usage: perch COMMAND [FLAGS] [ARGUMENTS]\n\n", stream);
     for (size_t i = 0; i < COMMAND_COUNT; i++)
-        if (commands[i])
-            fprintf(stream, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+        fprintf(stream, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
     fputs("\n`perch COMMAND --help` lists a command's flags.\n", stream);
 }
 
@@ -53,7 +38,7 @@ static int dispatch(int argc, char **argv) {
         return EXIT_SUCCESS;
     }
     for (size_t i = 0; i < COMMAND_COUNT; i++)
-        if (commands[i] && strcmp(word, commands[i]->name) == 0)
+        if (strcmp(word, commands[i]->name) == 0)
             return commands[i]->run(argc - 1, argv + 1);
     say("there is no command '%s'; `perch --help` lists them", word);
     return EXIT_USAGE;

@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "export/formats.h"
 
-#pragma weak export_stacks
-
 enum { GZIP_LEVEL = 6 };
 
 /* Of the endings that fit a file's name, the first counts. */
@@ -42,7 +40,7 @@ const char *perch_export_format_of(const char *path) {
 static int find_format(const char *name, const struct format **found, perch_error *error) {
     AUTO_OUT struct out names = out_to_memory();
     for (*found = formats; *found < formats + COUNT_OF(formats); ++*found) {
-        if (text_equal(name, (*found)->name) && (*found)->write)
+        if (text_equal(name, (*found)->name))
             return 0;
         out_format(&names, "%s%s", names.size ? ", " : "", (*found)->name);
     }
@@ -51,7 +49,7 @@ static int find_format(const char *name, const struct format **found, perch_erro
                 : fail_memory(error);
 }
 
-static int compress(const struct out *plain, struct out *out, perch_error *error) {
+static int write_gzip(const struct out *plain, struct out *out, perch_error *error) {
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
     size_t bound = libdeflate_gzip_compress_bound(NULL, plain->size);
     char *room = compressor && plain->status == 0 ? out_room(out, bound) : NULL;
@@ -79,7 +77,7 @@ int perch_export(const perch_input *given_input, const perch_export_options *giv
     bool compressed = options.gzip || format->is_always_compressed;
     status = format->write(&input, &options, compressed ? &plain : &out, error);
     if (status >= 0 && compressed)
-        status = compress(&plain, &out, error);
+        status = write_gzip(&plain, &out, error);
     /* What was written before a failure is whole samples, so it is delivered. */
     int flushed = out_flush(&out, status < 0 ? NULL : error);
     return status < 0 ? status : flushed;

@@ -4,7 +4,11 @@
 #include <time.h>
 
 /* A function that keeps its own frame, and one that never has one. */
+#ifdef __clang__
+#define FRAME __attribute__((noinline, disable_tail_calls))
+#else
 #define FRAME __attribute__((noipa, optimize("no-optimize-sibling-calls")))
+#endif
 #define INLINE static inline __attribute__((always_inline))
 
 static inline long thread_ms(void) {
