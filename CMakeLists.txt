@@ -1,10 +1,10 @@
-cmake_minimum_required(VERSION 3.20)
-project(perch VERSION 0.1.0 LANGUAGES C)
+cmake_minimum_required(VERSION 3.21)
+project(perch VERSION 0.1.0 LANGUAGES C DESCRIPTION "A fast profiler for Linux, and its library")
 
 option(PERCH_WERROR "Treat compiler warnings as errors" OFF)
 set(PERCH_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
-if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_C_STANDARD 11)
@@ -22,26 +22,25 @@ if(PERCH_SANITIZE)
   add_link_options(-fsanitize=${PERCH_SANITIZE})
 endif()
 
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET
-                  libzstd zlib liblzma libdeflate json-c)
-find_library(IBERTY_LIBRARY iberty REQUIRED)
-find_library(PFM_LIBRARY pfm REQUIRED)
-set(PERCH_LINKS PkgConfig::DEPENDENCIES ${IBERTY_LIBRARY} ${PFM_LIBRARY} Threads::Threads
-                ${CMAKE_DL_LIBS} m)
+set(PERCH_MODULES libzstd zlib liblzma libdeflate json-c)
+include(packaging/dependencies.cmake)
+
+# Of these, only the headers are needed. The first two libraries are loaded on first use.
+find_path(PFM_HEADERS perfmon/pfmlib_perf_event.h REQUIRED)
+find_path(DEBUGINFOD_HEADERS elfutils/debuginfod.h REQUIRED)
+find_path(DWARF_HEADERS dwarf.h REQUIRED)
 
 file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
 add_library(perch_objects OBJECT ${LIBRARY_SOURCES})
 target_include_directories(perch_objects PUBLIC include src)
-target_link_libraries(perch_objects PUBLIC ${PERCH_LINKS})
+target_include_directories(perch_objects SYSTEM PUBLIC
+                           ${PFM_HEADERS} ${DEBUGINFOD_HEADERS} ${DWARF_HEADERS})
+target_link_libraries(perch_objects PUBLIC perch::dependencies)
 set_source_files_properties(src/base/version.c PROPERTIES
                             COMPILE_DEFINITIONS PERCH_VERSION="${PROJECT_VERSION}")
-include(web/embed.cmake OPTIONAL)
+include(web/embed.cmake)
 
 add_library(perch_shared SHARED $<TARGET_OBJECTS:perch_objects>)
-target_include_directories(perch_shared PUBLIC include)
-target_link_libraries(perch_shared PRIVATE ${PERCH_LINKS})
 target_link_options(perch_shared PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(perch_shared PROPERTIES OUTPUT_NAME perch VERSION ${PROJECT_VERSION}
                                               SOVERSION ${PROJECT_VERSION_MAJOR})
@@ -54,15 +53,21 @@ add_custom_command(OUTPUT libperch.o
   DEPENDS perch_objects $<TARGET_OBJECTS:perch_objects>
   COMMAND_EXPAND_LISTS)
 add_library(perch_static STATIC libperch.o)
-target_include_directories(perch_static PUBLIC include)
-target_link_libraries(perch_static PRIVATE ${PERCH_LINKS})
 set_target_properties(perch_static PROPERTIES OUTPUT_NAME perch LINKER_LANGUAGE C)
+
+foreach(kind shared static)
+  target_include_directories(perch_${kind} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(perch_${kind} PRIVATE perch::dependencies)
+  set_target_properties(perch_${kind} PROPERTIES EXPORT_NAME ${kind})
+  add_library(perch::${kind} ALIAS perch_${kind})
+endforeach()
 
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS cli/*.c)
 add_executable(perch ${CLI_SOURCES})
 target_link_libraries(perch PRIVATE perch_static)
+add_executable(perch::perch ALIAS perch)
 
-if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+if(PROJECT_IS_TOP_LEVEL)
   file(GLOB PROGRAMS CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} examples/*.c bench/*.c)
   foreach(source ${PROGRAMS})
     cmake_path(GET source STEM name)
@@ -72,6 +77,8 @@ if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder})
   endforeach()
 
+  include(packaging/install.cmake)
+  include(packaging/static.cmake)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -10,7 +10,7 @@ file(GLOB HELPERS CONFIGURE_DEPENDS support/*.c)
 add_library(perch_testing STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:perch_objects> ${HELPERS})
 target_include_directories(perch_testing PUBLIC ../include ../src .)
 target_compile_definitions(perch_testing PUBLIC TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(perch_testing PUBLIC ${PERCH_LINKS} PkgConfig::CMOCKA)
+target_link_libraries(perch_testing PUBLIC perch::dependencies PkgConfig::CMOCKA)
 add_custom_target(tests)
 
 file(GLOB TESTS CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c */test_*.py)

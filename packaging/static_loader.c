@@ -1,0 +1,33 @@
+/* dlopen and dlsym for the static command, which cannot load libraries. libpfm4 is linked in, and
+ * every other library is missing. */
+#include <perfmon/pfmlib_perf_event.h>
+#include <string.h>
+
+/* The linker's --wrap sends calls to these symbols. */
+void *open_library(const char *name, int flags) __asm__("__wrap_dlopen");
+void *find_function(void *library, const char *name) __asm__("__wrap_dlsym");
+
+static struct function {
+    const char *name;
+    void *address;
+} libpfm[] = {
+    {"pfm_initialize", pfm_initialize},
+    {"pfm_get_pmu_info", pfm_get_pmu_info},
+    {"pfm_get_event_info", pfm_get_event_info},
+    {"pfm_get_event_attr_info", pfm_get_event_attr_info},
+    {"pfm_get_event_next", pfm_get_event_next},
+    {"pfm_get_os_event_encoding", pfm_get_os_event_encoding},
+    {0},
+};
+
+void *open_library(const char *name, int flags) {
+    (void)flags;
+    return strcmp(name, "libpfm.so.4") == 0 ? libpfm : NULL;
+}
+
+void *find_function(void *library, const char *name) {
+    const struct function *function = library;
+    while (function->name && strcmp(function->name, name) != 0)
+        function++;
+    return function->address;
+}
