@@ -103,7 +103,7 @@ def main() -> None:
     fresh = without_copies(results.where("error is null"), known)
     added = fresh.select("digest").distinct().count()
     if added:
-        table_rows(fresh).write.partitionBy("day").mode("append").parquet(args.table)
+        table_rows(fresh).write.parquet(args.table, "append", partitionBy="day", compression="zstd")
     print(json.dumps({"added": added,
                       "unreadable": {row.recording: row.error for row in failures}}))
 
