@@ -14,6 +14,7 @@
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 #define HOST_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+#define CACHE_LINE 64
 #define NS_PER_SECOND UINT64_C(1000000000)
 
 /* Calls `function` with the variable's address when it goes out of scope. */

@@ -2,9 +2,11 @@
 
 #include <stdlib.h>
 
+#include "base/pages.h"
+
 static bool grow(struct map *map) {
     struct map larger = {.count = map->count, .capacity = map->capacity ? map->capacity * 2 : 16};
-    larger.entries = calloc(larger.capacity, sizeof *larger.entries);
+    larger.entries = calloc_present(larger.capacity, sizeof *larger.entries);
     if (!larger.entries)
         return false;
     for (size_t i = 0; i < map->capacity; i++)

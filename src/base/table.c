@@ -1,10 +1,12 @@
 #include "base/table.h"
 
+#include "base/pages.h"
+
 bool table_grow_index(struct table_index *index) {
     if (index->capacity > UINT32_MAX / 2)
         return false;
     size_t capacity = index->capacity ? index->capacity * 2 : 16;
-    struct table_slot *slots = calloc(capacity, sizeof *slots);
+    struct table_slot *slots = calloc_present(capacity, sizeof *slots);
     if (!slots)
         return false;
     for (size_t i = 0; i < index->capacity; i++) {

@@ -1,6 +1,7 @@
 /* Folded stacks: "thread;root;...;leaf WEIGHT", sorted, with one line for each distinct text. */
 #include "base/error.h"
 #include "base/escape.h"
+#include "base/pages.h"
 #include "export/formats.h"
 #include "profile/profile.h"
 
@@ -15,13 +16,18 @@ struct line {
     uint32_t first_child, next_sibling;
 };
 
+/* The line that a stack last had, and under which thread's. */
+struct known_line {
+    uint32_t thread, line;
+};
+
 struct folder {
     const struct profile *profile;
     struct pool pool;
-    VEC(const char *) names;   /* cleaned, by their id in the pool */
-    struct map name_ids;       /* plus one, by the profile's string */
-    TABLE(struct line) lines;  /* the first is the root, which has no name */
-    struct map lines_by_stack; /* by the thread's line << 32 | node */
+    VEC(const char *) names;  /* cleaned, by their id in the pool */
+    struct map name_ids;      /* plus one, by the profile's string */
+    TABLE(struct line) lines; /* the first is the root, which has no name */
+    struct known_line *known; /* by node */
     VEC(uint32_t) path;
     struct out text;
 };
@@ -31,7 +37,7 @@ static void folder_free(struct folder *folder) {
     vec_free(&folder->names);
     map_free(&folder->name_ids);
     table_free(&folder->lines);
-    map_free(&folder->lines_by_stack);
+    free(folder->known);
     vec_free(&folder->path);
     out_free(&folder->text);
 }
@@ -69,20 +75,20 @@ static uint32_t line_under(struct folder *folder, uint32_t parent, const char *n
 static bool add_row(struct folder *folder, const struct profile_row *row) {
     const struct profile *profile = folder->profile;
     const char *comm = profile_context_of(profile, row)->comm;
-    uint32_t thread = comm ? line_under(folder, 0, comm) : 0, line = 0;
+    uint32_t thread = comm ? line_under(folder, 0, comm) : 0, node = row->key.node;
     if (comm && !thread)
         return false;
-    uint64_t prefix = (uint64_t)thread << 32;
-    uint32_t node = row->key.node;
-    for (; node != NO_ID && !(line = (uint32_t)map_get(&folder->lines_by_stack, prefix | node));
+    const struct known_line *known = folder->known;
+    for (; node != NO_ID && !(known[node].line && known[node].thread == thread);
          node = profile->nodes.items[node].key.parent)
         if (!vec_push(&folder->path, node))
             return false;
-    for (line = line ? line : thread; folder->path.count;) {
+    uint32_t line = node == NO_ID ? thread : known[node].line;
+    while (folder->path.count) {
         node = folder->path.items[--folder->path.count];
-        line = line_under(folder, line, profile_frame_of(profile, node)->label);
-        if (!line || !map_put(&folder->lines_by_stack, prefix | node, line))
+        if (!(line = line_under(folder, line, profile_frame_of(profile, node)->label)))
             return false;
+        folder->known[node] = (struct known_line){thread, line};
     }
     folder->lines.items[line].weight += row->weight;
     folder->lines.items[line].has_samples = true;
@@ -150,7 +156,8 @@ int export_folded(const perch_input *input, const perch_export_options *options,
         return status;
     CLEANUP(folder_free) struct folder folder = {&profile, .text = out_to_memory()};
     struct line_key root = {NO_ID, NO_ID};
-    bool ok = table_intern(&folder.lines, &root) != NO_ID;
+    folder.known = calloc_present(profile.nodes.count, sizeof *folder.known);
+    bool ok = folder.known && table_intern(&folder.lines, &root) != NO_ID;
     vec_each (row, &profile.rows)
         ok = ok && add_row(&folder, row);
     return ok && link_children(&folder) && write_lines(&folder, out) ? 0 : fail_memory(error);

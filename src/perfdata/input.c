@@ -103,6 +103,7 @@ static int map_temporary(struct input *input,
     int status = fill(input, buffer, fileno(file), error);
     if (status >= 0)
         status = map_file(input, fileno(file), error);
+    input->is_copy = true;
     fclose(file);
     return status;
 }
@@ -220,7 +221,7 @@ int input_open_path(struct input *input, int folder, const char *path, perch_err
     if (fd < 0)
         return fail_to_open(errno, error);
     int status = input_open_fd(input, fd, error);
-    if (input->pipe == fd)
+    if (input->pipe == fd || (input->is_mapped && !input->is_copy))
         input->owned_fd = fd;
     else
         close(fd);
@@ -230,6 +231,11 @@ int input_open_path(struct input *input, int folder, const char *path, perch_err
 void input_close(struct input *input) {
     unmap(input);
     close_descriptor(&input->owned_fd);
+}
+
+bool input_peek(const struct input *input, uint64_t offset, void *bytes, size_t size) {
+    return input->owned_fd >= 0 &&
+           pread(input->owned_fd, bytes, size, (off_t)offset) == (ssize_t)size;
 }
 
 void input_release(struct input *input, size_t offset) {

@@ -6,9 +6,9 @@
 struct input {
     const uint8_t *bytes; /* all of the recording; of a pipe, only its first bytes */
     size_t size;
-    bool is_mapped;
-    int pipe;     /* where the rest comes from, or -1 */
-    int owned_fd; /* or -1 */
+    bool is_mapped, is_copy; /* a copy is in a temporary file */
+    int pipe;                /* where the rest comes from, or -1 */
+    int owned_fd;            /* of the pipe or the mapped file, or -1 */
     uint8_t pipe_header[PIPE_HEADER_SIZE];
     size_t released; /* the pages before this have been given back */
 };
@@ -19,6 +19,9 @@ int input_open_path(struct input *input, int folder, const char *path, perch_err
 int input_open_fd(struct input *input, int fd, perch_error *error);
 int input_open_memory(struct input *input, const void *bytes, size_t size, perch_error *error);
 void input_close(struct input *input);
+
+/* Copies a few bytes of a mapped file without faulting its pages in. Returns false if it cannot. */
+bool input_peek(const struct input *input, uint64_t offset, void *bytes, size_t size);
 
 /* Gives back the memory of a mapped file before `offset`. It can still be read, more slowly. */
 void input_release(struct input *input, size_t offset);

@@ -18,18 +18,39 @@ void part_free(struct part *part) {
     free(part);
 }
 
+/* A system call for a sample's first bytes is cheaper than mapping the pages of its stack copy. */
+enum { LARGE_SAMPLE = 4096, HEAD_SIZE = 64 };
+
+/* Steps over the next record if it is a large sample, and gives a frame for just its head. */
+static bool skim_sample(const struct input *input, struct stream *stream, uint8_t head[HEAD_SIZE],
+                        struct frame *frame) {
+    struct cursor *stored = &stream->stored;
+    if (stream->is_unpacking || !input_peek(input, stream_offset(stream), head, HEAD_SIZE))
+        return false;
+    uint64_t size = frame_measure(frame, head, HEAD_SIZE, stored->big_endian);
+    if (frame->type != PERF_RECORD_SAMPLE || size < LARGE_SAMPLE || size > cursor_left(stored))
+        return false;
+    frame->offset = stream_offset(stream);
+    cursor_skip(stored, size);
+    return true;
+}
+
 /* Finds each step's oldest time. Damage ends the survey where it will end the reading. */
 static bool find_oldest_times(struct part *part, struct stream *stream, struct decoder *decoder) {
     struct input input = part->input;
-    struct frame frame;
-    for (uint64_t taken = 0; stream_next(stream, &frame, NULL) > 0; taken += frame.size) {
+    struct frame frame = {0};
+    uint8_t head[HEAD_SIZE];
+    for (uint64_t taken = 0;; taken += frame.size) {
+        bool is_skimmed = frame.size >= LARGE_SAMPLE && skim_sample(&input, stream, head, &frame);
+        if (!is_skimmed && stream_next(stream, &frame, NULL) <= 0)
+            break;
         while (part->floors.count <= taken / STEP_SIZE) {
             if (!vec_push(&part->floors, UINT64_MAX))
                 return false;
             input_release(&input, frame.offset);
         }
         uint64_t time, *oldest = vec_last(&part->floors);
-        if (record_peek_time(decoder, frame.bytes, frame.size, &time))
+        if (record_peek_time(decoder, frame.bytes, is_skimmed ? HEAD_SIZE : frame.size, &time))
             *oldest = MIN(*oldest, time);
     }
     return vec_push(&part->floors, UINT64_MAX);

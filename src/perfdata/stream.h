@@ -28,6 +28,8 @@ struct stream {
 struct stream stream_over(struct cursor stored, uint64_t offset, int pipe);
 void stream_free(struct stream *stream);
 
+enum { PREFETCH_DISTANCE = 2048 };
+
 int stream_next_slowly(struct stream *stream, struct frame *frame, perch_error *error);
 
 /* Returns 1 and lends a frame until the next call, or 0 at the end. A cut or damaged run gives
@@ -42,6 +44,11 @@ static inline int stream_next(struct stream *stream, struct frame *frame, perch_
     frame->offset = stream->offset + stored->at;
     frame->lasts = stream->pipe < 0;
     stored->at += size;
+    /* Each header gives the place of the next, and the CPU's own guesses stop at a page's end. */
+    if (size < PREFETCH_DISTANCE && PREFETCH_DISTANCE + CACHE_LINE < left) {
+        __builtin_prefetch(frame->bytes + PREFETCH_DISTANCE);
+        __builtin_prefetch(frame->bytes + PREFETCH_DISTANCE + CACHE_LINE);
+    }
     return 1;
 }
 

@@ -14,6 +14,15 @@ static uint64_t address_mask(const struct arch *arch, const struct space *space)
     return highest ? UINT64_MAX >> __builtin_clzll(highest) : 0;
 }
 
+/* Each frame says where the next one lies, so without this the walk waits for memory at each. */
+static inline void prefetch_stack(struct walk *walk, uint64_t sp) {
+    enum { AHEAD = 1536 };
+    uint64_t at = sp - walk->stack_start, end = MIN(at + AHEAD, walk->stack.size);
+    for (at = MAX(at, walk->prefetched); at < end; at += CACHE_LINE)
+        __builtin_prefetch(walk->stack.bytes + at);
+    walk->prefetched = at;
+}
+
 bool walk_start(struct walk *walk, const struct unwind_input *input) {
     const struct arch *arch = walk->arch;
     walk->space = input->space;
@@ -27,6 +36,7 @@ bool walk_start(struct walk *walk, const struct unwind_input *input) {
     walk->count = 1;
     walk->stack = cursor_over(input->sample->stack, input->sample->stack_size, input->big_endian);
     walk->stack_start = leaf->sp;
+    prefetch_stack(walk, leaf->sp);
     walk->address_mask = address_mask(arch, input->space);
     walk->full_rules_left = MAX_FULL_RULES;
     walk->rule = *rule_of_frame(walk->rules, arch, walk->space, leaf);
@@ -64,6 +74,7 @@ static inline bool add_caller(struct walk *walk) {
     if (!(rule->kind == RULE_GENERAL ? walk_general_step(walk, caller) : short_step(walk, caller)))
         return false;
     caller->ip &= walk->address_mask;
+    prefetch_stack(walk, caller->sp);
     const struct rule *next = rule_of_frame(walk->rules, walk->arch, walk->space, caller);
     if (next->kind == RULE_NOT_CODE || (rule->is_inferred && next->is_implausible))
         return false;

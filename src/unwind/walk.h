@@ -10,6 +10,7 @@ struct walk {
     struct rule_cache *rules;
     struct cursor stack; /* the copy, which begins at stack_start */
     uint64_t stack_start;
+    uint64_t prefetched;   /* bytes of the copy */
     uint64_t address_mask; /* takes the signature off a return address */
 
     struct unwind_frame *frames; /* with room for UNWIND_MAX_FRAMES */

@@ -1,0 +1,8 @@
+/* Large blocks that will be written all over at once. */
+#pragma once
+
+#include <stddef.h>
+
+/* As calloc, but the pages are there already. Faulting them in one by one costs several times as
+ * much, above all for a hash table, which reads each page before it writes it. */
+void *calloc_present(size_t count, size_t size);
