@@ -238,10 +238,9 @@ bool input_peek(const struct input *input, uint64_t offset, void *bytes, size_t 
            pread(input->owned_fd, bytes, size, (off_t)offset) == (ssize_t)size;
 }
 
-void input_release(struct input *input, size_t offset) {
-    size_t end = MIN(offset, input->size) / MEBIBYTE * MEBIBYTE;
-    if (!input->is_mapped || end <= input->released)
-        return;
-    madvise((void *)(input->bytes + input->released), end - input->released, MADV_DONTNEED);
-    input->released = end;
+void input_release(const struct input *input, uint64_t start, uint64_t end) {
+    start = start / MEBIBYTE * MEBIBYTE;
+    end = MIN(end, input->size) / MEBIBYTE * MEBIBYTE;
+    if (input->is_mapped && start < end)
+        madvise((void *)(input->bytes + start), end - start, MADV_DONTNEED);
 }

@@ -10,7 +10,6 @@ struct input {
     int pipe;                /* where the rest comes from, or -1 */
     int owned_fd;            /* of the pipe or the mapped file, or -1 */
     uint8_t pipe_header[PIPE_HEADER_SIZE];
-    size_t released; /* the pages before this have been given back */
 };
 
 /* These undo gzip. A file-mode recording that comes through a pipe goes to a temporary file, as its
@@ -23,8 +22,8 @@ void input_close(struct input *input);
 /* Copies a few bytes of a mapped file without faulting its pages in. Returns false if it cannot. */
 bool input_peek(const struct input *input, uint64_t offset, void *bytes, size_t size);
 
-/* Gives back the memory of a mapped file before `offset`. It can still be read, more slowly. */
-void input_release(struct input *input, size_t offset);
+/* Gives back the memory of a range of a mapped file. It can still be read, more slowly. */
+void input_release(const struct input *input, uint64_t start, uint64_t end);
 
 /* Returns false unless the bytes start like a recording. */
 bool magic_byte_order(const uint8_t *bytes, size_t size, bool *big_endian);

@@ -18,6 +18,13 @@ void part_free(struct part *part) {
     free(part);
 }
 
+void part_release_pages(const struct part *part) {
+    /* Most records are delivered within the first distance, and nearly all within the second. */
+    enum { KEPT = 8 * MEBIBYTE, REACH = 512 * MEBIBYTE };
+    uint64_t here = stream_offset(&part->stream);
+    input_release(&part->input, here - MIN(here, REACH), here - MIN(here, KEPT));
+}
+
 /* A system call for a sample's first bytes is cheaper than mapping the pages of its stack copy. */
 enum { LARGE_SAMPLE = 4096, HEAD_SIZE = 64 };
 
@@ -37,17 +44,19 @@ static bool skim_sample(const struct input *input, struct stream *stream, uint8_
 
 /* Finds each step's oldest time. Damage ends the survey where it will end the reading. */
 static bool find_oldest_times(struct part *part, struct stream *stream, struct decoder *decoder) {
-    struct input input = part->input;
+    const struct input *input = &part->input;
+    uint64_t released = 0;
     struct frame frame = {0};
     uint8_t head[HEAD_SIZE];
     for (uint64_t taken = 0;; taken += frame.size) {
-        bool is_skimmed = frame.size >= LARGE_SAMPLE && skim_sample(&input, stream, head, &frame);
+        bool is_skimmed = frame.size >= LARGE_SAMPLE && skim_sample(input, stream, head, &frame);
         if (!is_skimmed && stream_next(stream, &frame, NULL) <= 0)
             break;
         while (part->floors.count <= taken / STEP_SIZE) {
             if (!vec_push(&part->floors, UINT64_MAX))
                 return false;
-            input_release(&input, frame.offset);
+            input_release(input, released, frame.offset);
+            released = frame.offset;
         }
         uint64_t time, *oldest = vec_last(&part->floors);
         if (record_peek_time(decoder, frame.bytes, is_skimmed ? HEAD_SIZE : frame.size, &time))

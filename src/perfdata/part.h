@@ -20,6 +20,10 @@ struct part {
 void part_start(struct part *part, struct section data, bool big_endian);
 void part_free(struct part *part);
 
+/* Gives back the pages behind the stream. A record that still waits there faults its own in again.
+ */
+void part_release_pages(const struct part *part);
+
 /* Reads the times of all the records once, to find the floors. That lets a file without rounds be
  * sorted exactly in little memory. Not for a pipe. Returns false when memory runs out. */
 bool part_survey(struct part *part, struct decoder *decoder);

@@ -8,12 +8,20 @@
 #include "perfdata/header_records.h"
 
 enum {
-    MAX_ROUND_SIZE = 24 * MEBIBYTE,    /* past it, a file is taken to have no rounds */
+    MAX_ROUND_SIZE = 16 * MEBIBYTE,    /* past it, a file is taken to have no rounds */
     MAX_COPIED_BYTES = 256 * MEBIBYTE, /* past it, waiting records are delivered early */
-    MAX_KEPT_BEHIND = 128 * MEBIBYTE,  /* of a mapped file, for the sake of waiting records */
     MAX_HEADER_RECORDS = 65536,
-    RELEASE_STEPS = 4,
+    RELEASE_INTERVAL = 4 * MEBIBYTE, /* of records taken or delivered */
 };
+
+static void count_touched(perch_reader *reader, size_t size) {
+    reader->touched += size;
+    if (reader->touched < RELEASE_INTERVAL)
+        return;
+    reader->touched = 0;
+    vec_each (part, &reader->parts)
+        part_release_pages(*part);
+}
 
 /* The queue. A waiting record's tag is its offset, and whether its bytes are a copy. */
 
@@ -50,6 +58,7 @@ static bool dequeue(perch_reader *reader, struct frame *frame) {
         return false;
     frame_measure(frame, entry->item, SIZE_MAX, reader->header->big_endian);
     frame->offset = entry->tag >> TAG_OFFSET_SHIFT;
+    count_touched(reader, frame->size);
     if (entry->tag & TAG_COPIED) {
         free(reader->lent_copy);
         reader->lent_copy = (void *)entry->item;
@@ -87,15 +96,6 @@ static int survey(perch_reader *reader, perch_error *error) {
     return 0;
 }
 
-static void release_pages(perch_reader *reader, struct part *part) {
-    uint64_t here = stream_offset(&part->stream), oldest = here;
-    for (size_t i = reader->order.next; i < reader->order.entries.count; i++) {
-        const uint8_t *bytes = reader->order.entries.items[i].item;
-        oldest = MIN(oldest, (uintptr_t)bytes - (uintptr_t)part->input.bytes);
-    }
-    input_release(&part->input, MAX(oldest, here - MIN(here, MAX_KEPT_BEHIND)));
-}
-
 static void report_progress(const perch_reader *reader) {
     uint64_t done = 0, total = 0;
     vec_each (part, &reader->parts) {
@@ -108,8 +108,7 @@ static void report_progress(const perch_reader *reader) {
 static int finish_step(perch_reader *reader, perch_error *error) {
     struct part *part = reader->part;
     report_progress(reader);
-    if (part->taken / STEP_SIZE % RELEASE_STEPS == 0)
-        release_pages(reader, part);
+    count_touched(reader, STEP_SIZE);
 
     bool lacks_rounds = part->taken - reader->round_start > MAX_ROUND_SIZE;
     if (lacks_rounds && !reader->is_surveyed && !reader->options.file_order &&
@@ -282,6 +281,8 @@ static int next_decoded(perch_reader *reader, const perch_record **result, perch
         *result = record;
         return 1;
     }
+    vec_each (part, &reader->parts)
+        input_release(&(*part)->input, 0, UINT64_MAX);
     if (reader->failure.code && error)
         *error = reader->failure;
     return reader->failure.code;
