@@ -7,6 +7,8 @@ struct decoder {
     const struct event_list *events;
     bool big_endian;
     struct owned_record lent;
+    size_t compared_events;
+    size_t common_time_offset; /* where the samples of all those events have their time, or 0 */
 };
 
 struct decoder *decoder_new(const struct event_list *events, bool big_endian) {
@@ -80,9 +82,29 @@ find_event(const struct event_list *events, struct cursor record, uint32_t type)
     return event || type == PERF_RECORD_SAMPLE ? event : first;
 }
 
+static void compare_events(struct decoder *decoder) {
+    decoder->compared_events = decoder->events->all.count;
+    size_t common = sample_time_offset(decoder->events->all.items[0]->attr.sample_type);
+    vec_each (event, &decoder->events->all) {
+        uint64_t fields = (*event)->attr.sample_type;
+        if (!(fields & PERF_SAMPLE_TIME) || sample_time_offset(fields) != common)
+            common = 0;
+    }
+    decoder->common_time_offset = common;
+}
+
+static bool is_time(uint64_t time) {
+    return time != 0 && time != UINT64_MAX;
+}
+
 bool record_peek_time(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t *time) {
     struct cursor record = cursor_over(bytes, size, decoder->big_endian);
     uint32_t type = cursor_u32(&record);
+    if (decoder->compared_events < decoder->events->all.count)
+        compare_events(decoder);
+    if (type == PERF_RECORD_SAMPLE && decoder->common_time_offset)
+        return is_time(*time = word_at(record, decoder->common_time_offset));
+
     const perch_event *event = find_event(decoder->events, record, type);
     uint64_t fields = event ? event->attr.sample_type : 0;
     if (!(fields & PERF_SAMPLE_TIME))
@@ -94,7 +116,7 @@ bool record_peek_time(struct decoder *decoder, const uint8_t *bytes, size_t size
                                             size_after_trailer_id(fields));
     else
         return false;
-    return *time != 0 && *time != UINT64_MAX;
+    return is_time(*time);
 }
 
 uint64_t record_payload_size(const uint8_t *bytes, size_t size, bool big_endian) {

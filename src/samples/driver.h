@@ -25,6 +25,9 @@ struct perch_samples {
     struct locations locations;
     struct stacks stacks;
 
+    /* The samples of this many events, from the first, get no stack: nothing will show it. */
+    size_t stackless_events;
+
     perch_sample sample;
     struct thread *thread; /* of the last record, if it was a sample */
     struct chain chain;

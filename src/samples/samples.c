@@ -213,7 +213,7 @@ static bool count_cut(perch_samples *samples, uint32_t stack, perch_stack_state 
     return map_put(&samples->cuts, key, map_get(&samples->cuts, key) + 1);
 }
 
-static bool deliver(perch_samples *samples, const perch_record *record) {
+static bool keep_stack(perch_samples *samples, const perch_record *record) {
     struct chain *chain = &samples->chain;
     bool shows_cut = chain->state >= PERCH_STACK_CUT && !samples->input.no_stacks;
     if (shows_cut && !vec_push(&chain->calls, (struct call){MARK_CUT, LOCATION_MARK}))
@@ -225,11 +225,8 @@ static bool deliver(perch_samples *samples, const perch_record *record) {
     samples->stacks.nodes.items[stack].samples++;
     samples->by_state[chain->state]++;
 
-    perch_sample *sample = &samples->sample;
-    sample->comm = samples->thread->comm;
-    sample->cgroup = map_get_pointer(&samples->machine.cgroups, record->sample->cgroup);
-    sample->stack = stack;
-    sample->state = chain->state;
+    samples->sample.stack = stack;
+    samples->sample.state = chain->state;
     return true;
 }
 
@@ -241,12 +238,17 @@ static int resolve_sample(perch_samples *samples, const perch_record *record, pe
     if (wanted < 0 || !filter_passes_task(&samples->filter, record))
         return MIN(wanted, 0);
     /* A sample that is dropped is still unwound, because a later stack may be joined to it. */
-    if (!find_thread(samples, record) || !find_chain(samples, record))
+    bool needs_stack = record->event->index >= samples->stackless_events;
+    if (!find_thread(samples, record) || (needs_stack && !find_chain(samples, record)))
         return fail_memory(error);
     if (!wanted || !filter_passes_moment(&samples->filter, record, samples->thread->comm))
         return 0;
+    samples->sample.comm = samples->thread->comm;
+    samples->sample.cgroup = map_get_pointer(&samples->machine.cgroups, record->sample->cgroup);
+    if (!needs_stack)
+        return 1;
     wanted = code_passes(samples, record);
-    return wanted < 0 || (wanted && !deliver(samples, record)) ? fail_memory(error) : wanted;
+    return wanted < 0 || (wanted && !keep_stack(samples, record)) ? fail_memory(error) : wanted;
 }
 
 int samples_step(perch_samples *samples, const perch_record **record, const perch_sample **sample,

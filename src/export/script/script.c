@@ -134,10 +134,12 @@ static bool add_line(struct script *script, const perch_sample *sample, const pe
     if (style->late_format)
         out_bytes(&batch->bytes, record->sample->raw, record->sample->raw_size);
     line->raw_end = (uint32_t)batch->bytes.size;
-    write_before_ip(&batch->bytes, script->samples, sample,
-                    event == sample->event ? style->fields : style->fields & ~SHOW_TRACE);
+    if (style->fields & SHOWN_BEFORE_IP)
+        write_before_ip(&batch->bytes, script->samples, sample,
+                        event == sample->event ? style->fields : style->fields & ~SHOW_TRACE);
     line->before_end = (uint32_t)batch->bytes.size;
-    write_after_ip(&batch->bytes, script->samples, sample, style->fields);
+    if (style->fields & SHOWN_AFTER_IP)
+        write_after_ip(&batch->bytes, script->samples, sample, style->fields);
     line->after_end = (uint32_t)batch->bytes.size;
     bool ok = !(style->fields & SHOW_IP) || add_calls(script, sample->stack, style->fields);
     line->calls_end = (uint32_t)batch->calls.count;
@@ -333,6 +335,18 @@ static int run_batches(struct script *script, int fd, perch_error *error) {
     return script->status;
 }
 
+static size_t count_stackless_events(const struct script *script) {
+    const perch_input *input = &script->samples->input;
+    size_t count = 0;
+    vec_each (event, &perch_samples_header(script->samples)->events.all) {
+        if (input->binaries || input->functions ||
+            fields_of_event(&script->choice, *event, !input->no_stacks) & SHOW_IP)
+            return 0;
+        count++;
+    }
+    return count;
+}
+
 int perch_script(const perch_input *given, const perch_script_options *options, int fd,
                  perch_error *error) {
     CLEANUP(script_free) struct script script = {.error = error};
@@ -348,6 +362,7 @@ int perch_script(const perch_input *given, const perch_script_options *options, 
     if (status < 0)
         return status;
     script.is_pipe = input.path && text_equal(input.path, "-");
+    script.samples->stackless_events = count_stackless_events(&script);
     samples_name_ahead(script.samples);
     return run_batches(&script, fd, error);
 }

@@ -25,6 +25,11 @@ void write_call(struct out *out, const struct location *location, unsigned field
 /* What follows the ip of a sample that is shown without its stack. */
 void write_code(struct out *out, const struct location *location, unsigned fields);
 
+enum {
+    SHOWN_BEFORE_IP = SHOW_TRACE | SHOW_ADDRESS | SHOW_WEIGHT | SHOW_CGROUP,
+    SHOWN_AFTER_IP = SHOW_BRANCHES | SHOW_BRANCH_SYMBOLS | SHOW_PHYSICAL_ADDRESS,
+};
+
 /* The rarer fields that stand before and after the ip. Both need the driver as it is just after
  * the sample. */
 void write_before_ip(struct out *out, perch_samples *samples, const perch_sample *sample,
