@@ -8,7 +8,6 @@ It prints one line of JSON: how many recordings it added, and those that it coul
 import argparse
 import hashlib
 import json
-import re
 import subprocess
 from collections.abc import Iterator
 from functools import partial
@@ -23,12 +22,6 @@ STACKS_SCHEMA = """
 """
 RESULT_SCHEMA = "recording string, digest string, modified timestamp, line string, error string"
 TIME_LIMIT_SECONDS = 600
-
-
-def finished(paths: list[str]) -> list[str]:
-    """Leaves out perch's backups, and the file that a rotation is still writing."""
-    open_files = {match[1] for path in paths if (match := re.fullmatch(r"(.*)\.\d{14,}", path))}
-    return [path for path in paths if path not in open_files and not path.endswith(".old")]
 
 
 def read_recording(perch: str, file: Row) -> Iterator[tuple[object, ...]]:
@@ -64,9 +57,8 @@ def new_files(spark: SparkSession, folder: str, known: DataFrame) -> DataFrame:
     files = spark.read.format("binaryFile").option("recursiveFileLookup", True)
     listing = files.load(folder).select(F.col("path").alias("recording"),
                                         F.col("modificationTime").alias("modified"))
-    wanted = set(finished([row.recording for row in listing.collect()]))
     unknown = listing.join(known, ["recording", "modified"], "left_anti").collect()
-    paths = [row.recording for row in unknown if row.recording in wanted]
+    paths = [row.recording for row in unknown if not row.recording.endswith(".old")]
     return files.load(folder).where(F.col("path").isin(paths))
 
 

@@ -72,9 +72,9 @@ static bool is_one_recording(int folder) {
     return faccessat(folder, "data", F_OK, 0) == 0 && faccessat(folder, "data.0", F_OK, 0) == 0;
 }
 
-/* Hidden files, those still being written, and perf's backups are not part of a folder. */
+/* Backups are not part of a folder, nor are hidden files, such as one still being written. */
 static bool belongs_in_profile(const char *name) {
-    return name[0] != '.' && !text_ends_with(name, ".part") && !text_ends_with(name, ".old");
+    return name[0] != '.' && !text_ends_with(name, ".old");
 }
 
 static int add_path(struct loader *loader, const char *path, perch_error *error) {

@@ -9,11 +9,18 @@ static int compare_ranges(const void *left, const void *right) {
     return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->id, b->id);
 }
 
+/* Among the first `count` ranges, the last one that ends after `address`, plus one; or 0. */
+static size_t last_reaching(const struct range *items, size_t count, uint64_t address) {
+    while (count && items[count - 1].end <= address)
+        count = items[count - 1].outer;
+    return count;
+}
+
 void ranges_sort(struct ranges *ranges) {
     vec_sort(&ranges->all, compare_ranges);
-    uint64_t reach = 0;
-    vec_each (range, &ranges->all)
-        range->reach = reach = MAX(reach, range->end);
+    struct range *items = ranges->all.items;
+    for (size_t i = 0; i < ranges->all.count; i++)
+        items[i].outer = last_reaching(items, i, items[i].end);
 }
 
 const struct range *ranges_find(const struct ranges *ranges, uint64_t address) {
@@ -26,8 +33,6 @@ const struct range *ranges_find(const struct ranges *ranges, uint64_t address) {
         else
             high = middle;
     }
-    for (size_t i = low; i-- && address < items[i].reach;)
-        if (address < items[i].end)
-            return &items[i];
-    return NULL;
+    size_t found = last_reaching(items, low, address);
+    return found ? &items[found - 1] : NULL;
 }

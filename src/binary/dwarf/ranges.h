@@ -5,7 +5,7 @@
 
 struct range {
     uint64_t start, end;
-    uint64_t reach; /* the highest end of this range and all before it */
+    size_t outer; /* the last earlier range that ends later, plus one; or 0 */
     size_t id;
 };
 
