@@ -1,0 +1,21 @@
+# A user's project: it builds the programs in EXAMPLES against both kinds of library.
+cmake_minimum_required(VERSION 3.21)
+project(client C)
+
+if(REPOSITORY)
+  include(FetchContent)
+  FetchContent_Declare(perch GIT_REPOSITORY ${REPOSITORY} GIT_TAG main)
+  FetchContent_MakeAvailable(perch)
+else()
+  find_package(perch 0.1 REQUIRED COMPONENTS static)
+endif()
+file(GENERATE OUTPUT command CONTENT $<TARGET_FILE:perch::perch>)
+
+file(GLOB sources ${EXAMPLES}/*.c)
+foreach(source ${sources})
+  cmake_path(GET source STEM name)
+  foreach(kind shared static)
+    add_executable(${name}_${kind} ${source})
+    target_link_libraries(${name}_${kind} PRIVATE perch::${kind})
+  endforeach()
+endforeach()
