@@ -91,6 +91,9 @@ struct output {
 /* NULL and "-" are standard output. Says why and exits if the file cannot be made. */
 struct output output_open(const char *path);
 
+/* Exits if the result at `path` would take the place of a file that is read. */
+void protect_inputs(const struct command *command, const char *path, const perch_input *input);
+
 /* Keeps the file if `status` is not negative. Returns the exit status, as exit_status does. */
 int output_close(struct output *output, int status, const perch_error *error);
 

@@ -50,6 +50,8 @@ static int run(int argc, char **argv) {
     if (!options.format)
         options.format = json ? "json" : format_of(path);
     options.find_regressions = options.threshold >= 0;
+    protect_inputs(&diff_command, path, &old_input);
+    protect_inputs(&diff_command, path, &new_input);
 
     perch_error error;
     struct output output = output_open(path);

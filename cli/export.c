@@ -32,6 +32,7 @@ static int run(int argc, char **argv) {
     bool is_binary = options.gzip || (options.format && strcmp(options.format, "pprof") == 0);
     if (!path && is_binary && isatty(STDOUT_FILENO))
         wrong_call(&export_command, "this output is not text; name a file with -o");
+    protect_inputs(&export_command, path, &reading.input);
 
     perch_error error;
     struct output output = output_open(path);

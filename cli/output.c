@@ -15,6 +15,21 @@ static mode_t mode_for_new_files(void) {
     return 0666 & ~mask;
 }
 
+static void protect(const struct command *command, const char *path, const char *input_path) {
+    struct stat output, input;
+    if (stat(path, &output) == 0 && stat(input_path, &input) == 0 && S_ISREG(input.st_mode) &&
+        output.st_dev == input.st_dev && output.st_ino == input.st_ino)
+        wrong_call(command, "%s is an input, and would be lost; name another file with -o", path);
+}
+
+void protect_inputs(const struct command *command, const char *path, const perch_input *input) {
+    if (!path)
+        return;
+    protect(command, path, input->path ? input->path : "perf.data");
+    for (const char *const *more = input->more_paths; more && *more; more++)
+        protect(command, path, *more);
+}
+
 struct output output_open(const char *path) {
     if (!path || strcmp(path, "-") == 0)
         return (struct output){STDOUT_FILENO};

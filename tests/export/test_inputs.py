@@ -42,6 +42,13 @@ class Folded(Case):
         self.export("nothing here\n", "-o", "old.svg", status=1)
         self.assertEqual([path.read_text() for path in self.folder.glob("old*")], ["precious"])
 
+    def test_an_input_is_never_replaced(self):
+        (self.folder / "link").symlink_to("in.folded")
+        for name in ("in.folded", "./link"):
+            self.assertIn("an input", self.export(CLEAN, "-f", "svg", "-o", name, status=2).stderr)
+            self.perch("diff", "in.folded", "in.folded", "-f", "text", "-o", name, status=2)
+            self.assertEqual((self.folder / "in.folded").read_text(), CLEAN)
+
 
 class Many(Case):
     def setUp(self):
