@@ -116,4 +116,4 @@ static int run(int argc, char **argv) {
     return output_close(&output, status, &error);
 }
 
-const struct command dump_command = {"dump", NULL, "print every record and field", run};
+const struct command dump_command = {"dump", NULL, "Print every record and field", run};

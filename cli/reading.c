@@ -1,5 +1,7 @@
 /* The flags of every command that reads a recording. */
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli.h"
 
@@ -18,7 +20,7 @@ void reading_start(struct reading *reading) {
          "look for debug files here too"},
         {0, "debuginfod", NULL, FLAG_ON, &input->debuginfod, "fetch files from $DEBUGINFOD_URLS"},
         {0, "kallsyms", "FILE", FLAG_TEXT, &input->kallsyms, "the recorded kernel's symbol list"},
-        {0, "vmlinux", "FILE", FLAG_TEXT, &input->vmlinux, "the recorded kernel's image"},
+        {'k', "vmlinux", "FILE", FLAG_TEXT, &input->vmlinux, "the recorded kernel's image"},
         {0, "no-inline", NULL, FLAG_ON, &input->no_inline, "leave out inlined functions"},
         {0, "inline", NULL, FLAG_OFF, &input->no_inline},
         {0, "no-stitch", NULL, FLAG_ON, &input->no_stitch,
@@ -41,6 +43,12 @@ void reading_start(struct reading *reading) {
     memcpy(reading->flags, flags, sizeof flags);
 }
 
+/* A misspelt path would otherwise show only as missing names. */
+static void warn_if_unreadable(const char *flag, const char *path) {
+    if (path && access(path, R_OK) != 0)
+        say("%s %s gives no names: %s", flag, path, strerror(errno));
+}
+
 void reading_finish(struct reading *reading) {
     perch_input *input = &reading->input;
     if (reading->paths) {
@@ -48,4 +56,9 @@ void reading_finish(struct reading *reading) {
         input->more_paths = reading->paths + 1;
     }
     input->debug_dirs = join_paths(reading->debug_dirs);
+    warn_if_unreadable("--symfs", input->symfs);
+    warn_if_unreadable("--kallsyms", input->kallsyms);
+    warn_if_unreadable("--vmlinux", input->vmlinux);
+    for (const char **folder = reading->debug_dirs; folder && *folder; folder++)
+        warn_if_unreadable("--debug-dir", *folder);
 }

@@ -144,4 +144,4 @@ static int run(int argc, char **argv) {
     return result;
 }
 
-const struct command rewrite_command = {"rewrite", NULL, "edit or convert a recording", run};
+const struct command rewrite_command = {"rewrite", NULL, "Edit or convert a recording", run};

@@ -18,6 +18,11 @@ static inline bool text_starts_with(const char *text, const char *prefix) {
 
 bool text_ends_with(const char *text, const char *suffix);
 
+/* The ending of a noun after this number. */
+static inline const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+
 /* What follows the last slash. */
 const char *path_name(const char *path);
 

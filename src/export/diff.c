@@ -60,7 +60,8 @@ static int write_text(const struct comparison *comparison, const perch_diff_opti
     for (enum side side = OLD; side <= NEW; side++) {
         out_text(out, side == OLD ? "Old: " : "New: ");
         out_plain(out, comparison->paths[side]);
-        out_format(out, ", %" PRIu64 " samples\n", comparison->profile.events.items[side].samples);
+        uint64_t samples = comparison->profile.events.items[side].samples;
+        out_format(out, ", %" PRIu64 " sample%s\n", samples, plural(samples));
     }
     out_format(out, "\n%*s%*s%*s%*s%*s%*s  Verdict  Function\n", COST_WIDTH, "Old cost", COST_WIDTH,
                "New cost", GROWTH_WIDTH, "Change", SHARE_WIDTH + 1, "Old share", SHARE_WIDTH + 1,

@@ -76,12 +76,15 @@ static void write_advice(struct out *out, const char *binary, uint64_t count, co
 static void write_quality(struct out *out, const struct quality *quality) {
     write_heading(out, "Quality");
     write_share(out, "lost samples", quality->lost, quality->samples + quality->lost);
-    if (quality->complete || quality->joined || quality->cut) {
+    /* Chains from elsewhere are unchecked: none is known to be complete. */
+    if (quality->complete || quality->joined) {
         write_share(out, "complete stacks", quality->complete, quality->samples);
         write_share(out, "joined stacks", quality->joined, quality->samples);
-        write_share(out, "cut stacks", quality->cut, quality->samples);
     }
+    if (quality->complete || quality->cut)
+        write_share(out, "cut stacks", quality->cut, quality->samples);
     write_share(out, "named frames", quality->frames - quality->unnamed, quality->frames);
+    write_advice(out, "samples", quality->lost, "lost", quality_lost_advice(quality));
     vec_each (binary, &quality->binaries) {
         write_advice(out, binary->name, binary->cut, "cut", binary->cut_advice);
         write_advice(out, binary->name, binary->unnamed, "unnamed", binary->unnamed_advice);

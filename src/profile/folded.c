@@ -123,8 +123,8 @@ static int parse_lines(struct parser *parser, struct cursor text, perch_error *e
         return fail(error, PERCH_DAMAGED, "%s: line %zu does not end in a weight", input->path,
                     first_bad);
     if (bad_count)
-        notify(input->listener, "%s: left out %zu line(s) without a weight; the first is line %zu",
-               input->path, bad_count, first_bad);
+        notify(input->listener, "%s: left out %zu line%s without a weight; the first is line %zu",
+               input->path, bad_count, plural(bad_count), first_bad);
     return 0;
 }
 

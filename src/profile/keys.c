@@ -58,6 +58,9 @@ static int parse_key(struct span text, struct key *key, perch_error *error) {
 int keys_parse(const char *list, struct keys *keys, perch_error *error) {
     *keys = (struct keys){0};
     for (struct span item; text_next_item(&list, ',', &item);) {
+        /* To perf, the cost is a key too. Here it always orders the rows. */
+        if (span_equals(item, "overhead"))
+            continue;
         if (keys->count == MAX_KEYS)
             return fail(error, PERCH_TOO_LARGE, "there may be %d sort keys at most", MAX_KEYS);
         int status = parse_key(item, &keys->items[keys->count++], error);

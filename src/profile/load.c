@@ -185,7 +185,8 @@ static int read_all(struct loader *loader, const perch_input *input, struct prof
 static int fail_no_samples(const perch_input *input, perch_error *error) {
     const char *path = input->path ? input->path : "perf.data";
     if (input_has_filter(input))
-        return fail(error, PERCH_NO_SAMPLES, "no sample in %s passes the filters", path);
+        return fail(error, PERCH_NO_SAMPLES, "no sample in %s passes the filters%s", path,
+                    input->cpus ? "; --cpu needs a recording made with --sample-cpu or -a" : "");
     if (input->wall)
         return fail(error, PERCH_NO_SAMPLES,
                     "%s has no samples of time; record with --off-cpu and the default event", path);

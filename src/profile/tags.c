@@ -7,6 +7,9 @@
 #include "profile/keys.h"
 #include "samples/driver.h"
 
+static const uint64_t MEMORY_FIELDS =
+    PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT;
+
 static int write_field(const struct key *key, perch_samples *samples, const perch_sample *sample,
                        struct out *tag, perch_error *error) {
     struct selector selector = {key_argument(key)};
@@ -108,6 +111,8 @@ int keys_tag(const void *context, perch_samples *samples, const perch_sample *sa
     } else if (part > 0) {
         return 0;
     } else if (keys->by_latency) {
+        if (!(sample->event->attr.sample_type & MEMORY_FIELDS))
+            return 0;
         *weight = MAX(sampled->weight, 1);
     }
     int lacks = lacks_all_fields(keys, samples, sample, error);

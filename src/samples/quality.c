@@ -130,6 +130,7 @@ int samples_add_quality(perch_samples *samples, struct quality *quality, perch_e
     quality->complete += samples->by_state[PERCH_STACK_COMPLETE];
     quality->joined += samples->by_state[PERCH_STACK_JOINED];
     quality->lost += samples_lost(samples);
+    quality->overflowed += samples->lost_records;
     if (!add_frames(samples, quality) || !add_cuts(samples, quality))
         return fail_memory(error);
     vec_sort(&quality->binaries, compare_binaries);
@@ -139,6 +140,7 @@ int samples_add_quality(perch_samples *samples, struct quality *quality, perch_e
 bool quality_merge(struct quality *quality, const struct quality *other) {
     quality->samples += other->samples;
     quality->lost += other->lost;
+    quality->overflowed += other->overflowed;
     quality->complete += other->complete;
     quality->joined += other->joined;
     quality->cut += other->cut;
@@ -169,11 +171,22 @@ bool quality_is_poor(const struct quality *quality) {
            exceeds(quality->unnamed, quality->frames, POOR_UNNAMED);
 }
 
+/* A full buffer leaves a LOST record. Without one, the kernel never took the samples, as when its
+ * timer cannot keep up, and a larger buffer would change nothing. */
+const char *quality_lost_advice(const struct quality *quality) {
+    if (!quality->lost)
+        return NULL;
+    if (quality->overflowed < quality->lost - quality->overflowed)
+        return "the kernel skipped them and reported no full buffer; record at a lower rate (-F)";
+    return "the recorder fell behind; record at a lower rate (-F) or with larger buffers (-m)";
+}
+
 void quality_write_json(const struct quality *quality, struct json *json, const char *key) {
     json_begin_object(json, key);
     json_bool(json, "poor", quality_is_poor(quality));
     json_unsigned(json, "samples", quality->samples);
     json_unsigned(json, "lost", quality->lost);
+    json_string(json, "lost_advice", quality_lost_advice(quality));
     json_unsigned(json, "complete", quality->complete);
     json_unsigned(json, "joined", quality->joined);
     json_unsigned(json, "cut", quality->cut);

@@ -155,7 +155,8 @@ static bool apply_record(perch_samples *samples, const perch_record *record) {
         samples->lost_records += record->lost->count;
         return true;
     case PERF_RECORD_LOST_SAMPLES:
-        samples->lost_samples += record->lost->count;
+        if (!(record->misc & MISC_LOST_TO_FILTER))
+            samples->lost_samples += record->lost->count;
         return true;
     default:
         return machine_apply_task(&samples->machine, record);

@@ -65,6 +65,7 @@ struct binary_quality {
 /* How far a profile can be trusted. A zeroed one is empty. */
 struct quality {
     uint64_t samples, lost;
+    uint64_t overflowed;                 /* of the lost: those that found a buffer full */
     uint64_t complete, joined, cut;      /* samples; the rest are unchecked */
     uint64_t frames, unnamed;            /* each counted once for every sample that has it */
     VEC(struct binary_quality) binaries; /* worst first */
@@ -77,5 +78,6 @@ uint64_t samples_lost(const perch_samples *samples);
 int samples_add_quality(perch_samples *samples, struct quality *quality, perch_error *error);
 bool quality_merge(struct quality *quality, const struct quality *other);
 bool quality_is_poor(const struct quality *quality);
+const char *quality_lost_advice(const struct quality *quality); /* NULL if none were lost */
 void quality_write_json(const struct quality *quality, struct json *json, const char *key);
 void quality_free(struct quality *quality);

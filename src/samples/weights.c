@@ -167,9 +167,14 @@ static int fail_no_event(const struct weights *weights, const perch_header *head
 }
 
 int weights_check(const struct weights *weights, const perch_header *header, perch_error *error) {
-    bool has_event = !weights->filter->input->events;
-    vec_each (event, &header->events.all)
+    const perch_input *input = weights->filter->input;
+    bool has_event = !input->events, has_waits = false;
+    vec_each (event, &header->events.all) {
         has_event |= filter_passes_event(weights->filter, *event);
+        has_waits |= is_off_cpu_event(*event);
+    }
+    if (input->wall && !has_waits)
+        notify(input->listener, "the recording has running time only; --off-cpu records waits too");
     return has_event ? 0 : fail_no_event(weights, header, error);
 }
 

@@ -89,6 +89,27 @@ class Facts(Case):
         self.assertEqual(sum(expected.values()), FACTS["hiperf/report_test.data"]["period_sum"])
         self.assertEqual(self.leaves("hiperf/report_test.data"), expected)
 
+    def test_hiperf_shares(self):
+        """Each of hiperf's reports, by the flags that ask perch for the same."""
+        every_key = ["--sort", "comm,pid,tid,dso,sym"]
+        reports = {
+            "i": every_key, "symbol": every_key, "callstack": every_key,
+            "diff": ["--sort", "comm,dso,sym"],
+            "sort1": ["--sort", "pid,tid"],
+            "sort2": ["--sort", "sym"],
+            "dsos": [*every_key, "--dsos", "[kernel.kallsyms]"],
+            "funcs": [*every_key, "--symbols", "finish_task_switch"],
+            "tids": [*every_key, "--tid", "1205"],
+            "limit": [*every_key, "--percent-limit", "5"],
+            "limit1": [*every_key, "--percent-limit", "1"],
+        }
+        command = ["report", "-i", CORPUS / "hiperf/report_test.data", *self.nothing_at_hand]
+        shares = re.compile(r"^ *([\d.]+)%", re.MULTILINE).findall
+        for name, flags in reports.items():
+            expected = shares((CORPUS / f"hiperf/report_test_{name}.txt").read_text())
+            self.assertTrue(expected)
+            self.assertEqual(shares(self.perch(*command, *flags).stdout), expected, name)
+
     def test_simpleperf_symbols(self):
         leaves = self.leaves("simpleperf/runtest_two_functions_arm64_perf.data")
         self.assertEqual({name for name, _ in leaves.most_common(2)}, {"Function1", "Function2"})

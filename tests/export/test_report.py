@@ -56,6 +56,14 @@ class Exact(Case):
         self.assertNotIn("--30", text)
         self.assertIn("3 smaller rows", text)
 
+    def test_wording(self):
+        lines = self.report("--no-children", "--percent-limit", "2").splitlines()
+        self.assertEqual(lines[0], "# 100 samples")
+        self.assertIn("1 smaller row left out", lines[-1])
+
+    def test_perfs_overhead_key_changes_nothing(self):
+        self.assertEqual(self.perch("report", "--sort", "overhead,symbol").stdout, self.report())
+
     def test_wrong_calls(self):
         self.assertIn("srcline", self.perch("report", "--sort", "nope", status=2).stderr)
         self.assertIn("callee", self.perch("report", "-g", "nope", status=2).stderr)

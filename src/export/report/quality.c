@@ -31,8 +31,7 @@ void report_write_quality(const struct quality *quality, struct out *out) {
     write_share(out, lost, "of samples lost, ");
     write_share(out, percent(quality->cut, quality->samples), "of stacks cut, ");
     write_share(out, percent(quality->unnamed, quality->frames), "of frames unnamed\n");
-    write_problem(out, "the recorder", lost, "lost",
-                  "it fell behind; record at a lower rate (-F) or with larger buffers (-m)");
+    write_problem(out, "samples", lost, "lost", quality_lost_advice(quality));
     vec_each(binary, &quality->binaries) {
         write_problem(out, binary->name, percent(binary->cut, quality->samples), "cut", binary->cut_advice);
         write_problem(out, binary->name, percent(binary->unnamed, quality->frames), "unnamed", binary->unnamed_advice);

@@ -92,12 +92,30 @@ static int write_report(const struct profile *profile, const struct keys *keys,
     return out_flush(&out, error);
 }
 
+static void note_empty_columns(const struct keys *keys, const struct profile *profile,
+                               const perch_listener *listener) {
+    bool has_cpus = false, has_cgroups = false;
+    vec_each (context, &profile->contexts) {
+        has_cpus |= context->key.cpu >= 0;
+        has_cgroups |= context->key.cgroup != NULL;
+    }
+    if (!has_cpus && keys_have(keys, KEY_CPU, KEY_CPU))
+        notify(listener, "the samples do not name their CPU; record with --sample-cpu");
+    if (!has_cgroups && keys_have(keys, KEY_CGROUP, KEY_CGROUP))
+        notify(listener, "the samples do not name their cgroup; record with --all-cgroups");
+}
+
 static int load_profile(const struct keys *keys, const perch_input *input, struct profile *profile,
                         perch_error *error) {
     int status = keys_load_profile(keys, input, profile, error);
     if (status == -ENODATA && profile->quality.samples &&
         keys_have(keys, KEY_FROM_BINARY, KEY_MISPREDICTED))
         return fail(error, PERCH_NO_SAMPLES, "the samples have no branch stacks; record with -b");
+    if (status == -ENODATA && profile->quality.samples && keys->by_latency)
+        return fail(error, PERCH_NO_SAMPLES,
+                    "the samples have no data sources or latencies; record with -d -W");
+    if (status == 0)
+        note_empty_columns(keys, profile, input->listener);
     return status;
 }
 

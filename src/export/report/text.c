@@ -28,14 +28,34 @@ static void set_color(const struct printer *printer, const char *color) {
 }
 
 static void write_weight(struct out *out, const struct profile_event *event) {
+    /* Besides plain counts: old kernels give each tick of a clock the period 1. */
+    if (event->weight == event->samples)
+        return;
     if (text_equal(event->unit, "nanoseconds")) {
         out_text(out, ", ");
         out_fixed(out, (double)event->weight / (double)NS_PER_SECOND, 0, 3);
         out_text(out, " s");
-    } else if (event->weight != event->samples) {
+    } else {
         out_format(out, ", %" PRIu64 " ", event->weight);
         out_plain(out, text_equal(event->unit, "count") ? "events" : event->unit);
     }
+}
+
+static void write_event(struct out *out, const struct profile_event *event,
+                        const struct keys *keys) {
+    /* Folded text names no event. */
+    if (!text_equal(event->name, "samples")) {
+        out_plain(out, event->name);
+        out_text(out, ": ");
+    }
+    out_decimal(out, event->samples);
+    if (keys_have(keys, KEY_FROM_BINARY, KEY_MISPREDICTED)) {
+        out_text(out, event->samples == 1 ? " branch" : " branches");
+        return;
+    }
+    out_format(out, " sample%s", plural(event->samples));
+    if (!keys->by_latency)
+        write_weight(out, event);
 }
 
 static void write_summary(const struct printer *printer) {
@@ -45,10 +65,7 @@ static void write_summary(const struct printer *printer) {
         if (ranking->event != NO_ID && ranking->event != i && !ranking_has_counter(ranking, i))
             continue;
         out_text(printer->out, "# ");
-        out_plain(printer->out, event->name);
-        out_format(printer->out, ": %" PRIu64 " samples", event->samples);
-        if (!printer->keys->by_latency && !keys_have(printer->keys, KEY_FROM_BINARY, KEY_MISPREDICTED))
-            write_weight(printer->out, event);
+        write_event(printer->out, event, printer->keys);
         out_char(printer->out, '\n');
     }
     out_text(printer->out, "#\n");
@@ -182,6 +199,7 @@ bool report_write_text(struct report_table *table, struct out *out) {
             return false;
     }
     if (hidden)
-        out_format(out, "#\n# %zu smaller rows are left out; --percent-limit 0 shows them\n", hidden);
+        out_format(out, "#\n# %zu smaller row%s left out; --percent-limit 0 shows all\n", hidden,
+                   plural(hidden));
     return true;
 }
