@@ -1,0 +1,46 @@
+#include "fuzz/targets.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+
+static const struct {
+    const char *name;
+    fuzz_target *run;
+} targets[] = {
+    {"records", fuzz_records}, {"samples", fuzz_samples}, {"own_sections", fuzz_own_sections},
+    {"folded", fuzz_folded},   {"format", fuzz_format},   {"eventheader", fuzz_eventheader},
+    {"where", fuzz_where},     {"jitdump", fuzz_jitdump}, {"perf_map", fuzz_perf_map},
+    {"cfi", fuzz_cfi},         {"elf", fuzz_elf},         {"events", fuzz_events},
+};
+
+fuzz_target *fuzz_find_target(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(targets); i++)
+        if (strcmp(targets[i].name, name) == 0)
+            return targets[i].run;
+    return NULL;
+}
+
+char *fuzz_text(struct cursor input) {
+    return strndup((const char *)input.bytes + input.at, cursor_left(&input));
+}
+
+const char *fuzz_file(struct cursor input) {
+    static int fd = -1;
+    static char path[32];
+    close_descriptor(&fd);
+    fd = memfd_create("input", MFD_CLOEXEC);
+    if (file_write_all(fd, input.bytes + input.at, cursor_left(&input)) < 0)
+        abort();
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    return path;
+}
+
+int fuzz_null_device(void) {
+    static int fd = -1;
+    if (fd < 0)
+        fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    return fd;
+}

@@ -1,0 +1,23 @@
+/* The fuzz targets. Each gives any bytes to one parser, uses the result as the library would, and
+ * frees it. A refusal is fine: the faults are crashes, hangs, leaks and the sanitizers' reports. */
+#pragma once
+
+#include "base/cursor.h"
+
+typedef void fuzz_target(struct cursor input);
+
+fuzz_target fuzz_records, fuzz_samples, fuzz_own_sections, fuzz_folded; /* recordings.c */
+fuzz_target fuzz_format, fuzz_eventheader, fuzz_where;                  /* tracepoints.c */
+fuzz_target fuzz_jitdump, fuzz_perf_map, fuzz_cfi, fuzz_elf;            /* binaries.c */
+fuzz_target fuzz_events;                                                /* events.c */
+
+/* NULL when there is none of this name. */
+fuzz_target *fuzz_find_target(const char *name);
+
+/* The rest of the input as a string, which the caller frees. */
+char *fuzz_text(struct cursor input);
+
+/* These two keep one descriptor each. A path to the rest of the input is lent until the next call.
+ */
+const char *fuzz_file(struct cursor input);
+int fuzz_null_device(void);
