@@ -34,7 +34,7 @@ install(EXPORT perch-static NAMESPACE perch:: DESTINATION ${CONFIG_DIR})
 install(FILES ${PROJECT_BINARY_DIR}/perch-config.cmake ${PROJECT_BINARY_DIR}/perch-config-version.cmake
               packaging/dependencies.cmake DESTINATION ${CONFIG_DIR})
 
-if(NOT CMAKE_CROSSCOMPILING) # the pages come from running the command
+if(NOT CMAKE_CROSSCOMPILING AND NOT PERCH_SANITIZE) # the pages come from running the command
   add_custom_command(OUTPUT man1/perch.1
                      COMMAND ${CMAKE_CURRENT_LIST_DIR}/write-manual $<TARGET_FILE:perch> man1
                      DEPENDS perch packaging/write-manual packaging/manual.awk)
