@@ -1,5 +1,6 @@
 /* Names for stacks and addresses, and the tables of them that go into a recording. */
 #include "base/error.h"
+#include "base/threads.h"
 #include "samples/driver.h"
 #include "tracepoint/print.h"
 
@@ -10,7 +11,8 @@ int perch_samples_frames(perch_samples *samples, uint32_t stack, const perch_fra
     samples->frames.count = 0;
     for (; stack != NO_ID; stack = samples_node(samples, stack)->key.parent) {
         struct location *location = samples_leaf(samples, stack);
-        if (location->key.flags & LOCATION_MARK && location->key.offset == MARK_CUT && samples->frames.count)
+        if (location->key.flags & LOCATION_MARK && location->key.offset == MARK_CUT &&
+            samples->frames.count)
             break;
         const perch_frame *named = locations_frames(&samples->locations, location);
         if (!named || !vec_reserve(&samples->frames, samples->frames.count + location->frame_count))
@@ -85,20 +87,24 @@ static bool store_build_id(perch_header *header, struct binary *binary) {
     return !entry.id.size || header_set_build_id(header, &entry);
 }
 
-/* `locations` are those of one binary, in order. */
-static bool store_table(perch_header *header, struct location *const *locations, size_t count) {
+/* The locations of one binary, in order, and the table that is made for them. */
+struct binary_hits {
+    struct location *const *locations;
+    size_t count;
+    struct name_table *table;
+};
+
+static void make_table(void *all, size_t index) {
+    struct binary_hits *binary = (struct binary_hits *)all + index;
+    struct location *const *locations = binary->locations;
     AUTO_VEC VEC(struct binary_hit) hits = {0};
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < binary->count; i++) {
         struct binary_hit hit = {location_lookup_offset(locations[i]), locations[i]->key.version};
         bool repeats = i && compare_locations(&locations[i - 1], &locations[i]) == 0;
         if (!repeats && !vec_push(&hits, hit))
-            return false;
+            return;
     }
-    struct name_table *table = binary_name_table(locations[0]->binary, hits.items, hits.count);
-    if (table && vec_push(&header->name_tables, table))
-        return true;
-    name_table_free(table);
-    return false;
+    binary->table = binary_name_table(locations[0]->binary, hits.items, hits.count);
 }
 
 /* The binaries still read from the tables that came with the source, so those are only set aside.
@@ -115,6 +121,19 @@ static void remove_tables(perch_samples *samples, perch_header *header) {
     header->name_tables.count = 0;
 }
 
+static bool store_tables(perch_samples *samples, perch_header *header, struct binary_hits *binaries,
+                         size_t count) {
+    parallel_for(samples_naming_jobs(samples), count, make_table, binaries);
+    remove_tables(samples, header);
+    bool ok = true;
+    for (size_t i = 0; i < count; i++) {
+        ok = ok && binaries[i].table && vec_push(&header->name_tables, binaries[i].table);
+        if (!ok)
+            name_table_free(binaries[i].table);
+    }
+    return ok;
+}
+
 int samples_store_names(perch_samples *samples, perch_header *header, bool with_names,
                         perch_error *error) {
     AUTO_VEC VEC(struct location *) hit = {0};
@@ -124,15 +143,17 @@ int samples_store_names(perch_samples *samples, perch_header *header, bool with_
             return fail_memory(error);
     }
     vec_sort(&hit, compare_locations);
-    if (with_names)
-        remove_tables(samples, header);
-    for (size_t first = 0, end = 0; first < hit.count; first = end) {
-        struct binary *binary = hit.items[first]->binary;
-        while (end < hit.count && hit.items[end]->binary == binary)
-            end++;
-        if (!store_build_id(header, binary) ||
-            (with_names && !store_table(header, hit.items + first, end - first)))
+    AUTO_VEC VEC(struct binary_hits) binaries = {0};
+    vec_each (location, &hit) {
+        bool is_first = location == hit.items || location[-1]->binary != location[0]->binary;
+        if (is_first && !vec_push(&binaries, (struct binary_hits){location}))
             return fail_memory(error);
+        vec_last(&binaries)->count++;
     }
+    if (with_names && !store_tables(samples, header, binaries.items, binaries.count))
+        return fail_memory(error);
+    vec_each (binary, &binaries)
+        if (!store_build_id(header, binary->locations[0]->binary))
+            return fail_memory(error);
     return 0;
 }

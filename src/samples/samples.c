@@ -109,10 +109,14 @@ void perch_samples_close(perch_samples *samples) {
     free(samples);
 }
 
-void samples_name_ahead(perch_samples *samples) {
-    unsigned jobs = threads_wanted(samples->input.jobs);
+unsigned samples_naming_jobs(const perch_samples *samples) {
     /* Downloads stay on the caller's thread, where their progress can be shown. */
-    if (jobs > 1 && !samples->input.debuginfod)
+    return samples->input.debuginfod ? 1 : threads_wanted(samples->input.jobs);
+}
+
+void samples_name_ahead(perch_samples *samples) {
+    unsigned jobs = samples_naming_jobs(samples);
+    if (jobs > 1)
         locations_name_ahead(&samples->locations, jobs);
 }
 
