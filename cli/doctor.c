@@ -7,7 +7,7 @@
 static int run(int argc, char **argv) {
     parse_flags(&doctor_command, (const struct flag[]){{0}}, false, argc, argv);
     perch_finding finding;
-    for (size_t i = 0; perch_examine(i, &finding); i++) {
+    for (size_t i = 0; perch_doctor_examine(i, &finding); i++) {
         bool is_fine = !finding.prevents[0];
         printf("%-7s %-15s %s\n", is_fine ? "ok" : "limited", finding.topic, finding.state);
         if (!is_fine)

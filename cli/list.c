@@ -1,4 +1,4 @@
-#include <perch/stat.h>
+#include <perch/list.h>
 #include <unistd.h>
 
 #include "cli.h"

@@ -24,7 +24,7 @@ struct job {
     perch_target target;
     perch_event_options sampling;
     perch_capture_options capture;
-    perch_recording_options recording;
+    perch_capture_output recording;
     struct wishes wishes;
 };
 
@@ -114,6 +114,8 @@ static struct flag *output_flags(struct job *job) {
          "perf.data by default; - is a pipe"},
         {'z', "compression-level", "LEVEL", FLAG_MAYBE, &wishes->compression, "compress with zstd"},
         {0, "no-unwind", NULL, FLAG_ON, &job->recording.no_unwind, "keep the raw stacks"},
+        {0, "no-stitch", NULL, FLAG_ON, &job->recording.no_stitch,
+         "never join a cut stack to an earlier one"},
         {0, "label", "KEY=VALUE", FLAG_MANY, &wishes->labels, "store a label"},
         {'q', "quiet", NULL, FLAG_ON, &wishes->quiet, "say nothing but failures"},
         {'B', "no-buildid", NULL, FLAG_IGNORED}, {'N', "no-buildid-cache", NULL, FLAG_IGNORED},
@@ -201,7 +203,7 @@ static void grant_capture(struct job *job) {
     const struct wishes *wishes = &job->wishes;
     perch_capture_options *capture = &job->capture;
     capture->listener = wishes->quiet ? NULL : &terminal_listener;
-    capture->events = &job->sampling;
+    capture->event_options = &job->sampling;
     capture->duration_ns = nanoseconds(wishes->duration);
     capture->no_inherit |= job->target.tids && !job->target.pids && !wishes->inherit;
     if (wishes->stacks && !capture->call_graph)
@@ -219,7 +221,7 @@ static void grant_capture(struct job *job) {
 static void grant_recording(struct job *job) {
     enum { DEFAULT_LEVEL = 3, MAX_LEVEL = 22 };
     const struct wishes *wishes = &job->wishes;
-    perch_recording_options *recording = &job->recording;
+    perch_capture_output *recording = &job->recording;
     recording->labels = wishes->labels;
     recording->rotate_ns = nanoseconds(wishes->rotate);
     recording->backtrack_ns = nanoseconds(wishes->backtrack);
@@ -272,7 +274,7 @@ static double percent(uint64_t part, uint64_t whole) {
     return (double)tenths / 10;
 }
 
-static void print_summary(const perch_recording_summary *summary, const char *path) {
+static void print_summary(const perch_capture_summary *summary, const char *path) {
     char stacks[48] = "", frames[48] = "", files[48] = "";
     if (summary->complete_stacks || summary->cut_stacks)
         snprintf(stacks, sizeof stacks, ", %.1f%% of stacks complete",
@@ -296,7 +298,7 @@ static int record(struct job *job, perch_error *error) {
     running = capture;
     if (is_interrupted())
         stop_running();
-    const perch_recording_summary *summary;
+    const perch_capture_summary *summary;
     status = perch_capture_record(capture, &job->recording, &summary, error);
     if (status == 0 && !job->wishes.quiet)
         print_summary(summary, job->recording.path);

@@ -19,7 +19,7 @@ typedef struct perch_capture_options {
 
     /* The rate and whatever is wanted besides stacks and the records that naming needs. By default
      * events are sampled at 999 Hz on CLOCK_MONOTONIC; tracepoints and probes, at every hit. */
-    const perch_event_options *events;
+    const perch_event_options *event_options;
     const char *const *filters; /* one for each event of the list, or NULL for none */
     const char *branch_filter;  /* as in perf record -j */
     /* "dwarf[,SIZE]", "fp[,defer]", "lbr" or "none". The default is "dwarf", except that
@@ -45,9 +45,9 @@ typedef struct perch_capture_options {
 } perch_capture_options;
 
 /* NULL `events` are cycles. Where those cannot be sampled cpu-clock stands in, and a frequency is
- * lowered to the kernel's limit; the listener hears of both. Of the
- * arguments, only the listener and the target's workload are needed afterwards. Nothing runs until
- * one call of perch_capture_record or perch_capture_samples starts the events and the workload. */
+ * lowered to the kernel's limit; the listener hears of both. Of the arguments, only the listener
+ * and the target's workload are needed afterwards. Nothing runs until one call of
+ * perch_capture_record or perch_capture_samples starts the events and the workload. */
 PERCH_API int perch_capture_open(const perch_events *events, const perch_target *target,
                                  const perch_capture_options *options, perch_capture **capture,
                                  perch_error *error);
@@ -71,13 +71,15 @@ PERCH_API int perch_capture_samples(perch_capture *capture, const perch_input *i
 /* Poll it for input after -EAGAIN. It stays ours. */
 PERCH_API int perch_capture_fd(const perch_capture *capture);
 
-typedef struct perch_recording_options {
+/* Where and how a capture is recorded. */
+typedef struct perch_capture_output {
     size_t size;
     /* "perf.data" by default; an earlier file becomes PATH.old. "-" is standard output, which like
      * all else that is not a regular file gets perf's pipe mode. */
     const char *path;
     unsigned compression;      /* a zstd level; 0 is none */
     bool no_unwind;            /* keep the copies of the stack, which may hold secrets */
+    bool no_stitch;            /* never join a cut stack to an earlier one */
     const char *const *labels; /* each "KEY=VALUE"; ends with NULL */
     /* Stop at this many bytes of records. It bounds each file of a rotation, and the memory of a
      * backtrack (256 MiB by default). */
@@ -88,20 +90,20 @@ typedef struct perch_recording_options {
     uint64_t backtrack_ns; /* write only this much of the past, on request and at the end; the
                             * latest is PATH itself */
     unsigned keep;         /* delete all but the newest files of the series */
-} perch_recording_options;
+} perch_capture_output;
 
 /* Summed over all files. */
-typedef struct perch_recording_summary {
+typedef struct perch_capture_summary {
     uint64_t samples, lost;
     uint64_t complete_stacks, cut_stacks; /* the rest could not be checked */
     uint64_t frames, named_frames;
     uint64_t files, bytes;
-} perch_recording_summary;
+} perch_capture_summary;
 
 /* Starts the capture and records it to its end. The summary lasts as long as the capture. After a
  * failure, such as a full disk, what was written stays readable. The workload is not waited for. */
-PERCH_API int perch_capture_record(perch_capture *capture, const perch_recording_options *options,
-                                   const perch_recording_summary **summary, perch_error *error);
+PERCH_API int perch_capture_record(perch_capture *capture, const perch_capture_output *output,
+                                   const perch_capture_summary **summary, perch_error *error);
 
 PERCH_END_DECLS
 

@@ -7,6 +7,7 @@
 
 PERCH_BEGIN_DECLS
 
+/* Knows the events, and so the layouts, of the records that it is given. */
 typedef struct perch_decoder perch_decoder;
 
 PERCH_API int perch_decoder_new(bool big_endian, perch_decoder **decoder, perch_error *error);

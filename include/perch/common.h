@@ -1,14 +1,28 @@
 /* What every part of libperch shares: errors, listeners and build ids.
  *
- * Conventions
+ * Calls
+ * - Arguments come in one order: the handle, inputs, options, results, and last the error.
  * - A function that can fail returns a negative errno and fills in the caller's perch_error, which
- *   may be NULL. Results come back through the arguments just before it.
+ *   may be NULL. Test for `< 0`: some return a count, or 1 for an item and 0 for the end.
+ * - No other pointer may be NULL unless its contract says so.
+ * - The library never prints, exits, installs a signal handler or changes a resource limit.
+ *
+ * Ownership
+ * - What _new, _load, _parse or _copy makes is released by _free, and what _open makes by _close.
+ *   Both accept NULL, and a call that fails leaves NULL in place of the handle.
+ * - Every other pointer that the library gives is lent, for as long as its contract says.
+ * - An argument is needed only during the call, unless its contract says what it must outlive.
+ *
+ * Threads
+ * - A handle, with all that it lends, is used by one thread at a time. Separate handles work on
+ *   separate threads, and a function without a handle may be called on any.
+ *
+ * Growth
  * - A struct that the caller fills in starts with `size`: set it to sizeof the struct. Zero is the
  *   default for every other member, and a NULL pointer stands for a struct of defaults.
- * - A struct that the library lends may grow at its end. Reach it by pointer; do not copy it.
- * - A handle is used by one thread at a time. Separate handles work on separate threads.
- * - Every _close and _free function accepts NULL.
- * - The library never prints, exits, installs a signal handler or changes a resource limit.
+ * - A struct that the library lends may grow at its end, unless its layout is called final. Reach
+ *   it by pointer; do not copy it, or make one of your own.
+ * - An enum may gain values.
  */
 #ifndef PERCH_COMMON_H
 #define PERCH_COMMON_H
@@ -29,7 +43,7 @@
 
 PERCH_BEGIN_DECLS
 
-/* Why a call failed. Later versions may add reasons. */
+/* Why a call failed. */
 typedef enum perch_reason {
     PERCH_OK,
     PERCH_SYSTEM,          /* a system call failed, and `code` is its errno */
@@ -50,9 +64,10 @@ typedef struct perch_error {
     int code; /* the negative errno that the call returned */
     perch_reason reason;
     char message[1016]; /* for people: the place, the cause and the remedy; no control codes */
-} perch_error;
+} perch_error;          /* its layout is final */
 
-/* Hears what does not stop a call. Its functions run on the calling thread, and may be NULL. */
+/* Hears what does not stop a call. Its functions run on the calling thread, and may be NULL. It
+ * must outlive any handle that it is given to. */
 typedef struct perch_listener {
     size_t size;
     void *context;
@@ -61,6 +76,12 @@ typedef struct perch_listener {
     /* Called often during long work. `total` is 0 when it is not known. */
     void (*progress)(void *context, const char *activity, uint64_t done, uint64_t total);
 } perch_listener;
+
+typedef enum perch_byte_order {
+    PERCH_HOST_ENDIAN,
+    PERCH_LITTLE_ENDIAN,
+    PERCH_BIG_ENDIAN,
+} perch_byte_order;
 
 /* The identity of a binary. Its layout is final. A size of 0 means that it is not known. */
 typedef struct perch_build_id {

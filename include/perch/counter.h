@@ -35,8 +35,8 @@ typedef struct perch_place {
 
 typedef struct perch_counters_options {
     size_t size;
-    const perch_event_options *events; /* for all the events */
-    bool skip_unavailable;             /* an event that is lacking or refused is no failure */
+    const perch_event_options *event_options; /* for all the events */
+    bool skip_unavailable;                    /* a lacking or refused event is no failure */
 } perch_counters_options;
 
 /* `events` is not needed afterwards. Where the kernel refuses to count itself, an event that names
@@ -47,6 +47,7 @@ PERCH_API int perch_counters_open(const perch_events *events, const perch_target
                                   perch_error *error);
 PERCH_API void perch_counters_close(perch_counters *counters);
 
+/* Start and stop every event in every place. The counts are kept. */
 PERCH_API int perch_counters_enable(perch_counters *counters, perch_error *error);
 PERCH_API int perch_counters_disable(perch_counters *counters, perch_error *error);
 
@@ -100,7 +101,7 @@ PERCH_API int perch_counters_query_bpf(perch_counters *counters, size_t event, u
                                        size_t capacity, perch_error *error);
 
 /* Switches every counter that the calling thread has opened, in one system call. */
-PERCH_API int perch_switch_own_counters(bool on, perch_error *error);
+PERCH_API int perch_counters_switch_own(bool on, perch_error *error);
 
 PERCH_END_DECLS
 

@@ -14,7 +14,7 @@ typedef struct perch_finding {
 } perch_finding;        /* its layout is final */
 
 /* Examines topic `index`, or returns false past the last. */
-PERCH_API bool perch_examine(size_t index, perch_finding *finding);
+PERCH_API bool perch_doctor_examine(size_t index, perch_finding *finding);
 
 PERCH_END_DECLS
 

@@ -13,13 +13,13 @@ typedef struct perch_events perch_events;
 enum { PERCH_MAX_EVENTS = 8192 };
 
 /* Where names are looked up. The defaults describe this machine. */
-typedef struct perch_events_options {
+typedef struct perch_lookup_options {
     size_t size;
     const char *sysfs;   /* stands for /sys; vendor names, which need the real CPU, are then off */
     const char *tracefs; /* by default it is found, or mounted if that is allowed */
-} perch_events_options;
+} perch_lookup_options;
 
-PERCH_API int perch_events_new(const perch_events_options *options, perch_events **events,
+PERCH_API int perch_events_new(const perch_lookup_options *options, perch_events **events,
                                perch_error *error);
 PERCH_API void perch_events_free(perch_events *events);
 

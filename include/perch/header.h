@@ -11,13 +11,15 @@ typedef struct perch_header perch_header;
 
 /* An empty header in the host's byte order, for a recording that the caller writes. */
 PERCH_API int perch_header_new(perch_header **header, perch_error *error);
+
+/* Only for a header from perch_header_new. */
 PERCH_API void perch_header_free(perch_header *header);
 
 /* Sets the features that describe this machine: its name, kernel, architecture, CPUs, memory and
  * PMUs. `argv` ends with NULL, and may be NULL. The wall clock is tied to the first event's clock,
  * so add the events first. */
-PERCH_API int perch_header_describe_host(perch_header *header, const char *const *argv,
-                                         perch_error *error);
+PERCH_API int perch_header_set_host(perch_header *header, const char *const *argv,
+                                    perch_error *error);
 
 /* Events. The first two give NULL when there is no such event. */
 PERCH_API const perch_event *perch_header_event(const perch_header *header, size_t index);
@@ -27,10 +29,11 @@ PERCH_API size_t perch_header_event_count(const perch_header *header);
 /* False when the recording names no events, so that their names are made up from their attrs. */
 PERCH_API bool perch_header_has_event_names(const perch_header *header);
 
-/* `attr` is a struct perf_event_attr of any age, with its `size` set. `name` may be NULL. Returns
- * the event's index. */
+/* `attr` is a struct perf_event_attr of any age, with its `size` set. It and the ids are copied.
+ * `name` and `event` may be NULL. */
 PERCH_API int perch_header_add_event(perch_header *header, const char *name, const void *attr,
-                                     const uint64_t *ids, size_t id_count, perch_error *error);
+                                     const uint64_t *ids, size_t id_count,
+                                     const perch_event **event, perch_error *error);
 
 /* perf's numbers for the commonest features. Every number below 256 can be used. */
 enum {
@@ -99,6 +102,7 @@ PERCH_API int perch_header_set_bytes(perch_header *header, unsigned number, cons
                                      size_t size, perch_error *error);
 PERCH_API void perch_header_remove_feature(perch_header *header, unsigned number);
 
+/* The byte order of the recording, and so of a feature's bytes. */
 PERCH_API bool perch_header_is_big_endian(const perch_header *header);
 
 /* Turns a record's time into nanoseconds since 1970. False when no clock data is stored. */
@@ -117,6 +121,8 @@ PERCH_API int perch_header_set_build_id(perch_header *header, const char *path,
 /* Lends the key and the value of label `index`, or returns false past the last. */
 PERCH_API bool perch_header_label(const perch_header *header, size_t index, const char **key,
                                   const char **value);
+
+/* Adds or replaces the label with this key. */
 PERCH_API int perch_header_set_label(perch_header *header, const char *key, const char *value,
                                      perch_error *error);
 

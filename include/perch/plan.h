@@ -24,13 +24,15 @@ enum perch_plan_flag {
     PERCH_PLAN_LAST_BRANCH = 0x10,
 };
 
+/* An event as it was added. */
 typedef struct perch_plan_entry {
     const char *event;
     uint64_t rate;
     unsigned flags;
 } perch_plan_entry;
 
-PERCH_API int perch_plan_new(const perch_events_options *options, perch_plan **plan,
+/* An empty plan. */
+PERCH_API int perch_plan_new(const perch_lookup_options *options, perch_plan **plan,
                              perch_error *error);
 
 /* Reads a JSON file of up to 1 MiB, which may have comments. An error names the key. */

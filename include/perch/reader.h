@@ -38,6 +38,7 @@ PERCH_API int perch_reader_next(perch_reader *reader, const perch_record **recor
 /* It lasts as long as the reader. A pipe's header grows as its records are read. */
 PERCH_API perch_header *perch_reader_header(perch_reader *reader);
 
+/* Whether the recording is in perf's pipe mode, wherever it comes from. */
 PERCH_API bool perch_reader_is_pipe(const perch_reader *reader);
 
 /* False once the recording has proved to be cut short or damaged. */

@@ -19,8 +19,7 @@ PERCH_API size_t perch_event_index(const perch_event *event);
 /* Lends the ids that its records carry, until another is added. Returns their number. */
 PERCH_API size_t perch_event_ids(const perch_event *event, const uint64_t **ids);
 
-/* Fills in a struct perf_event_attr of `size` bytes. Fields that it has no room for are left out.
- */
+/* Fills in a struct perf_event_attr of `size` bytes. Fields past them are left out. */
 PERCH_API int perch_event_attr(const perch_event *event, void *attr, size_t size,
                                perch_error *error);
 
@@ -91,8 +90,7 @@ typedef struct perch_record {
     size_t payload_size;
 
     /* Who and when. `known` has PERF_SAMPLE_TID, _TIME, _ID, _STREAM_ID and _CPU for those that
-     * are. A pid and tid in a kernel record's body, as in MMAP, COMM and FORK, are the ones here.
-     */
+     * are. A pid and tid in a kernel record's body, as in MMAP or FORK, are the ones here. */
     uint64_t known;
     int32_t pid, tid;
     uint64_t time, id, stream_id;
@@ -157,8 +155,8 @@ typedef enum perch_privilege {
 
 PERCH_API perch_privilege perch_record_privilege(const perch_record *record);
 
-/* A record of the caller's own, with a zeroed body to fill in. `event` must outlive it, and may be
- * NULL except for a sample. So must whatever the caller makes its members point to. */
+/* A record of the caller's own, with a zeroed body to fill in. `event` may be NULL except for a
+ * sample. It must outlive the record, as must whatever the caller makes the members point to. */
 PERCH_API int perch_record_new(uint32_t type, const perch_event *event, perch_record **record,
                                perch_error *error);
 

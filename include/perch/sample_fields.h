@@ -43,8 +43,7 @@ PERCH_API int perch_stack_table_intern(perch_stack_table *table, perch_record_sa
 PERCH_API int perch_stack_table_restore(perch_stack_table *table, perch_record_sample *sample,
                                         perch_error *error);
 
-/* The parts of packed words, with the constants of <linux/perf_event.h> that their values are.
- * Later versions may add to each group. */
+/* The parts of packed words, with the constants of <linux/perf_event.h> that their values are. */
 typedef enum perch_part {
     /* Of a branch's flags. The first four are 0 or 1. */
     PERCH_BRANCH_MISPREDICTED = 0,

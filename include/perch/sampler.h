@@ -12,9 +12,11 @@ typedef struct perch_sampler perch_sampler;
 
 typedef struct perch_sampler_options {
     size_t size;
-    const perch_event_options *events; /* the rate, what a sample holds, when to wake up */
-    size_t ring_size;                  /* bytes, rounded up to a power of two; 256 KiB by default */
-    size_t aux_size;                   /* likewise for the AUX buffer; none by default */
+    /* The rate, what a sample holds, and when to wake up. */
+    const perch_event_options *event_options;
+
+    size_t ring_size; /* bytes, rounded up to a power of two; 256 KiB by default */
+    size_t aux_size;  /* likewise for the AUX buffer; none by default */
 } perch_sampler_options;
 
 /* There is one ring for each thread, or for each CPU when the target names CPUs or the events are

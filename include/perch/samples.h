@@ -39,6 +39,7 @@ typedef struct perch_input {
     bool wall;          /* running and waiting time as one event, in nanoseconds */
 } perch_input;
 
+/* One function at an address. Inlining gives an address several. */
 typedef struct perch_frame {
     const char *label;    /* the function, or else "libfoo.so+0x1234" or "[unknown]" */
     const char *function; /* demangled, without parameters; NULL when it is not known */
@@ -72,6 +73,7 @@ typedef struct perch_sample {
 
 typedef struct perch_samples perch_samples;
 
+/* Opens input->path. It may start threads, which end when the handle is closed. */
 PERCH_API int perch_samples_open(const perch_input *input, perch_samples **samples,
                                  perch_error *error);
 PERCH_API void perch_samples_close(perch_samples *samples);

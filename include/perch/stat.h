@@ -1,4 +1,4 @@
-/* Counting events for people and scripts: what `perch stat` and `perch list` print.
+/* Counting events for people and scripts: what `perch stat` prints.
  * For counts as numbers, see <perch/counter.h>. */
 #ifndef PERCH_STAT_H
 #define PERCH_STAT_H
@@ -40,8 +40,9 @@ typedef struct perch_stat_options {
     bool no_inherit;
 
     /* When. */
-    unsigned delay_ms, timeout_ms;
-    unsigned interval_ms, interval_count; /* print this often, and at most this many times */
+    uint64_t delay_ns, duration_ns;
+    uint64_t interval_ns;    /* print this often */
+    unsigned interval_count; /* and at most this many times */
 
     /* How to print. The layouts are perf's. */
     perch_split split;
@@ -66,18 +67,6 @@ PERCH_API void perch_stat_stop(perch_stat *stat);
 /* Writes the totals, unless there were intervals. After several runs they are means with their
  * spread. */
 PERCH_API int perch_stat_finish(perch_stat *stat, perch_error *error);
-
-typedef struct perch_list_options {
-    size_t size;
-    const perch_listener *listener;
-    /* Ends with NULL. Each is a kind (hardware, software, cache, pmu, vendor, tracepoint), a shell
-     * pattern or a part of a name. By default, every event is listed. */
-    const char *const *patterns;
-    bool json;
-} perch_list_options;
-
-/* Writes the events that this machine has names for to `fd`, and marks those that do not open. */
-PERCH_API int perch_list(const perch_list_options *options, int fd, perch_error *error);
 
 PERCH_END_DECLS
 

@@ -8,7 +8,7 @@ PERCH_BEGIN_DECLS
 
 /* A command that is held just before its exec, so that events can be opened on it first. It gets
  * the caller's environment, ignored signals and resource limits as they are at perch_workload_open,
- * and every descriptor that is not close-on-exec. The library has no other kind. */
+ * and every descriptor that is not close-on-exec. All of the library's own are. */
 typedef struct perch_workload perch_workload;
 
 typedef struct perch_workload_options {

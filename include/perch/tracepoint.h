@@ -16,7 +16,7 @@ PERCH_BEGIN_DECLS
 
 /* Values */
 
-/* What a value's bytes mean. Later versions may add types. */
+/* What a value's bytes mean. */
 typedef enum perch_type {
     PERCH_TYPE_BYTES,
     PERCH_TYPE_UNSIGNED, /* this and the next six have a `number` */
@@ -72,9 +72,9 @@ PERCH_API const perch_format *perch_event_format(const perch_event *event);
 
 typedef struct perch_format_options {
     size_t size;
-    const char *system; /* as "sched"; the text does not say */
-    unsigned long_size; /* 4 or 8 bytes; by default as on this machine */
-    bool swapped;       /* the raw data is in the other byte order than this machine's */
+    const char *system;          /* as "sched"; the text does not say */
+    unsigned long_size;          /* 4 or 8 bytes; by default as on this machine */
+    perch_byte_order byte_order; /* of the raw data */
 } perch_format_options;
 
 /* Parses the text of a `format` file, which need not outlive the call. */
@@ -83,6 +83,8 @@ PERCH_API int perch_format_parse(const char *text, size_t size, const perch_form
 
 /* Reads the running kernel's format for a name such as "sched:sched_switch". */
 PERCH_API int perch_format_load(const char *name, perch_format **format, perch_error *error);
+
+/* Only for formats from those two functions. */
 PERCH_API void perch_format_free(perch_format *format);
 
 typedef struct perch_format_info {
@@ -98,7 +100,7 @@ typedef struct perch_format_info {
 
 /* All of these last as long as the format. A field that does not exist is NULL, and a NULL format
  * has no fields. */
-PERCH_API const perch_format_info *perch_format_describe(const perch_format *format);
+PERCH_API const perch_format_info *perch_format_get_info(const perch_format *format);
 PERCH_API const perch_field *perch_format_field(const perch_format *format, size_t index);
 PERCH_API const perch_field *perch_format_find_field(const perch_format *format, const char *name);
 

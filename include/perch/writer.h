@@ -8,12 +8,6 @@ PERCH_BEGIN_DECLS
 
 typedef struct perch_writer perch_writer;
 
-typedef enum perch_byte_order {
-    PERCH_HOST_ENDIAN,
-    PERCH_LITTLE_ENDIAN,
-    PERCH_BIG_ENDIAN,
-} perch_byte_order;
-
 typedef struct perch_writer_options {
     size_t size;
     const perch_listener *listener; /* must outlive the writer */

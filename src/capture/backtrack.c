@@ -101,7 +101,7 @@ static int check_beforehand(const struct recorder *recorder, perch_error *error)
 }
 
 int record_backtrack(const struct recorder *recorder, perch_error *error) {
-    const perch_recording_options *options = &recorder->options;
+    const perch_capture_output *options = &recorder->options;
     struct backtrack backtrack CLEANUP(backtrack_free) = {
         recorder,
         {options->backtrack_ns, options->max_size ? options->max_size : DEFAULT_WINDOW_SIZE,

@@ -19,7 +19,7 @@ int capture_new_header(const perch_capture *capture, perch_header **result, perc
         header->events.all.items[setup->off_cpu_at]->attr.config = PERF_COUNT_SW_BPF_OUTPUT;
     }
     if (status == 0)
-        status = perch_header_describe_host(header, capture->argv, error);
+        status = perch_header_set_host(header, capture->argv, error);
     if (status == 0 && setup->tracing_data.size)
         status = perch_header_set_bytes(header, PERCH_FEATURE_TRACING_DATA,
                                         setup->tracing_data.bytes, setup->tracing_data.size, error);

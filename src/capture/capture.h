@@ -18,7 +18,7 @@ struct perch_capture {
     struct feed feed;
 
     bool has_started;
-    perch_recording_summary summary;
+    perch_capture_summary summary;
 };
 
 /* A header like the capture's own, for one file's names and labels. The caller frees it, even after

@@ -168,7 +168,7 @@ int recipe_make(struct recipe *recipe, const perch_events *events,
     *recipe = (struct recipe){.max_frequency =
                                   (uint64_t)host_setting("perf_event_max_sample_rate", INT32_MAX)};
     perch_event_options *base = &recipe->base;
-    int status = load_options(base, options->events, error);
+    int status = load_options(base, options->event_options, error);
     if (status == 0)
         status = read_call_graph(recipe, options->call_graph, error);
     if (status == 0 && options->branch_filter)

@@ -104,7 +104,7 @@ static int record_live(const struct recorder *recorder, perch_error *error) {
                                        : record_one_file(&reel, recorder, error);
 }
 
-static const char *contradiction(const perch_recording_options *options) {
+static const char *contradiction(const perch_capture_output *options) {
     if (options->rotate_ns && options->backtrack_ns)
         return "a recording either rotates or backtracks, not both";
     if (options->keep && !options->rotate_ns && !options->backtrack_ns)
@@ -114,10 +114,11 @@ static const char *contradiction(const perch_recording_options *options) {
     return NULL;
 }
 
-int perch_capture_record(perch_capture *capture, const perch_recording_options *options,
-                         const perch_recording_summary **summary, perch_error *error) {
+int perch_capture_record(perch_capture *capture, const perch_capture_output *output,
+                         const perch_capture_summary **summary, perch_error *error) {
+    *summary = &capture->summary;
     struct recorder recorder = {capture};
-    int status = load_options(&recorder.options, options, error);
+    int status = load_options(&recorder.options, output, error);
     if (status < 0)
         return status;
     const char *problem = capture->has_started ? "a capture can be started only once"
@@ -131,6 +132,5 @@ int perch_capture_record(perch_capture *capture, const perch_recording_options *
     status = recorder.options.backtrack_ns ? record_backtrack(&recorder, error)
                                            : record_live(&recorder, error);
     perch_capture_request(capture, PERCH_REQUEST_STOP);
-    *summary = &capture->summary;
     return status;
 }

@@ -27,7 +27,8 @@ int reel_make_header(struct reel *reel, const struct recorder *recorder, perch_e
 
 int reel_open_samples(struct reel *reel, const struct recorder *recorder, struct source source,
                       perch_error *error) {
-    perch_input input = {sizeof input, .listener = recorder->capture->listener};
+    perch_input input = {sizeof input, .listener = recorder->capture->listener,
+                         .no_stitch = recorder->options.no_stitch};
     source.header = reel->header;
     return samples_open_source(&source, &input, &reel->samples, error);
 }
@@ -44,7 +45,7 @@ int reel_open_live(struct reel *reel, const struct recorder *recorder, perch_err
 }
 
 int reel_open_file(struct reel *reel, const struct recorder *recorder, perch_error *error) {
-    const perch_recording_options *options = &recorder->options;
+    const perch_capture_output *options = &recorder->options;
     int status = destination_open(&reel->file, options->path, error);
     if (status < 0)
         return status;
@@ -91,7 +92,7 @@ int reel_finish(struct reel *reel, const struct recorder *recorder, perch_error 
         status = sink_finish(reel->sink, error);
     if (status < 0)
         return status;
-    perch_recording_summary *summary = &recorder->capture->summary;
+    perch_capture_summary *summary = &recorder->capture->summary;
     summary->samples += quality.samples;
     summary->lost += quality.lost;
     summary->complete_stacks += quality.complete + quality.joined;

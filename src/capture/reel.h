@@ -8,7 +8,7 @@
 
 struct recorder {
     perch_capture *capture;
-    perch_recording_options options; /* `path` is set */
+    perch_capture_output options; /* `path` is set */
 };
 
 struct reel {

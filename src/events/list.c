@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "events/terms.h"
 
-int perch_events_new(const perch_events_options *options, perch_events **events,
+int perch_events_new(const perch_lookup_options *options, perch_events **events,
                      perch_error *error) {
-    perch_events_options loaded;
+    perch_lookup_options loaded;
     int status = load_options(&loaded, options, error);
     if (status < 0)
         return status;

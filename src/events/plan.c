@@ -14,7 +14,7 @@ const char *const plan_flag_names[PLAN_FLAG_COUNT] = {"os", "user", "pc", "timeb
 
 enum { NEED_A_RATE = PERCH_PLAN_PC | PERCH_PLAN_TIMEBASE | PERCH_PLAN_LAST_BRANCH };
 
-int perch_plan_new(const perch_events_options *options, perch_plan **plan, perch_error *error) {
+int perch_plan_new(const perch_lookup_options *options, perch_plan **plan, perch_error *error) {
     perch_plan *empty = calloc(1, sizeof *empty);
     int status = empty ? perch_events_new(options, &empty->events, error) : fail_memory(error);
     if (status < 0)
@@ -204,7 +204,7 @@ static int append_all(perch_events *events, const perch_plan *plan, unsigned par
 
 int plan_events(const perch_plan *plan, unsigned parts, perch_events **events, perch_error *error) {
     const perch_events *like = plan->events;
-    const perch_events_options options = {sizeof options,
+    const perch_lookup_options options = {sizeof options,
                                           .sysfs = like->is_this_machine ? NULL : like->sysfs,
                                           .tracefs = like->tracefs};
     perch_events *list;

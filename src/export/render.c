@@ -69,7 +69,7 @@ static struct span span_of(const char *text) {
 
 static void find_name(struct subject *subject) {
     const perch_event *event = subject->record->event;
-    const perch_format_info *format = event ? perch_format_describe(event->format) : NULL;
+    const perch_format_info *format = event ? perch_format_get_info(event->format) : NULL;
     if (subject->eventheader) {
         subject->provider =
             (struct span){subject->eventheader->provider, subject->eventheader->provider_size};

@@ -50,7 +50,7 @@ int perch_counters_disable(perch_counters *counters, perch_error *error) {
     return counters_switch(counters, 0, counters->all.count, false, error);
 }
 
-int perch_switch_own_counters(bool on, perch_error *error) {
+int perch_counters_switch_own(bool on, perch_error *error) {
     if (prctl(on ? PR_TASK_PERF_EVENTS_ENABLE : PR_TASK_PERF_EVENTS_DISABLE) < 0)
         return fail_errno(error, errno, "cannot switch this thread's counters");
     return 0;

@@ -305,7 +305,7 @@ int perch_counters_open(const perch_events *events, const perch_target *target,
     perch_counters *counters = NULL;
     int status = load_options(&options, given, error);
     if (status == 0)
-        status = load_options(&event_options, options.events, error);
+        status = load_options(&event_options, options.event_options, error);
     if (status == 0)
         status = counters_new(target, BY_THREAD, &counters, error);
     if (!counters)

@@ -136,7 +136,7 @@ perch_finding examine(enum topic topic) {
     return finding;
 }
 
-bool perch_examine(size_t index, perch_finding *finding) {
+bool perch_doctor_examine(size_t index, perch_finding *finding) {
     if (index < COUNT_OF(topics))
         *finding = examine(index);
     return index < COUNT_OF(topics);

@@ -32,7 +32,7 @@ static int open_sampler(perch_sampler *sampler, const perch_events *events,
                         const perch_target *target, const perch_sampler_options *options,
                         perch_error *error) {
     perch_event_options event_options;
-    int status = load_options(&event_options, options->events, error);
+    int status = load_options(&event_options, options->event_options, error);
     enum spread spread = is_inherited(events, &event_options) ? BY_CPU : BY_THREAD;
     if (status == 0)
         status = counters_new(target, spread, &sampler->counters, error);

@@ -52,7 +52,7 @@ static bool link_format(perch_header *header, perch_event *event) {
     event->format = tracing_find(&header->tracing, event->attr.config);
     if (!event->format || event->is_named)
         return true;
-    const perch_format_info *format = perch_format_describe(event->format);
+    const perch_format_info *format = perch_format_get_info(event->format);
     const char *name = arena_format(&header->arena, "%s:%s", format->system, format->name);
     bool renamed = name && event_rename(event, name);
     event->is_named = false;
@@ -93,15 +93,18 @@ bool header_name_event(perch_event *event, struct span name) {
 }
 
 int perch_header_add_event(perch_header *header, const char *name, const void *attr,
-                           const uint64_t *ids, size_t id_count, perch_error *error) {
+                           const uint64_t *ids, size_t id_count, const perch_event **event,
+                           perch_error *error) {
     struct attr decoded;
     if (!attr_from_host(attr, &decoded))
         return fail(error, PERCH_INVALID, "the attr's `size` is not set");
-    perch_event *event = header_add_event(
+    perch_event *added = header_add_event(
         header, &decoded, cursor_over(ids, id_count * sizeof *ids, HOST_BIG_ENDIAN));
-    if (!event || (name && !event_rename(event, name)))
+    if (!added || (name && !event_rename(added, name)))
         return fail_memory(error);
-    return (int)event->index;
+    if (event)
+        *event = added;
+    return 0;
 }
 
 const perch_event *perch_header_event(const perch_header *header, size_t index) {

@@ -123,7 +123,7 @@ static void describe_clock(struct description *host) {
     store(host, PERCH_FEATURE_CLOCK_DATA);
 }
 
-int perch_header_describe_host(perch_header *header, const char *const *argv, perch_error *error) {
+int perch_header_set_host(perch_header *header, const char *const *argv, perch_error *error) {
     struct description host = {header, {.big_endian = header->big_endian}, .error = error};
     describe_system(&host);
     describe_cpu(&host);

@@ -46,8 +46,8 @@ static void write_latency(struct out *tag, uint64_t latency) {
         out_format(tag, "-%" PRIu64, 2 * low - 1);
 }
 
-static int write_sample_cell(const struct key *key, perch_samples *samples, const perch_sample *sample,
-                             struct out *tag, perch_error *error) {
+static int write_sample_cell(const struct key *key, perch_samples *samples,
+                             const perch_sample *sample, struct out *tag, perch_error *error) {
     const perch_record_sample *sampled = sample->record->sample;
     if (key->kind == KEY_FIELD)
         return write_field(key, samples, sample, tag, error);
@@ -56,17 +56,19 @@ static int write_sample_cell(const struct key *key, perch_samples *samples, cons
     else if (key->kind == KEY_MEMORY_LEVEL)
         write_memory_level(tag, sampled->data_source);
     else
-        write_part(tag, key->kind == KEY_SNOOP ? PERCH_MEMORY_SNOOP : PERCH_MEMORY_TLB, sampled->data_source);
+        write_part(tag, key->kind == KEY_SNOOP ? PERCH_MEMORY_SNOOP : PERCH_MEMORY_TLB,
+                   sampled->data_source);
     return 0;
 }
 
-static int write_branch_cell(const struct key *key, perch_samples *samples, const perch_branch *branch,
-                             struct out *tag, perch_error *error) {
+static int write_branch_cell(const struct key *key, perch_samples *samples,
+                             const perch_branch *branch, struct out *tag, perch_error *error) {
     if (key->kind == KEY_MISPREDICTED) {
         out_text(tag, perch_part_value(PERCH_BRANCH_MISPREDICTED, branch->flags) ? "yes" : "no");
         return 0;
     }
-    const perch_frame *frame = samples_name_ip(samples, key->kind < KEY_TO_BINARY ? branch->from : branch->to);
+    const perch_frame *frame =
+        samples_name_ip(samples, key->kind < KEY_TO_BINARY ? branch->from : branch->to);
     if (!frame)
         return fail_memory(error);
     if (key->kind == KEY_FROM_FUNCTION || key->kind == KEY_TO_FUNCTION)
@@ -81,7 +83,7 @@ static int write_branch_cell(const struct key *key, perch_samples *samples, cons
 static int lacks_all_fields(const struct keys *keys, perch_samples *samples,
                             const perch_sample *sample, perch_error *error) {
     const perch_format *format = sample->event->format;
-    if (format && perch_format_describe(format)->is_eventheader)
+    if (format && perch_format_get_info(format)->is_eventheader)
         return 0;
     int status = 0;
     for (const struct key *key = keys->items; key < keys->items + keys->count; key++) {
@@ -105,7 +107,8 @@ int keys_tag(const void *context, perch_samples *samples, const perch_sample *sa
     const perch_record_sample *sampled = sample->record->sample;
     if (keys_have(keys, KEY_FROM_BINARY, KEY_MISPREDICTED)) {
         /* Old kernels fill the unused entries with zeros. */
-        if (part >= sampled->branch_count || !(sampled->branches[part].from | sampled->branches[part].to))
+        if (part >= sampled->branch_count ||
+            !(sampled->branches[part].from | sampled->branches[part].to))
             return 0;
         *weight = 1;
     } else if (part > 0) {

@@ -32,8 +32,8 @@ static int add_format(struct tracing *tracing, const perch_event *event, bool bi
     if (!system || !text)
         return fail_memory(error);
 
-    perch_format_options options = {sizeof options, system,
-                                    .swapped = big_endian != HOST_BIG_ENDIAN};
+    perch_format_options options = {
+        sizeof options, system, .byte_order = big_endian ? PERCH_BIG_ENDIAN : PERCH_LITTLE_ENDIAN};
     perch_format *format;
     int status = perch_format_parse(text, strlen(text), &options, &format, error);
     return status < 0 ? status : tracing_add_format(tracing, format, error);

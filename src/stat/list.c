@@ -1,7 +1,7 @@
 /* `perch list`: the catalog of events, and which of them open here. */
 #include <fnmatch.h>
 #include <perch/counter.h>
-#include <perch/stat.h>
+#include <perch/list.h>
 
 #include "base/error.h"
 #include "base/escape.h"

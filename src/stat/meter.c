@@ -92,7 +92,7 @@ static int open_counters(struct meter *meter, const perch_stat_options *options,
     const perch_event_options event_options = {
         sizeof event_options,
         .inherit = !options->no_inherit && !options->all_cpus,
-        .enable_on_exec = workload && !options->delay_ms,
+        .enable_on_exec = workload && !options->delay_ns,
         .exclude_kernel = options->user_only,
         .exclude_hypervisor = options->user_only || options->kernel_only,
         .exclude_user = options->kernel_only,

@@ -83,8 +83,8 @@ static int record(perch_run *run, perch_capture *capture, perch_error *error) {
     char path[PATH_MAX];
     if (snprintf(path, sizeof path, "%s.%zu.data", run->options.prefix, run->done) >= PATH_MAX)
         return fail(error, PERCH_TOO_LARGE, "the prefix of the recordings' paths is too long");
-    const perch_recording_options options = {sizeof options, .path = path};
-    const perch_recording_summary *summary;
+    const perch_capture_output options = {sizeof options, .path = path};
+    const perch_capture_summary *summary;
     run->capture = capture;
     if (run->is_stopped)
         perch_run_stop(run);

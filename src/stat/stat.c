@@ -34,7 +34,7 @@ static const char *contradiction(const perch_stat_options *options) {
         return "counts by CPU, core or socket need all tasks as the target (-a or -C)";
     if (options->cgroups && options->each_cgroup)
         return "give -G or --for-each-cgroup, not both";
-    if (options->interval_count && !options->interval_ms)
+    if (options->interval_count && !options->interval_ns)
         return "a number of intervals needs their length (-I)";
     if (options->user_only && options->kernel_only)
         return "count only user space or only the kernel, not both";
@@ -159,7 +159,7 @@ static int collect(perch_stat *stat, struct run_times *since, perch_error *error
 static int count_intervals(perch_stat *stat, struct run_times since, uint64_t deadline_ns,
                            perch_error *error) {
     const perch_stat_options *options = &stat->options;
-    const uint64_t start_ns = since.elapsed_ns, length_ns = options->interval_ms * NS_PER_MS;
+    const uint64_t start_ns = since.elapsed_ns, length_ns = options->interval_ns;
     int status = 0;
     bool is_last = false;
     for (uint64_t count = 1; status == 0 && !is_last; count++) {
@@ -189,7 +189,7 @@ static int enable_meters(perch_stat *stat, perch_error *error) {
 static int start(perch_stat *stat, bool counts_command, struct run_times *since,
                  perch_error *error) {
     perch_workload *workload = stat->watch.workload;
-    uint64_t delay_ns = stat->options.delay_ms * NS_PER_MS;
+    uint64_t delay_ns = stat->options.delay_ns;
     *since = read_times();
     int status = counts_command || delay_ns ? 0 : enable_meters(stat, error);
     if (status == 0 && workload)
@@ -216,8 +216,8 @@ static int count(perch_stat *stat, perch_error *error) {
     if (status < 0)
         return status;
     uint64_t deadline_ns =
-        options->timeout_ms ? since.elapsed_ns + options->timeout_ms * NS_PER_MS : NO_DEADLINE;
-    if (options->interval_ms)
+        options->duration_ns ? since.elapsed_ns + options->duration_ns : NO_DEADLINE;
+    if (options->interval_ns)
         return count_intervals(stat, since, deadline_ns, error);
     status = watch_until(&stat->watch, deadline_ns, error);
     return status < 0 ? status : collect(stat, &since, error);
@@ -266,7 +266,7 @@ static void explain_gaps(const perch_stat *stat) {
 }
 
 int perch_stat_finish(perch_stat *stat, perch_error *error) {
-    if (!stat->options.interval_ms)
+    if (!stat->options.interval_ns)
         stat_print_totals(&stat->out, &stat->sheet);
     int status = out_flush(&stat->out, error);
     explain_gaps(stat);

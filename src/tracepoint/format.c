@@ -111,6 +111,8 @@ int perch_format_parse(const char *text, size_t size, const perch_format_options
         return status;
     if (own.long_size != 0 && own.long_size != 4 && own.long_size != 8)
         return fail(error, PERCH_INVALID, "a `long` has 4 or 8 bytes, not %u", own.long_size);
+    if ((unsigned)own.byte_order > PERCH_BIG_ENDIAN)
+        return fail(error, PERCH_INVALID, "there is no byte order %u", own.byte_order);
     if (size > FORMAT_SIZE_LIMIT)
         return fail(error, PERCH_TOO_LARGE, "a tracepoint's format is longer than 1 MiB");
 
@@ -118,7 +120,7 @@ int perch_format_parse(const char *text, size_t size, const perch_format_options
     if (!made)
         return fail_memory(error);
     made->long_size = own.long_size ? own.long_size : sizeof(long);
-    made->big_endian = own.swapped != HOST_BIG_ENDIAN;
+    made->big_endian = own.byte_order ? own.byte_order == PERCH_BIG_ENDIAN : HOST_BIG_ENDIAN;
     status = build(made, (struct span){text, size}, own.system ? own.system : "", error);
     if (status < 0)
         perch_format_free(made);
@@ -135,7 +137,7 @@ void perch_format_free(perch_format *format) {
     free(format);
 }
 
-const perch_format_info *perch_format_describe(const perch_format *format) {
+const perch_format_info *perch_format_get_info(const perch_format *format) {
     return format ? &format->info : NULL;
 }
 

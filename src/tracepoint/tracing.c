@@ -159,7 +159,7 @@ int tracing_parse(struct tracing *tracing, const void *bytes, size_t size,
 
     read_part(&block, PERCH_TRACING_HEADER_PAGE);
     read_part(&block, PERCH_TRACING_HEADER_EVENT);
-    block.options.swapped = block.bytes.big_endian != HOST_BIG_ENDIAN;
+    block.options.byte_order = block.bytes.big_endian ? PERCH_BIG_ENDIAN : PERCH_LITTLE_ENDIAN;
     block.options.long_size =
         kernel_long_size(tracing->parts[PERCH_TRACING_HEADER_PAGE], long_size);
     read_system(&block, "ftrace");

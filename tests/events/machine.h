@@ -126,7 +126,7 @@ static inline void make_machine(const char *const *files) {
 
 /* A list for the made-up machine. NULL text leaves it empty. */
 static inline perch_events *parsed(const char *text) {
-    const perch_events_options options = {sizeof options, .sysfs = root, .tracefs = root};
+    const perch_lookup_options options = {sizeof options, .sysfs = root, .tracefs = root};
     perch_events *events;
     perch_error error;
     assert_ok(perch_events_new(&options, &events, &error), error);

@@ -6,7 +6,7 @@
 
 static perch_plan *new_plan(const char *const *machine) {
     make_machine(machine);
-    const perch_events_options options = {sizeof options, .sysfs = root, .tracefs = root};
+    const perch_lookup_options options = {sizeof options, .sysfs = root, .tracefs = root};
     perch_plan *plan;
     assert_int_equal(perch_plan_new(&options, &plan, NULL), 0);
     return plan;

@@ -90,9 +90,9 @@ TEST(only_what_happens_while_enabled_counts) {
     write_to(&first, 20);
     assert_ok(perch_counters_disable(counters, &error), error);
     write_to(&first, 300);
-    assert_ok(perch_switch_own_counters(true, &error), error);
+    assert_ok(perch_counters_switch_own(true, &error), error);
     write_to(&first, 4000);
-    assert_ok(perch_switch_own_counters(false, &error), error);
+    assert_ok(perch_counters_switch_own(false, &error), error);
     write_to(&first, 5);
     assert_int_equal(read_first(counters).value, 4020);
 

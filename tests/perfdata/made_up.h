@@ -25,9 +25,9 @@ static inline perch_header *new_header(void) {
     };
     const char *names[] = {"first", "second"};
     for (uint64_t i = 0; i < COUNT_OF(names); i++, attr.config++)
-        assert_int_equal(
-            perch_header_add_event(header, names[i], &attr, &(uint64_t){FIRST_ID + i}, 1, &error),
-            i);
+        assert_ok(perch_header_add_event(header, names[i], &attr, &(uint64_t){FIRST_ID + i}, 1,
+                                         NULL, &error),
+                  error);
     assert_ok(perch_header_set_text(header, PERCH_FEATURE_HOSTNAME, "wren", &error), error);
     return header;
 }

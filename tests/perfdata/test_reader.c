@@ -179,7 +179,7 @@ TEST(simpleperf_split_records_are_joined) {
 
 TEST(changed_bytes_end_in_records_or_an_error) {
     perch_header *header = new_header();
-    assert_int_equal(perch_header_describe_host(header, NULL, NULL), 0);
+    assert_int_equal(perch_header_set_host(header, NULL, NULL), 0);
     assert_int_equal(perch_header_set_label(header, "a", "b", NULL), 0);
     uint64_t seed = 1;
     for (unsigned form = 0; form < 4; form++) {

@@ -49,7 +49,7 @@ TEST(the_host_is_described) {
     header->events.all.items[0]->attr.clockid = CLOCK_MONOTONIC;
     perch_error error;
     time_t before = time(NULL);
-    assert_ok(perch_header_describe_host(header, (const char *[]){"a", "b", NULL}, &error), error);
+    assert_ok(perch_header_set_host(header, (const char *[]){"a", "b", NULL}, &error), error);
     struct utsname system;
     uname(&system);
     assert_string_equal(header->arch, system.machine);

@@ -104,7 +104,10 @@ TEST(what_is_learnt_while_writing_is_stored) {
         assert_ok(perch_header_set_build_id(header, "/bin/late", &id, &error), error);
         assert_ok(perch_header_set_text(header, PERCH_FEATURE_HOSTNAME, "kite", &error), error);
         struct attr attr = perch_header_event(header, 0)->attr;
-        assert_int_equal(perch_header_add_event(header, "late", &attr, &(uint64_t){5}, 1, NULL), 2);
+        const perch_event *late;
+        assert_int_equal(
+            perch_header_add_event(header, "late", &attr, &(uint64_t){5}, 1, &late, NULL), 0);
+        assert_int_equal(perch_event_index(late), 2);
         assert_ok(perch_writer_finish(writer, &error), error);
         assert_int_equal(write_sample(writer, header, 6, 0), -EINVAL);
         perch_writer_close(writer);

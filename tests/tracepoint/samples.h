@@ -67,7 +67,8 @@ static inline perch_format *make_named_format(const char *name, unsigned id, con
 
 static inline perch_format *make_format(const char *fields, const char *print_fmt,
                                         bool big_endian) {
-    perch_format_options options = {.long_size = 8, .swapped = big_endian != HOST_BIG_ENDIAN};
+    perch_format_options options = {
+        .long_size = 8, .byte_order = big_endian ? PERCH_BIG_ENDIAN : PERCH_LITTLE_ENDIAN};
     return make_named_format("event", 7, fields, print_fmt, options);
 }
 

@@ -24,7 +24,7 @@ static void assert_json(const perch_format *format, const void *raw, size_t size
 
 TEST(a_format_describes_itself) {
     perch_format *format = make_format(EVERY_FIELD, "\"two\nlines\"", false);
-    const perch_format_info *info = perch_format_describe(format);
+    const perch_format_info *info = perch_format_get_info(format);
     assert_string_equal(info->system, "test");
     assert_string_equal(info->name, "event");
     assert_string_equal(info->print_fmt, "\"two\nlines\"");
@@ -107,7 +107,7 @@ TEST(a_format_from_an_editor_parses) {
                     "    field: u8 n;  offset: 0;  size: 1;\r\n\r\nprint fmt: \"n=%u\", REC->n\r\n",
                     &format, &error),
               error);
-    assert_string_equal(perch_format_describe(format)->name, "e");
+    assert_string_equal(perch_format_get_info(format)->name, "e");
     assert_printed(format, "\x09", 1, "n=9");
     perch_format_free(format);
 }
@@ -129,7 +129,8 @@ TEST(a_bad_format_says_why) {
 
 static struct out write_block(bool big_endian) {
     struct tracing tracing = {0};
-    perch_format_options options = {.long_size = 4, .swapped = big_endian != HOST_BIG_ENDIAN};
+    perch_format_options options = {
+        .long_size = 4, .byte_order = big_endian ? PERCH_BIG_ENDIAN : PERCH_LITTLE_ENDIAN};
     for (unsigned id = 1; id <= 2; id++) {
         perch_format *format =
             make_named_format("e", id, EVERY_FIELD, "\"%lx\", REC->small", options);
@@ -153,7 +154,7 @@ TEST(tracing_data_keeps_byte_order_and_long_size) {
         assert_ok(tracing_parse(&tracing, block.bytes, block.size, NULL, &error), error);
         assert_int_equal(tracing.formats.count, 2);
         assert_string_equal(tracing.parts[PERCH_TRACING_COMMAND_LINES], "1 init\n");
-        assert_string_equal(perch_format_describe(tracing_find(&tracing, 2))->system, "test");
+        assert_string_equal(perch_format_get_info(tracing_find(&tracing, 2))->system, "test");
         assert_printed(tracing_find(&tracing, 2), raw.bytes, raw.size, "fffffffb");
         tracing_free(&tracing);
     }

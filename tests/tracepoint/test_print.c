@@ -7,7 +7,7 @@ static void check(const char *print_fmt, const char *expected) {
     for (int big_endian = 0; big_endian <= 1; big_endian++) {
         perch_format *format = make_format(EVERY_FIELD, print_fmt, big_endian);
         AUTO_OUT struct out raw = every_value(big_endian);
-        if (!perch_format_describe(format)->is_printable)
+        if (!perch_format_get_info(format)->is_printable)
             fail_msg("%s does not compile", print_fmt);
         assert_printed(format, raw.bytes, raw.size, expected);
         perch_format_free(format);
@@ -146,7 +146,7 @@ TEST(control_codes_never_get_out) {
 static void check_falls_back(const char *print_fmt) {
     perch_format *format =
         make_format(FIELD("int a", 8, 4, 1) FIELD("char b[4]", 12, 4, 0), print_fmt, false);
-    assert_false(perch_format_describe(format)->is_printable);
+    assert_false(perch_format_get_info(format)->is_printable);
     assert_printed(format, "........\xff\xff\xff\xffhi\n", 16, "a=-1 b=hi\\x0a");
     assert_printed(format, "........\xff\xff\xff\xff", 12, "a=-1 b=<missing>");
     perch_format_free(format);
