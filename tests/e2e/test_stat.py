@@ -124,17 +124,19 @@ def shape(text):
 
 class Layouts(Case):
     EVENTS = ["-e", "task-clock:u,faults:u,bus-cycles:u"]
+    # perf prints no interval for a command that ends before perf has begun to wait for it.
+    COMMAND = ["sh", "-c", "until grep -q '^State:.S' /proc/$PPID/status; do :; done"]
 
     def test_text_and_csv_are_laid_out_as_perfs(self):
         for flags in [[], ["-x,"], ["-x", ";", "-r2"], ["-I", 60000], ["-I", 60000, "-x,"]]:
             with self.subTest(flags):
-                arguments = ["stat", *self.EVENTS, *flags, "true"]
+                arguments = ["stat", *self.EVENTS, *flags, *self.COMMAND]
                 self.assertEqual(shape(self.perch(*arguments).stderr),
                                  shape(self.perf(*arguments).stderr))
 
     def test_json_has_perfs_keys_and_types(self):
         for flags in [[], ["-r2"], ["-I", 60000]]:
-            arguments = ["stat", "-j", *self.EVENTS, *flags, "true"]
+            arguments = ["stat", "-j", *self.EVENTS, *flags, *self.COMMAND]
             ours, theirs = ([[(key, type(item)) for key, item in json.loads(line).items()]
                              for line in tool(*arguments).stderr.splitlines()]
                             for tool in (self.perch, self.perf))
