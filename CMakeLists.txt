@@ -41,9 +41,10 @@ set_source_files_properties(src/base/version.c PROPERTIES
 include(web/embed.cmake)
 
 add_library(perch_shared SHARED $<TARGET_OBJECTS:perch_objects>)
-target_link_options(perch_shared PRIVATE LINKER:--exclude-libs,ALL)
+set(VERSION_SCRIPT ${PROJECT_SOURCE_DIR}/packaging/libperch.map)
+target_link_options(perch_shared PRIVATE LINKER:--version-script=${VERSION_SCRIPT})
 set_target_properties(perch_shared PROPERTIES OUTPUT_NAME perch VERSION ${PROJECT_VERSION}
-                                              SOVERSION ${PROJECT_VERSION_MAJOR})
+                                              SOVERSION 0 LINK_DEPENDS ${VERSION_SCRIPT})
 
 # The archive holds one merged object whose hidden symbols are local, so that the library's plain
 # internal names cannot clash with a program's.
