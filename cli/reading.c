@@ -43,7 +43,7 @@ void reading_start(struct reading *reading) {
     memcpy(reading->flags, flags, sizeof flags);
 }
 
-/* A misspelt folder would otherwise show only as missing names. */
+/* A misspelt path would otherwise show only as missing names. */
 static void warn_if_unreadable(const char *flag, const char *path) {
     if (path && access(path, R_OK) != 0)
         say("%s %s gives no names: %s", flag, path, strerror(errno));
@@ -57,6 +57,7 @@ void reading_finish(struct reading *reading) {
     }
     input->debug_dirs = join_paths(reading->debug_dirs);
     warn_if_unreadable("--symfs", input->symfs);
+    warn_if_unreadable("--vmlinux", input->vmlinux);
     for (const char **folder = reading->debug_dirs; folder && *folder; folder++)
         warn_if_unreadable("--debug-dir", *folder);
 }

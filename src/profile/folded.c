@@ -116,7 +116,7 @@ static int parse_lines(struct parser *parser, struct cursor text, perch_error *e
     }
     if (bad_count && bad_count >= good_count)
         return fail(error, PERCH_NOT_A_RECORDING,
-                    "%s is not a recording, nor folded stacks: line %zu does not end in a weight; "
+                    "%s: not a recording, nor folded stacks: line %zu does not end in a weight; "
                     "make one with `perch record`",
                     input->path, first_bad);
     if (bad_count && input->strict)

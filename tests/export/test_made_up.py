@@ -69,6 +69,7 @@ class MadeUp(Case):
                                       (["--sort", "cpu"], "--sample-cpu", 0),
                                       (["--sort", "cgroup"], "--all-cgroups", 0),
                                       (["--wall"], "running time only", 1),
+                                      (["-k", "typo"], "--vmlinux typo gives no names", 0),
                                       (["--symfs", "typo"], "--symfs typo gives no names", 0)):
             self.assertIn(remedy, self.perch("report", *flags, status=status).stderr)
 
