@@ -22,7 +22,7 @@ static void obstacle(perch_finding *finding, const char *prevents, const char *r
 
 static void examine_paranoid(perch_finding *finding) {
     int level = host_paranoid();
-    bool is_exempt = host_is_privileged();
+    bool is_exempt = host_is_privileged() && !host_may_ignore_perfmon();
     SET(finding->state, "perf_event_paranoid is %d%s", level,
         is_exempt ? ", which does not bind this process" : "");
     if (is_exempt || level <= PARANOID_TRACEPOINT_DATA)

@@ -39,6 +39,10 @@ bool host_is_privileged(void) {
     return host_has_capability(CAP_PERFMON) || host_has_capability(CAP_SYS_ADMIN);
 }
 
+bool host_may_ignore_perfmon(void) {
+    return host_paranoid() > PARANOID_USER && !host_has_capability(CAP_SYS_ADMIN);
+}
+
 uint64_t host_lockable_bytes(void) {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_MEMLOCK, &limit);

@@ -21,6 +21,9 @@ bool host_has_capability(unsigned capability);
 /* Whether capabilities exempt us from the paranoid level. */
 bool host_is_privileged(void);
 
+/* Above PARANOID_USER, Debian's and Ubuntu's kernels take only CAP_SYS_ADMIN for an exemption. */
+bool host_may_ignore_perfmon(void);
+
 /* The bytes that all ring buffers together may take, unless the user has others already. */
 uint64_t host_lockable_bytes(void);
 

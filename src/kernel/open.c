@@ -90,6 +90,10 @@ static int fail_not_permitted(const struct opening *opening, perch_error *error)
     perch_finding seccomp = examine(TOPIC_SECCOMP);
     if (seccomp.prevents[0])
         return fail_by_finding(opening, PERCH_NOT_PERMITTED, &seccomp, error);
+    if (host_is_privileged() && host_may_ignore_perfmon()) {
+        perch_finding paranoid = examine(TOPIC_PARANOID);
+        return fail_by_finding(opening, PERCH_NOT_PERMITTED, &paranoid, error);
+    }
     if (host_is_privileged())
         return fail(error, PERCH_NOT_PERMITTED,
                     "cannot open %s: the kernel refuses even with CAP_PERFMON; the event may need "

@@ -1,9 +1,10 @@
 """Recording all tasks, CPUs and cgroups, and sampling a hardware counter."""
 
+import re
 from collections import Counter
 
 from capture import CALL
-from support import share
+from support import TESTS, share
 from vm import GuestCase
 
 
@@ -76,6 +77,27 @@ class Recording(GuestCase):
         self.assertGreater(share(stacks, "main", "heavy", "work"), 0)
         self.assertEqual(share(stacks, "[truncated]"), 0)
         self.assertIn("[9p]", self.perf("script", "--show-mmap-events").stdout)
+
+    def test_the_service_needs_only_its_capabilities(self):
+        unit = (TESTS.parent / "fleet/perch-record.service").read_text()
+        flags = re.search(r"^ExecStart=perch (.*) -o ", unit, re.MULTILINE)[1].split()
+        capabilities = re.search(r"^AmbientCapabilities=(.*)", unit, re.MULTILINE)[1].split()
+        as_service = self.compile("as_service.c", f"-DCAPABILITIES={','.join(capabilities)}")
+
+        findings = self.run_command(as_service, self.perch_path, "doctor").stdout
+        self.assertIn("all measuring", findings)
+        refusal = self.run_command(as_service, self.perch_path, *flags, status=1).stderr
+        self.assertIn("perf_event_paranoid=2", refusal)
+
+        self.sysctl("kernel.perf_event_paranoid", 2)
+        self.compile("endless.c")
+        self.shell(f"""
+            mkdir -m 700 /tmp/private; cp endless /tmp/private; /tmp/private/endless &
+            mkdir -m 777 /tmp/series
+            {as_service} $perch {" ".join(flags)} -o /tmp/series/perf.data --duration 2
+            kill $!; rm -r /tmp/private""")
+        stacks = self.folded("-i", "/tmp/series", "--comms", "endless")
+        self.assertGreater(share(stacks, "spin_for_ever"), 0.5)
 
     def test_a_user_is_told_what_forbids_it(self):
         self.drop_privileges()
