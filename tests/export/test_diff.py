@@ -66,7 +66,8 @@ class Diff(Case):
         self.assertIn("regression: second_phase", self.perch(*command, "12", status=3).stderr)
         self.perch(*command, "40")
 
-        self.perch("export", "-i", "old", "--no-inline", "-f", "folded", "-o", "old")
+        self.perch("export", "-i", "old", "--no-inline", "-o", "old.folded")
+        (self.folder / "old.folded").replace(self.folder / "old")
         self.assertEqual(self.changes("--no-inline"), {"second_phase": "slower"})
 
     def test_text_shows_costs_shares_the_new_and_the_vanished(self):
