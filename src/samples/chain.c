@@ -1,12 +1,10 @@
 #include "samples/chain.h"
 
+#include <perch/sample_fields.h>
+
 #include "records/event.h"
 
 enum { DEFAULT_MAX_STACK = 127 }; /* the kernel's, when the attr names none */
-
-static bool is_marker(uint64_t entry) {
-    return entry >= (uint64_t)PERF_CONTEXT_MAX;
-}
 
 static bool starts_user_part(uint64_t entry) {
     return entry == (uint64_t)PERF_CONTEXT_USER || entry == CONTEXT_USER_DEFERRED;
@@ -30,14 +28,9 @@ static uint64_t flags_of_record(const perch_record *record) {
     }
 }
 
-static perch_stack_state stored_state(const perch_record *record) {
-    unsigned mark = (record->misc & MISC_STACK_STATE_MASK) >> MISC_STACK_STATE_SHIFT;
-    return mark <= PERCH_STACK_CUT_NO_BINARY ? mark : PERCH_STACK_CUT;
-}
-
 static void start_chain(struct chain *chain, const perch_record *record) {
     chain->calls.count = chain->unwound.count = 0;
-    chain->state = stored_state(record);
+    chain->state = perch_record_stack_state(record);
     chain->drops_user_part = false;
 }
 
@@ -60,7 +53,7 @@ static void add_stored(struct chain *chain, const perch_record *record) {
     struct call *next = chain->calls.items;
     uint64_t flags = flags_of_record(record);
     for (size_t i = 0; i < count; i++) {
-        if (!is_marker(entries[i])) {
+        if (!is_context_marker(entries[i])) {
             *next++ = (struct call){entries[i], flags};
             flags |= CALL_RETURN;
         } else if (entries[i] == CONTEXT_USER_DEFERRED) {
