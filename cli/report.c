@@ -12,14 +12,15 @@ static const double TERMINAL_PERCENT_LIMIT = 1;
 
 /* These ask for what perch does anyway. */
 static bool is_usual_word(const char *word) {
-    return strcmp(word, "graph") == 0 || strcmp(word, "function") == 0 || strcmp(word, "percent") == 0;
+    return strcmp(word, "graph") == 0 || strcmp(word, "function") == 0 ||
+           strcmp(word, "percent") == 0;
 }
 
 /* Takes perf's words, as in "graph,0.5,caller". */
 static void choose_graph(const char *words, perch_report_options *options) {
     char *rest = join_text(words, ',', "");
     bool is_hidden = false;
- options->graph_depth = 0;
+    options->graph_depth = 0;
     for (char *word; (word = strtok_r(rest, ",", &rest));) {
         char *end;
         double limit = strtod(word, &end);
@@ -32,7 +33,8 @@ static void choose_graph(const char *words, perch_report_options *options) {
         else if (!*end && limit >= 0)
             options->graph_limit = limit ? limit : DBL_MIN; /* 0 would mean the default */
         else if (!is_usual_word(word))
-            wrong_call(&report_command, "-g takes caller, callee, none and a limit, not '%s'", word);
+            wrong_call(&report_command, "-g takes caller, callee, none and a limit, not '%s'",
+                       word);
     }
     if (is_hidden)
         options->call_graph = PERCH_GRAPH_NONE;
@@ -49,19 +51,26 @@ static void complete_bare_graph_flag(int argc, char **argv) {
 static int run(int argc, char **argv) {
     struct reading reading;
     reading_start(&reading);
-    perch_report_options options = {.size = sizeof options, .percent_limit = -1, .graph_depth = DEFAULT_GRAPH_DEPTH};
+    perch_report_options options = {
+        .size = sizeof options, .percent_limit = -1, .graph_depth = DEFAULT_GRAPH_DEPTH};
     const char *graph = NULL;
     bool children = false, no_children = false, plain = false, branches = false;
     const struct flag flags[] = {
         {'s', "sort", "KEYS", FLAG_LIST, &options.sort,
          "comm, pid, tid, cpu, cgroup, event, host, label:KEY, dso, sym, srcline, field:NAME"},
-        {'g', "call-graph", "ORDER", FLAG_TEXT, &graph, "callee (who calls each row), caller (what it calls) or none"},
-        {0, "children", NULL, FLAG_ON, &children, "order rows by their cost with all that they call"},
+        {'g', "call-graph", "ORDER", FLAG_TEXT, &graph,
+         "callee (who calls each row), caller (what it calls) or none"},
+        {0, "children", NULL, FLAG_ON, &children,
+         "order rows by their cost with all that they call"},
         {0, "no-children", NULL, FLAG_ON, &no_children, "show only each row's own cost"},
-        {0, "percent-limit", "PERCENT", FLAG_NUMBER, &options.percent_limit, "leave out smaller rows (1 on a terminal)"},
-        {'n', "show-nr-samples", NULL, FLAG_ON, &options.show_samples, "show the number of samples"},
-        {'b', "branch-stack", NULL, FLAG_ON, &branches, "count branches: dso_from, sym_from, dso_to, sym_to, mispredict"},
-        {0, "mem-mode", NULL, FLAG_ON, &options.by_latency, "weigh memory samples by latency: mem, snoop, tlb, latency"},
+        {0, "percent-limit", "PERCENT", FLAG_NUMBER, &options.percent_limit,
+         "leave out smaller rows (1 on a terminal)"},
+        {'n', "show-nr-samples", NULL, FLAG_ON, &options.show_samples,
+         "show the number of samples"},
+        {'b', "branch-stack", NULL, FLAG_ON, &branches,
+         "count branches: dso_from, sym_from, dso_to, sym_to, mispredict"},
+        {0, "mem-mode", NULL, FLAG_ON, &options.by_latency,
+         "weigh memory samples by latency: mem, snoop, tlb, latency"},
         {0, "stdio", NULL, FLAG_ON, &plain, "every row and no colour, as for a pipe"},
         {0, "json", NULL, FLAG_ON, &options.json, "write JSON"},
         {'f', NULL, NULL, FLAG_IGNORED},
@@ -94,4 +103,5 @@ static int run(int argc, char **argv) {
     return exit_status(perch_report(&reading.input, &options, STDOUT_FILENO, &error), &error);
 }
 
-const struct command report_command = {"report", NULL, "Show the hot functions and who calls them", run};
+const struct command report_command = {"report", NULL, "Show the hot functions and who calls them",
+                                       run};

@@ -27,7 +27,8 @@ static void take_terminal(void) {
     raw.c_cc[VMIN] = 1;
     if (has_keys)
         tcsetattr(STDIN_FILENO, TCSANOW, &raw);
-    is_entered = write(STDOUT_FILENO, OTHER_SCREEN_WITHOUT_CURSOR, strlen(OTHER_SCREEN_WITHOUT_CURSOR)) > 0;
+    is_entered =
+        write(STDOUT_FILENO, OTHER_SCREEN_WITHOUT_CURSOR, strlen(OTHER_SCREEN_WITHOUT_CURSOR)) > 0;
 }
 
 void screen_leave(void) {
@@ -35,7 +36,8 @@ void screen_leave(void) {
         return;
     if (has_keys)
         tcsetattr(STDIN_FILENO, TCSANOW, &original);
-    is_entered = write(STDOUT_FILENO, FIRST_SCREEN_WITH_CURSOR, strlen(FIRST_SCREEN_WITH_CURSOR)) < 0;
+    is_entered =
+        write(STDOUT_FILENO, FIRST_SCREEN_WITH_CURSOR, strlen(FIRST_SCREEN_WITH_CURSOR)) < 0;
 }
 
 /* Lets the signal do what it does by default. If that is to stop, it goes on afterwards. */
@@ -51,7 +53,8 @@ static void pass_signal_on(int number) {
 }
 
 void screen_enter(void) {
-    static const int signals[] = {SIGTSTP, SIGQUIT, SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
+    static const int signals[] = {SIGTSTP, SIGQUIT, SIGABRT, SIGSEGV, SIGBUS, SIGFPE,
+                                  SIGILL,  SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
     if (!isatty(STDOUT_FILENO))
         return;
     has_keys = tcgetattr(STDIN_FILENO, &original) == 0;
@@ -64,7 +67,8 @@ void screen_enter(void) {
 
 void screen_size(unsigned *rows, unsigned *columns) {
     struct winsize size;
-    bool is_known = is_entered && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col;
+    bool is_known =
+        is_entered && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col;
     /* Filling the last row or column would scroll or wrap. */
     *rows = is_known ? size.ws_row - 1U : PAGE_ROWS;
     *columns = is_known ? size.ws_col - 1U : PAGE_COLUMNS;

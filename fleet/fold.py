@@ -1,4 +1,4 @@
-"""Select from the table that ingest.py writes, and print folded stacks for perch to draw or compare.
+"""Select from the table that ingest.py writes, and print folded stacks to draw or compare.
 
     spark-submit fleet/fold.py TABLE [--label KEY=VALUE]... [--since TIME] [--until TIME]
 """

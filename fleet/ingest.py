@@ -88,7 +88,8 @@ def main() -> None:
 
     spark = SparkSession.builder.config("spark.sql.session.timeZone", "UTC").getOrCreate()
     known = already_ingested(spark, args.table).localCheckpoint()
-    lines = new_files(spark, args.recordings, known).rdd.flatMap(partial(read_recording, args.perch))
+    files = new_files(spark, args.recordings, known)
+    lines = files.rdd.flatMap(partial(read_recording, args.perch))
     results = spark.createDataFrame(lines, RESULT_SCHEMA).persist(StorageLevel.DISK_ONLY)
 
     failures = results.where("error is not null").orderBy("recording").collect()

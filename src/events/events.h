@@ -68,10 +68,6 @@ struct perch_events {
     struct arena arena;
 };
 
-static inline bool event_is_leader(const perch_events *events, const struct event_spec *spec) {
-    return spec == &events->specs.items[spec->leader];
-}
-
 /* The attr that opens `spec`, which is one of `events`. `options` has been through load_options.
  * It is a pure function. The size is 128 unless a later field is set. Members are never disabled,
  * so they start and stop with their leader. */

@@ -36,7 +36,7 @@ static bool ends_in_name(const char *label, const char *name) {
 static int fail_no_function(const struct profile *profile, const char *name, perch_error *error) {
     AUTO_OUT struct out similar = out_to_memory();
     CLEANUP(map_free) struct map seen = {0};
-    vec_each(frame, &profile->frames) {
+    vec_each (frame, &profile->frames) {
         const char *label = frame->key.label;
         if (seen.count < MAX_SUGGESTIONS && strcasestr(label, name) &&
             !map_get(&seen, pool_id(label)) && map_put(&seen, pool_id(label), 1))
@@ -44,7 +44,8 @@ static int fail_no_function(const struct profile *profile, const char *name, per
     }
     out_text(&similar, similar.size ? "" : "`perch report` lists those that have");
     const char *advice = out_string(&similar);
-    return advice ? fail(error, PERCH_NOT_FOUND, "no single function '%s' has samples; %s", name, advice)
+    return advice ? fail(error, PERCH_NOT_FOUND, "no single function '%s' has samples; %s", name,
+                         advice)
                   : fail_memory(error);
 }
 
@@ -52,7 +53,7 @@ static int fail_no_function(const struct profile *profile, const char *name, per
 static const char *find_function(const struct profile *profile, const char *name) {
     const char *found = NULL;
     bool is_unique = true;
-    vec_each(frame, &profile->frames) {
+    vec_each (frame, &profile->frames) {
         const char *label = frame->key.label;
         if (text_equal(label, name))
             return label;
@@ -67,7 +68,8 @@ static const char *find_function(const struct profile *profile, const char *name
 static bool add_row(struct annotation *annotation, const struct profile_row *row) {
     const struct profile *profile = annotation->profile;
     bool is_own = true, was_counted = false;
-    for (uint32_t node = row->key.node; node != NO_ID; node = profile->nodes.items[node].key.parent) {
+    for (uint32_t node = row->key.node; node != NO_ID;
+         node = profile->nodes.items[node].key.parent) {
         const struct frame_key *frame = profile_frame_of(profile, node);
         if (frame->label != annotation->function) {
             is_own &= !!(frame->flags & FRAME_INLINE);
@@ -110,7 +112,8 @@ static bool read_source(const char *file, const char *folders, struct out *sourc
     for (struct span folder; text_next_item(&folders, ':', &folder);) {
         for (const char *tail = file; tail; tail = strchr(tail + 1, '/')) {
             char path[PATH_MAX];
-            int length = snprintf(path, sizeof path, "%.*s/%s", (int)folder.length, folder.start, tail);
+            int length =
+                snprintf(path, sizeof path, "%.*s/%s", (int)folder.length, folder.start, tail);
             if (length < PATH_MAX && read_source_at(path, source))
                 return true;
         }
@@ -140,8 +143,8 @@ static void write_source_line(struct span text, struct out *out) {
     }
 }
 
-static void write_line(const struct annotation *annotation, const struct line *cost, uint64_t number,
-                       struct span text, struct out *out) {
+static void write_line(const struct annotation *annotation, const struct line *cost,
+                       uint64_t number, struct span text, struct out *out) {
     write_share(annotation, cost ? cost->total : 0, out);
     write_share(annotation, cost ? cost->self : 0, out);
     out_decimal_padded(out, number, 7, ' ');
@@ -151,8 +154,8 @@ static void write_line(const struct annotation *annotation, const struct line *c
 }
 
 /* Writes the lines from `next` up to `end`, all of one file, with those around them. */
-static void write_file(const struct annotation *annotation, const struct line *next, const struct line *end,
-                       struct cursor source, struct out *out) {
+static void write_file(const struct annotation *annotation, const struct line *next,
+                       const struct line *end, struct cursor source, struct out *out) {
     uint64_t number = 0, last_costly = 0, last_shown = 0;
     for (struct span text; cursor_line(&source, &text);) {
         number++;
@@ -184,7 +187,8 @@ static void write_annotation(const struct annotation *annotation, const char *so
 
     AUTO_OUT struct out source = out_to_memory();
     const struct line *last = vec_last(&annotation->lines);
-    for (const struct line *first = annotation->lines.items, *end = first; first <= last; first = end) {
+    for (const struct line *first = annotation->lines.items, *end = first; first <= last;
+         first = end) {
         const char *file = first->key.file;
         while (end <= last && end->key.file == file)
             end++;
@@ -201,7 +205,7 @@ static void write_annotation(const struct annotation *annotation, const char *so
 static int annotate(struct annotation *annotation, const perch_annotate_options *options,
                     const perch_listener *listener, int fd, perch_error *error) {
     annotation->function = find_function(annotation->profile, options->function);
-    vec_each(row, &annotation->profile->rows)
+    vec_each (row, &annotation->profile->rows)
         if (!add_row(annotation, row))
             return fail_memory(error);
     if (!annotation->lines.count)
@@ -209,15 +213,16 @@ static int annotate(struct annotation *annotation, const perch_annotate_options 
     vec_sort(&annotation->lines, compare_lines);
     if (!annotation->lines.items[0].key.file)
         return fail(error, PERCH_NOT_FOUND,
-                    "no source lines are known for %s; build it with -g, or install its debug package, and record again",
+                    "no source lines are known for %s; build it with -g, or install its debug "
+                    "package, and record again",
                     annotation->function);
     AUTO_OUT struct out out = out_to_fd(fd);
     write_annotation(annotation, options->source_dirs, listener, &out);
     return out_flush(&out, error);
 }
 
-int perch_annotate(const perch_input *given_input, const perch_annotate_options *given_options, int fd,
-                   perch_error *error) {
+int perch_annotate(const perch_input *given_input, const perch_annotate_options *given_options,
+                   int fd, perch_error *error) {
     perch_input input;
     perch_annotate_options options;
     int status = load_options(&input, given_input, error);

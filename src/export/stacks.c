@@ -33,10 +33,11 @@ static void exporter_free(struct exporter *exporter) {
 
 static bool name_stacks(struct exporter *exporter) {
     const struct profile *profile = exporter->profile;
-    vec_each(node, &profile->nodes) {
+    vec_each (node, &profile->nodes) {
         const char *label = profile->frames.items[node->key.frame].key.label;
         uint32_t parent = node->key.parent;
-        struct named_stack_key key = {parent == NO_ID ? NO_ID : exporter->stack_of_node.items[parent], pool_id(label)};
+        struct named_stack_key key = {
+            parent == NO_ID ? NO_ID : exporter->stack_of_node.items[parent], pool_id(label)};
         uint32_t id = table_intern(&exporter->stacks, &key);
         if (id == NO_ID || !vec_push(&exporter->stack_of_node, id))
             return false;
@@ -46,10 +47,11 @@ static bool name_stacks(struct exporter *exporter) {
 }
 
 static bool sum_rows(struct exporter *exporter) {
-    vec_each(row, &exporter->profile->rows) {
+    vec_each (row, &exporter->profile->rows) {
         struct context_key context = *profile_context_of(exporter->profile, row);
         context.cgroup = NULL;
-        struct row_key key = {exporter->stack_of_node.items[row->key.node], table_intern(&exporter->contexts, &context)};
+        struct row_key key = {exporter->stack_of_node.items[row->key.node],
+                              table_intern(&exporter->contexts, &context)};
         uint32_t id = key.context == NO_ID ? NO_ID : table_intern(&exporter->rows, &key);
         if (id == NO_ID)
             return false;
@@ -63,12 +65,14 @@ static void write_origin(const struct profile_origin *origin, struct json *json)
     json_string(json, "recording", origin->path);
     json_string(json, "host", origin->hostname);
     json_begin_object(json, "labels");
-    vec_each(label, &origin->labels)
+    vec_each (label, &origin->labels)
         json_string(json, label->key, label->value);
     json_end_object(json);
     if (origin->has_wall_clock) {
-        json_signed(json, "start_ns", (int64_t)(origin->first_time + (uint64_t)origin->wall_clock_offset));
-        json_signed(json, "end_ns", (int64_t)(origin->last_time + (uint64_t)origin->wall_clock_offset));
+        json_signed(json, "start_ns",
+                    (int64_t)(origin->first_time + (uint64_t)origin->wall_clock_offset));
+        json_signed(json, "end_ns",
+                    (int64_t)(origin->last_time + (uint64_t)origin->wall_clock_offset));
     }
 }
 
@@ -105,7 +109,7 @@ int export_stacks(const perch_input *input, const perch_export_options *options,
     CLEANUP(exporter_free) struct exporter exporter = {&profile};
     struct json json = {out};
     bool ok = name_stacks(&exporter) && sum_rows(&exporter);
-    vec_each(row, &exporter.rows)
+    vec_each (row, &exporter.rows)
         ok = ok && write_row(&exporter, row, &json);
     return ok ? 0 : fail_memory(error);
 }

@@ -54,8 +54,9 @@ void perch_top_close(perch_top *top) {
 static struct function *function_of(perch_top *top, const perch_frame *frame) {
     uint32_t id = (uint32_t)map_get(&top->by_frame, (uintptr_t)frame) - 1;
     if (id == NO_ID) {
-        struct function_key key = {pool_text(&top->names, frame->label),
-                                   pool_text(&top->names, frame->binary_name ? frame->binary_name : "[unknown]")};
+        struct function_key key = {
+            pool_text(&top->names, frame->label),
+            pool_text(&top->names, frame->binary_name ? frame->binary_name : "[unknown]")};
         if (!key.label || !key.binary_name || (id = table_intern(&top->functions, &key)) == NO_ID ||
             !map_put(&top->by_frame, (uintptr_t)frame, id + UINT64_C(1)))
             return NULL;
@@ -95,7 +96,8 @@ int perch_top_read(perch_top *top, perch_error *error) {
 }
 
 static int compare_functions(const void *left, const void *right) {
-    const struct function *a = *(const struct function *const *)left, *b = *(const struct function *const *)right;
+    const struct function *a = *(const struct function *const *)left,
+                          *b = *(const struct function *const *)right;
     if (a->self != b->self)
         return COMPARE(b->self, a->self);
     return a->total != b->total ? COMPARE(b->total, a->total) : strcmp(a->key.label, b->key.label);
@@ -114,10 +116,12 @@ static void end_line(perch_top *top, unsigned columns) {
 static void write_heading(perch_top *top, unsigned columns) {
     const perch_event *event = perch_header_event(perch_samples_header(top->samples), 0);
     out_plain(&top->line, event ? event->name : "no event");
-    out_format(&top->line, ": %" PRIu64 " samples, %" PRIu64 " lost", top->sample_count, samples_lost(top->samples));
+    out_format(&top->line, ": %" PRIu64 " samples, %" PRIu64 " lost", top->sample_count,
+               samples_lost(top->samples));
     end_line(top, columns);
     end_line(top, columns);
-    out_format(&top->line, "%s    Self  %-*s  Symbol", top->has_stacks ? "Children" : "", BINARY_WIDTH, "Shared Object");
+    out_format(&top->line, "%s    Self  %-*s  Symbol", top->has_stacks ? "Children" : "",
+               BINARY_WIDTH, "Shared Object");
     end_line(top, columns);
 }
 
@@ -137,9 +141,10 @@ static void write_function(perch_top *top, const struct function *function, unsi
     end_line(top, columns);
 }
 
-int perch_top_table(perch_top *top, unsigned rows, unsigned columns, const char **text, perch_error *error) {
+int perch_top_table(perch_top *top, unsigned rows, unsigned columns, const char **text,
+                    perch_error *error) {
     top->order.count = top->text.size = 0;
-    vec_each(function, &top->functions)
+    vec_each (function, &top->functions)
         if (100 * function->total > FADED_PERCENT * top->weight && !vec_push(&top->order, function))
             return fail_memory(error);
     vec_sort(&top->order, compare_functions);
@@ -148,7 +153,7 @@ int perch_top_table(perch_top *top, unsigned rows, unsigned columns, const char 
         write_function(top, top->order.items[i], columns);
 
     top->weight /= 2;
-    vec_each(function, &top->functions) {
+    vec_each (function, &top->functions) {
         function->self /= 2;
         function->total /= 2;
     }

@@ -23,7 +23,8 @@ static bool add_passages(struct call_trees *trees, const struct profile_row *row
             continue;
         passage_list *passages = &trees->passages[id];
         bool is_first = !passages->count || vec_last(passages)->at <= start;
-        if (is_first && !vec_push(passages, (struct passage){start + i + 1, count - i - 1, row->weight}))
+        if (is_first &&
+            !vec_push(passages, (struct passage){start + i + 1, count - i - 1, row->weight}))
             return false;
     }
     return true;
@@ -36,14 +37,16 @@ bool call_trees_prepare(struct call_trees *trees) {
     if (!trees->passages || !trees->weights)
         return false;
     AUTO_VEC VEC(uint32_t) nodes = {0};
-    vec_each(row, &profile->rows) {
+    vec_each (row, &profile->rows) {
         if (!ranking_has_row(trees->ranking, row))
             continue;
         nodes.count = 0;
-        for (uint32_t node = row->key.node; node != NO_ID; node = profile->nodes.items[node].key.parent)
+        for (uint32_t node = row->key.node; node != NO_ID;
+             node = profile->nodes.items[node].key.parent)
             if (!vec_push(&nodes, node))
                 return false;
-        for (size_t low = 0, high = nodes.count - 1; trees->of_callees && low < high; low++, high--) {
+        for (size_t low = 0, high = nodes.count - 1; trees->of_callees && low < high;
+             low++, high--) {
             uint32_t node = nodes.items[low];
             nodes.items[low] = nodes.items[high];
             nodes.items[high] = node;
@@ -54,13 +57,15 @@ bool call_trees_prepare(struct call_trees *trees) {
     return true;
 }
 
-static const struct frame_key *next_frame(const struct call_trees *trees, const struct passage *passage) {
+static const struct frame_key *next_frame(const struct call_trees *trees,
+                                          const struct passage *passage) {
     return &trees->ranking->profile->frames.items[trees->frames.items[passage->at]].key;
 }
 
 static int compare_branches(const void *left, const void *right) {
     const struct call_branch *a = left, *b = right;
-    return a->weight == b->weight ? strcmp(a->frame->label, b->frame->label) : COMPARE(b->weight, a->weight);
+    return a->weight == b->weight ? strcmp(a->frame->label, b->frame->label)
+                                  : COMPARE(b->weight, a->weight);
 }
 
 /* A part of the passages, which have come the same way. */
@@ -73,7 +78,8 @@ struct bundle {
 
 typedef VEC(struct call_branch) branch_list;
 
-static bool find_branches(struct call_trees *trees, const struct bundle *bundle, branch_list *found) {
+static bool find_branches(struct call_trees *trees, const struct bundle *bundle,
+                          branch_list *found) {
     const struct passage *end = bundle->items + bundle->count;
     for (const struct passage *passage = bundle->items; passage < end; passage++)
         if (passage->left)
@@ -85,7 +91,8 @@ static bool find_branches(struct call_trees *trees, const struct bundle *bundle,
         const struct frame_key *frame = next_frame(trees, passage);
         uint64_t *weight = &trees->weights[pool_id(frame->label)];
         if (is_heavy(trees, bundle->event, *weight))
-            ok = ok && vec_push(found, (struct call_branch){frame, *weight, bundle->depth, *weight == bundle->weight});
+            ok = ok && vec_push(found, (struct call_branch){frame, *weight, bundle->depth,
+                                                            *weight == bundle->weight});
         *weight = 0;
     }
     vec_sort(found, compare_branches);
@@ -93,14 +100,17 @@ static bool find_branches(struct call_trees *trees, const struct bundle *bundle,
 }
 
 /* Takes those that go on to `branch` out of `bundle`, and moves them one frame on. */
-static struct bundle follow(const struct call_trees *trees, struct bundle *bundle, const struct call_branch *branch) {
-    struct bundle taken = {bundle->items, 0, branch->weight, bundle->event, bundle->depth + 1, bundle->forks};
+static struct bundle follow(const struct call_trees *trees, struct bundle *bundle,
+                            const struct call_branch *branch) {
+    struct bundle taken = {bundle->items, 0, branch->weight, bundle->event, bundle->depth + 1,
+                           bundle->forks};
     for (size_t i = 0; i < bundle->count; i++) {
         struct passage passage = bundle->items[i];
         if (!passage.left || next_frame(trees, &passage)->label != branch->frame->label)
             continue;
         bundle->items[i] = bundle->items[taken.count];
-        bundle->items[taken.count++] = (struct passage){passage.at + 1, passage.left - 1, passage.weight};
+        bundle->items[taken.count++] =
+            (struct passage){passage.at + 1, passage.left - 1, passage.weight};
     }
     bundle->items += taken.count;
     bundle->count -= taken.count;
@@ -115,7 +125,7 @@ static bool grow(struct call_trees *trees, struct bundle bundle) {
             return false;
         if (!found.count)
             break;
-        vec_each(branch, &found) {
+        vec_each (branch, &found) {
             branch->is_last = branch == vec_last(&found);
             struct bundle taken = follow(trees, &bundle, branch);
             taken.forks += !branch->is_last;
@@ -132,7 +142,8 @@ bool call_trees_grow(struct call_trees *trees, const struct entry *entry) {
     passage_list *passages = &trees->passages[entry - trees->ranking->entries.items];
     uint64_t weight = trees->self_only ? entry->self : entry->total;
     trees->branches.count = 0;
-    bool ok = !passages->count || grow(trees, (struct bundle){passages->items, passages->count, weight, entry->event});
+    bool ok = !passages->count ||
+              grow(trees, (struct bundle){passages->items, passages->count, weight, entry->event});
     vec_free(passages);
     return ok;
 }

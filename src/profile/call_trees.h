@@ -7,7 +7,7 @@
 struct call_branch {
     const struct frame_key *frame;
     uint64_t weight;
-    uint32_t depth;      /* 0 next to the entry */
+    uint32_t depth;        /* 0 next to the entry */
     bool is_only, is_last; /* the only one carries all of its parent's weight */
 };
 
@@ -23,9 +23,9 @@ typedef VEC(struct passage) passage_list;
 struct call_trees {
     const struct ranking *ranking;
     bool of_callees;
-    bool self_only;  /* follow only the samples in the entry itself */
-    double limit;    /* leave out branches below this percentage */
-    unsigned depth;  /* and beyond this one, unless it is 0 */
+    bool self_only; /* follow only the samples in the entry itself */
+    double limit;   /* leave out branches below this percentage */
+    unsigned depth; /* and beyond this one, unless it is 0 */
 
     /* The rest starts zeroed. */
     VEC(uint32_t) frames;   /* each row's stack in turn, in the direction of the trees */

@@ -36,8 +36,9 @@ static int fail_unknown(const char *name, perch_error *error) {
         out_format(&names, "%s%.*s%s", i ? ", " : "", (int)strcspn(spellings[i].names, ","),
                    spellings[i].names, spellings[i].heading ? "" : "NAME");
     const char *list = out_string(&names);
-    return list ? fail(error, PERCH_INVALID, "there is no sort key '%s'; choose from %s", name, list)
-                : fail_memory(error);
+    return list
+               ? fail(error, PERCH_INVALID, "there is no sort key '%s'; choose from %s", name, list)
+               : fail_memory(error);
 }
 
 static int parse_key(struct span text, struct key *key, perch_error *error) {
@@ -79,7 +80,8 @@ bool keys_have(const struct keys *keys, enum key_kind first, enum key_kind last)
 
 int keys_load_profile(const struct keys *keys, const perch_input *input, struct profile *profile,
                       perch_error *error) {
-    unsigned detail = PROFILE_ALL_EVENTS | (keys_have(keys, KEY_PID, KEY_TID) ? PROFILE_THREADS : 0) |
+    unsigned detail = PROFILE_ALL_EVENTS |
+                      (keys_have(keys, KEY_PID, KEY_TID) ? PROFILE_THREADS : 0) |
                       (keys_have(keys, KEY_CPU, KEY_CPU) ? PROFILE_CPUS : 0) |
                       (keys_have(keys, KEY_LINE, KEY_LINE) ? PROFILE_LINES : 0);
     struct tagger tagger = {keys, keys_tag};
@@ -99,7 +101,7 @@ static void write_number(struct out *cells, int32_t number) {
 }
 
 static const char *find_label(const struct profile_origin *origin, const char *key) {
-    vec_each(label, &origin->labels)
+    vec_each (label, &origin->labels)
         if (text_equal(label->key, key))
             return label->value;
     return "[none]";

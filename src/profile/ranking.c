@@ -10,13 +10,13 @@ static const char *keep_cells(struct ranking *ranking, struct out *cells) {
 static bool make_cells(struct ranking *ranking) {
     const struct profile *profile = ranking->profile;
     AUTO_OUT struct out cells = out_to_memory();
-    vec_each(context, &profile->contexts) {
+    vec_each (context, &profile->contexts) {
         keys_write_context(ranking->keys, profile, &context->key, &cells);
         const char *pooled = keep_cells(ranking, &cells);
         if (!pooled || !vec_push(&ranking->context_cells, pooled))
             return false;
     }
-    vec_each(frame, &profile->frames) {
+    vec_each (frame, &profile->frames) {
         keys_write_frame(ranking->keys, &frame->key, &cells);
         const char *pooled = keep_cells(ranking, &cells);
         if (!pooled || !vec_push(&ranking->frame_cells, pooled))
@@ -25,7 +25,8 @@ static bool make_cells(struct ranking *ranking) {
     return true;
 }
 
-static struct entry_key key_of(const struct ranking *ranking, const struct profile_row *row, uint32_t node) {
+static struct entry_key key_of(const struct ranking *ranking, const struct profile_row *row,
+                               uint32_t node) {
     uint32_t frame = ranking->profile->nodes.items[node].key.frame;
     return (struct entry_key){pool_id(ranking->context_cells.items[row->key.context]),
                               pool_id(ranking->frame_cells.items[frame])};
@@ -46,7 +47,8 @@ static uint32_t add_entry(struct ranking *ranking, const struct profile_row *row
     if (!entry->frame_cells) {
         entry->context_cells = ranking->context_cells.items[row->key.context];
         entry->frame_cells = ranking->frame_cells.items[profile->nodes.items[node].key.frame];
-        entry->event = ranking->event == NO_ID ? profile_context_of(profile, row)->event : ranking->event;
+        entry->event =
+            ranking->event == NO_ID ? profile_context_of(profile, row)->event : ranking->event;
         entry->flags = UINT32_MAX;
     }
     entry->flags &= profile_frame_of(profile, node)->flags;
@@ -73,7 +75,8 @@ static bool add_row(struct ranking *ranking, const struct profile_row *row) {
     return true;
 }
 
-static bool add_counter_row(struct ranking *ranking, const struct profile_row *row, uint32_t event) {
+static bool add_counter_row(struct ranking *ranking, const struct profile_row *row,
+                            uint32_t event) {
     struct entry_counter_key key = {add_entry(ranking, row, row->key.node), event};
     uint32_t id = key.entry == NO_ID ? NO_ID : table_intern(&ranking->counters, &key);
     if (id != NO_ID)
@@ -87,7 +90,8 @@ static int compare_cells(const char *a, const char *b) {
 }
 
 static int compare_by_self(const void *left, const void *right) {
-    const struct entry *a = *(const struct entry *const *)left, *b = *(const struct entry *const *)right;
+    const struct entry *a = *(const struct entry *const *)left,
+                       *b = *(const struct entry *const *)right;
     if (a->event != b->event)
         return COMPARE(a->event, b->event);
     if (a->self != b->self)
@@ -99,7 +103,8 @@ static int compare_by_self(const void *left, const void *right) {
 }
 
 static int compare_by_total(const void *left, const void *right) {
-    const struct entry *a = *(const struct entry *const *)left, *b = *(const struct entry *const *)right;
+    const struct entry *a = *(const struct entry *const *)left,
+                       *b = *(const struct entry *const *)right;
     if (a->event != b->event || a->total == b->total)
         return compare_by_self(left, right);
     return COMPARE(b->total, a->total);
@@ -108,14 +113,14 @@ static int compare_by_total(const void *left, const void *right) {
 bool ranking_build(struct ranking *ranking, bool by_total) {
     if (!make_cells(ranking))
         return false;
-    vec_each(row, &ranking->profile->rows) {
+    vec_each (row, &ranking->profile->rows) {
         uint32_t event = profile_context_of(ranking->profile, row)->event;
         if (ranking_has_row(ranking, row) && !add_row(ranking, row))
             return false;
         if (ranking_has_counter(ranking, event) && !add_counter_row(ranking, row, event))
             return false;
     }
-    vec_each(entry, &ranking->entries)
+    vec_each (entry, &ranking->entries)
         if (!vec_push(&ranking->order, entry))
             return false;
     vec_sort(&ranking->order, by_total ? compare_by_total : compare_by_self);
@@ -132,7 +137,8 @@ void ranking_free(struct ranking *ranking) {
 }
 
 bool ranking_has_row(const struct ranking *ranking, const struct profile_row *row) {
-    return ranking->event == NO_ID || ranking->event == profile_context_of(ranking->profile, row)->event;
+    return ranking->event == NO_ID ||
+           ranking->event == profile_context_of(ranking->profile, row)->event;
 }
 
 bool ranking_has_counter(const struct ranking *ranking, uint32_t event) {

@@ -53,7 +53,8 @@ uint64_t ranking_counter(const struct ranking *ranking, const struct entry *entr
 const char *ranking_cell(const struct ranking *ranking, const struct entry *entry, size_t key);
 
 /* `weight` as a percentage of the event's. */
-static inline double percent_of_event(const struct profile *profile, uint32_t event, uint64_t weight) {
+static inline double percent_of_event(const struct profile *profile, uint32_t event,
+                                      uint64_t weight) {
     uint64_t whole = profile->events.items[event].weight;
     return whole ? 100 * (double)weight / (double)whole : 0;
 }

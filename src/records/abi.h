@@ -33,7 +33,7 @@ static inline bool is_simpleperf_type(uint32_t type) {
 
 enum { RECORD_HEADER_SIZE = 8, RECORD_MAX_SIZE = 65535 };
 
-enum { MISC_BUILD_ID_SIZE = 1 << 15 }; /* a build id entry states the size of its id */
+enum { MISC_BUILD_ID_SIZE = 1 << 15 };  /* a build id entry states the size of its id */
 enum { MISC_LOST_TO_FILTER = 1 << 15 }; /* a LOST_SAMPLES record counts what a filter left out */
 
 #define FORMAT_LOST (UINT64_C(1) << 4)

@@ -36,17 +36,17 @@ class Flags(RecorderCase):
 
     def test_the_command_line_of_cargo_flamegraph(self):
         self.record("-F", "997", "--call-graph", "dwarf,64000", "-g", "-o", "out",
-                    self.subject, "wall")
-        self.assertIn(" spin", self.perch("script", "--force", "-i", "out").stdout)
+                    self.subject, "burn")
+        self.assertIn(" burn", self.perch("script", "--force", "-i", "out").stdout)
 
     def test_frame_pointers(self):
         program = self.compile("subject.c", "-O0", name="framed")
         for kind in ("fp", "fp,defer"):
-            result = self.record("--call-graph", kind, program, "wall", status=None)
+            result = self.record("--call-graph", kind, program, "burn", status=None)
             if "defer_user_chain is unsupported" in result.stderr:
                 self.skipTest("this kernel cannot defer call chains")
-            self.assertGreater(share(self.folded(), "main", "nap_and_spin"), 0.5)
-            self.assertIn("nap_and_spin", self.perf("script").stdout)
+            self.assertGreater(share(self.folded(), "main", "burn"), 0.5)
+            self.assertIn(" burn", self.perf("script").stdout)
 
     def group_counts(self, *flags):
         """For each file, how many system calls each getppid sample stands for."""

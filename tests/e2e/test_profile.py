@@ -79,7 +79,8 @@ class Profile(Case):
         shutil.copy(self.folder / "perf.data", self.folder / "copy.data")
         for command in (["script"], ["report"], ["report", "-i", "perf.data", "-i", "copy.data"],
                         *(["export", "-f", name] for name in ("folded", "jsonl", "svg", "pprof"))):
-            outputs = {self.perch(*command, "--jobs", jobs, text=False).stdout for jobs in (1, 2, 7)}
+            outputs = {self.perch(*command, "--jobs", jobs, text=False).stdout
+                       for jobs in (1, 2, 7)}
             self.assertEqual(len(outputs), 1, command)
 
     def test_the_example(self):

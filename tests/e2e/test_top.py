@@ -34,7 +34,8 @@ class Top(Case):
         return self.tmux("display", "-p", "other screen #{alternate_on}, cursor #{cursor_flag}")
 
     def start_top(self, arguments):
-        self.type(f"clear; stty -g >before; sh -c 'echo $$ >pid; exec {self.perch_path} top {arguments}'")
+        self.type(f"clear; stty -g >before; "
+                  f"sh -c 'echo $$ >pid; exec {self.perch_path} top {arguments}'")
         self.wait_for(self.modes, "other screen 1, cursor 0")
         return self.wait_for(self.screen, "spin_for_ever")
 

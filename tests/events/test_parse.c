@@ -16,8 +16,8 @@ static void assert_layout(const perch_events *events, const char *expected) {
         size_t count = COUNT_OF(configs);
         while (count > 1 && !configs[count - 1])
             count--;
-        out_format(&out, "%c%u=%u", event_is_leader(events, spec) ? '{' : ' ', spec->index,
-                   attr->type);
+        out_format(&out, "%c%u=%u", spec == &events->specs.items[spec->leader] ? '{' : ' ',
+                   spec->index, attr->type);
         for (size_t i = 0; i < count; i++)
             out_format(&out, ":%" PRIx64, configs[i]);
         if (spec->cpus)

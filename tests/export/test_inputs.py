@@ -82,4 +82,5 @@ class Many(Case):
             self.assertEqual(row["recording"], f"all/{row['labels']['zone']}.data")
             self.assertGreater(row["end_ns"] - row["start_ns"], 5e8)
         self.assertEqual(totals, self.folded("-i", "all"))
-        self.assertEqual(len({(row["recording"], row["comm"], *row["stack"]) for row in rows}), len(rows))
+        self.assertEqual(len({(row["recording"], row["comm"], *row["stack"]) for row in rows}),
+                         len(rows))

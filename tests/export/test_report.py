@@ -33,7 +33,8 @@ class Exact(Case):
     def test_children_can_lead_or_be_left_out(self):
         self.assertEqual([row["sym"] for row in self.rows("--children")][:2], ["main", "draw"])
         self.assertEqual(re.findall(r"([\d.]+)%  \[\.\] (\w+)", self.report("--no-children")),
-                         [("49.00", "fill"), ("40.00", "read"), ("10.00", "parse"), ("1.00", "rare")])
+                         [("49.00", "fill"), ("40.00", "read"), ("10.00", "parse"),
+                          ("1.00", "rare")])
 
     def test_callers(self):
         self.assertIn("""\

@@ -5,7 +5,8 @@ from support import Case
 
 class Script(Case):
     def assert_same(self, *flags):
-        ours, theirs = (tool("script", "--no-inline", *flags).stdout for tool in (self.perch, self.perf))
+        ours, theirs = (tool("script", "--no-inline", *flags).stdout
+                        for tool in (self.perch, self.perf))
         self.assertGreater(len(theirs), 1000)
         self.assertEqual(ours.splitlines(), theirs.splitlines(), flags)
 

@@ -114,7 +114,8 @@ class Fleet(Case):
         self.assertEqual(self.duckdb_totals("'table/day=*/*.parquet'"), merged)
         self.assertEqual(self.fold("--label", "zone=a", "--until", boundary), early)
 
-        queries = re.findall(r"```sql\n(.*?)```", (TESTS.parent / "docs/fleet.md").read_text(), re.S)
+        manual = (TESTS.parent / "docs/fleet.md").read_text()
+        queries = re.findall(r"```sql\n(.*?)```", manual, re.S)
         answers = [self.duckdb(query) for query in queries]
         self.assertEqual(answers[0][0]["function"], "spin")
         self.assertEqual(answers[1][0]["caller"], "often")

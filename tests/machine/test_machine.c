@@ -20,18 +20,21 @@ static int tear_down(void **state) {
 static void map(struct machine *machine, int32_t pid, const char *path, uint64_t start,
                 uint64_t end, uint64_t offset) {
     perch_record_mmap mmap = {start, end - start, offset, path};
-    perch_record record = {PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, .pid = pid, .tid = pid, .mmap = &mmap};
+    perch_record record = {PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, .pid = pid, .tid = pid,
+                           .mmap = &mmap};
     assert_true(machine_apply_mmap(machine, &record, NULL));
 }
 
 static void task(struct machine *machine, uint32_t type, int32_t pid, int32_t tid, int32_t parent) {
     perch_record_task body = {.parent_pid = parent, .parent_tid = parent};
-    assert_true(machine_apply_task(machine, &(perch_record){type, .pid = pid, .tid = tid, .task = &body}));
+    assert_true(
+        machine_apply_task(machine, &(perch_record){type, .pid = pid, .tid = tid, .task = &body}));
 }
 
 static void exec(struct machine *machine, int32_t pid, const char *name) {
     perch_record_comm comm = {name};
-    perch_record record = {PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, .pid = pid, .tid = pid, .comm = &comm};
+    perch_record record = {PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, .pid = pid, .tid = pid,
+                           .comm = &comm};
     assert_true(machine_apply_task(machine, &record));
 }
 
@@ -39,7 +42,8 @@ static const struct space *space_of(struct machine *machine, int32_t pid) {
     return &machine_thread(machine, pid, pid)->process->maps->space;
 }
 
-static void assert_mapped(const struct space *space, uint64_t ip, const char *path, uint64_t offset) {
+static void assert_mapped(const struct space *space, uint64_t ip, const char *path,
+                          uint64_t offset) {
     const struct mapping *mapping = space_find(space, ip);
     assert_non_null(mapping);
     assert_string_equal(mapping->binary->key.path, path);

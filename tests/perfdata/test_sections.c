@@ -186,6 +186,31 @@ TEST(hiperf_stack_ids_are_restored) {
     hiperf_stacks_free(&stacks);
 }
 
+TEST(a_header_comes_back_through_a_descriptor) {
+    perch_error error;
+    perch_header *written = new_header();
+    const perch_build_id id = {4, {0xca, 0xfe, 0xf0, 0x0d}};
+    assert_ok(perch_header_set_build_id(written, "/bin/wren", &id, &error), error);
+    perch_writer_options options = {sizeof options, .byte_order = PERCH_BIG_ENDIAN};
+    AUTO_OUT struct out file = record_samples(written, options, 2);
+    perch_header_free(written);
+
+    AUTO_CLOSE int fd = new_file();
+    assert_int_equal(file_write_all(fd, file.bytes, file.size), 0);
+    perch_reader *reader;
+    assert_ok(perch_reader_open_fd(fd, NULL, &reader, &error), error);
+    const perch_header *header = perch_reader_header(reader);
+    assert_true(perch_header_is_big_endian(header));
+    assert_int_equal(perch_header_event_count(header), 2);
+    const char *path;
+    perch_build_id found;
+    assert_true(perch_header_build_id(header, 0, &path, &found));
+    assert_string_equal(path, "/bin/wren");
+    assert_memory_equal(&found, &id, sizeof id);
+    assert_false(perch_header_build_id(header, 1, &path, &found));
+    perch_reader_close(reader);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(features_survive_a_change_of_byte_order),
@@ -194,6 +219,7 @@ int main(void) {
         cmocka_unit_test(own_sections_are_bounded_and_versioned),
         cmocka_unit_test(dialect_symbols_become_names_by_offset),
         cmocka_unit_test(hiperf_stack_ids_are_restored),
+        cmocka_unit_test(a_header_comes_back_through_a_descriptor),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -78,6 +78,11 @@ static void nap_and_spin(void) {
     printf("%f %f\n", woke - start, now_ms() - woke);
 }
 
+/* Unlike spin, it gets its samples however busy the machine is. */
+static FRAME void burn(void) {
+    BURN(50);
+}
+
 static void start_thread(void *(*run)(void *), const char *name) {
     pthread_t thread;
     thread_count++;
@@ -193,10 +198,17 @@ int main(int argc, char **argv) {
         const char *name;
         void (*run)(void);
     } modes[] = {
-        {"calls", make_calls},          {"deep", make_deep_calls},  {"obey", obey},
-        {"wall", nap_and_spin},         {"crowd", crowd},           {"breed", breed_crowd},
-        {"headless", lose_main_thread}, {"children", run_children}, {"jit", run_generated_code},
+        {"calls", make_calls},
+        {"deep", make_deep_calls},
+        {"obey", obey},
+        {"wall", nap_and_spin},
+        {"crowd", crowd},
+        {"breed", breed_crowd},
+        {"headless", lose_main_thread},
+        {"children", run_children},
+        {"jit", run_generated_code},
         {"twice", spin_twice},
+        {"burn", burn},
     };
     number = argc > 2 ? atol(argv[2]) : 0;
     pthread_attr_init(&small_stack);

@@ -17,21 +17,24 @@ static void write_events(const struct ranking *ranking, struct json *json) {
     json_end_array(json);
 }
 
-static void write_costs(const struct ranking *ranking, const struct entry *entry, struct json *json) {
+static void write_costs(const struct ranking *ranking, const struct entry *entry,
+                        struct json *json) {
     const struct profile *profile = ranking->profile;
     json_unsigned(json, "samples", entry->samples);
     json_unsigned(json, "self", entry->self);
     json_fixed(json, "self_percent", percent_of_event(profile, entry->event, entry->self), 2);
     if (ranking->has_totals) {
         json_unsigned(json, "children", entry->total);
-        json_fixed(json, "children_percent", percent_of_event(profile, entry->event, entry->total), 2);
+        json_fixed(json, "children_percent", percent_of_event(profile, entry->event, entry->total),
+                   2);
     }
     if (!ranking->counters.count)
         return;
     json_begin_object(json, "counters");
     for (uint32_t event = 0; event < profile->events.count; event++)
         if (ranking_has_counter(ranking, event))
-            json_unsigned(json, profile->events.items[event].name, ranking_counter(ranking, entry, event));
+            json_unsigned(json, profile->events.items[event].name,
+                          ranking_counter(ranking, entry, event));
     json_end_object(json);
 }
 
@@ -40,7 +43,7 @@ static bool write_tree(struct call_trees *trees, const struct entry *entry, stru
     if (!call_trees_grow(trees, entry))
         return false;
     json_begin_array(json, trees->of_callees ? "callees" : "callers");
-    vec_each(branch, &trees->branches) {
+    vec_each (branch, &trees->branches) {
         json_begin_object(json, NULL);
         json_unsigned(json, "depth", branch->depth);
         json_string(json, "function", branch->frame->label);
@@ -56,7 +59,7 @@ bool report_write_json(struct report_table *table, struct json *json) {
     json_begin_object(json, NULL);
     write_events(ranking, json);
     json_begin_array(json, "rows");
-    vec_each(entry, &ranking->order) {
+    vec_each (entry, &ranking->order) {
         if (!report_table_shows(table, *entry))
             continue;
         json_begin_object(json, NULL);

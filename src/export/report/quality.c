@@ -15,7 +15,8 @@ static void write_share(struct out *out, double share, const char *what) {
     out_text(out, what);
 }
 
-static void write_problem(struct out *out, const char *place, double share, const char *what, const char *advice) {
+static void write_problem(struct out *out, const char *place, double share, const char *what,
+                          const char *advice) {
     if (share < NOTABLE_PERCENT)
         return;
     out_text(out, "#   ");
@@ -32,9 +33,11 @@ void report_write_quality(const struct quality *quality, struct out *out) {
     write_share(out, percent(quality->cut, quality->samples), "of stacks cut, ");
     write_share(out, percent(quality->unnamed, quality->frames), "of frames unnamed\n");
     write_problem(out, "samples", lost, "lost", quality_lost_advice(quality));
-    vec_each(binary, &quality->binaries) {
-        write_problem(out, binary->name, percent(binary->cut, quality->samples), "cut", binary->cut_advice);
-        write_problem(out, binary->name, percent(binary->unnamed, quality->frames), "unnamed", binary->unnamed_advice);
+    vec_each (binary, &quality->binaries) {
+        write_problem(out, binary->name, percent(binary->cut, quality->samples), "cut",
+                      binary->cut_advice);
+        write_problem(out, binary->name, percent(binary->unnamed, quality->frames), "unnamed",
+                      binary->unnamed_advice);
     }
     out_text(out, "#\n");
 }

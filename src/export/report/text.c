@@ -95,7 +95,7 @@ static size_t cell_width(const struct printer *printer, const struct entry *entr
 static void measure(struct printer *printer) {
     for (size_t i = 0; i + 1 < printer->keys->count; i++) {
         size_t width = plain_width(heading_of(&printer->keys->items[i]));
-        vec_each(entry, &printer->table->ranking.order)
+        vec_each (entry, &printer->table->ranking.order)
             if (report_table_shows(printer->table, *entry))
                 width = MAX(width, cell_width(printer, *entry, i));
         printer->widths[i] = MIN(width, MAX_CELL_WIDTH);
@@ -112,7 +112,8 @@ static void write_headings(const struct printer *printer) {
     out_text(out, ranking->has_totals ? "# Children      Self" : "# Overhead");
     for (uint32_t event = 0; event < printer->profile->events.count; event++)
         if (ranking_has_counter(ranking, event))
-            out_plain_right(out, printer->profile->events.items[event].name, 2 + counter_width(printer, event));
+            out_plain_right(out, printer->profile->events.items[event].name,
+                            2 + counter_width(printer, event));
     if (printer->table->options->show_samples)
         out_plain_right(out, "Samples", SAMPLES_WIDTH);
     for (size_t i = 0; i < printer->keys->count; i++) {
@@ -122,7 +123,8 @@ static void write_headings(const struct printer *printer) {
     out_char(out, '\n');
 }
 
-static void write_share(const struct printer *printer, uint32_t event, uint64_t weight, size_t width) {
+static void write_share(const struct printer *printer, uint32_t event, uint64_t weight,
+                        size_t width) {
     double percent = percent_of_event(printer->profile, event, weight);
     set_color(printer, percent >= HOT_PERCENT ? RED : percent >= WARM_PERCENT ? GREEN : "");
     out_fixed(printer->out, percent, 2 + width - 1, 2);
@@ -138,7 +140,8 @@ static void write_row(const struct printer *printer, const struct entry *entry) 
     write_share(printer, entry->event, entry->self, SHARE_WIDTH);
     for (uint32_t event = 0; event < printer->profile->events.count; event++)
         if (ranking_has_counter(ranking, event))
-            write_share(printer, event, ranking_counter(ranking, entry, event), counter_width(printer, event));
+            write_share(printer, event, ranking_counter(ranking, entry, event),
+                        counter_width(printer, event));
     if (printer->table->options->show_samples)
         out_decimal_padded(out, entry->samples, SAMPLES_WIDTH, ' ');
     for (size_t i = 0; i < printer->keys->count; i++) {
@@ -147,7 +150,8 @@ static void write_row(const struct printer *printer, const struct entry *entry) 
         out_text(out, prefix_of(key, entry));
         out_plain(out, ranking_cell(ranking, entry, i));
         out_text(out, suffix_of(key, entry));
-        out_repeat(out, ' ', printer->widths[i] - MIN(printer->widths[i], cell_width(printer, entry, i)));
+        out_repeat(out, ' ',
+                   printer->widths[i] - MIN(printer->widths[i], cell_width(printer, entry, i)));
     }
     out_char(out, '\n');
 }
@@ -162,7 +166,7 @@ static bool write_tree(const struct printer *printer, const struct entry *entry)
     out_repeat(&margin, ' ', TREE_INDENT);
     if (!call_trees_grow(trees, entry) || !vec_push(&margin_sizes, margin.size))
         return false;
-    vec_each(branch, &trees->branches) {
+    vec_each (branch, &trees->branches) {
         margin.size = margin_sizes.items[branch->depth];
         set_color(printer, DIM);
         out_bytes(out, margin.bytes, margin.size);
@@ -189,7 +193,7 @@ bool report_write_text(struct report_table *table, struct out *out) {
     write_summary(&printer);
     write_headings(&printer);
     size_t hidden = 0;
-    vec_each(entry, &table->ranking.order) {
+    vec_each (entry, &table->ranking.order) {
         if (!report_table_shows(table, *entry)) {
             hidden++;
             continue;
