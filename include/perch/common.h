@@ -9,7 +9,7 @@
  *
  * Ownership
  * - What _new, _load, _parse or _copy makes is released by _free, and what _open makes by _close.
- *   Both accept NULL, and a call that fails leaves NULL in place of the handle.
+ *   Both accept NULL. A call that fails makes no handle, and leaves nothing to release.
  * - Every other pointer that the library gives is lent, for as long as its contract says.
  * - An argument is needed only during the call, unless its contract says what it must outlive.
  *

@@ -30,8 +30,8 @@ static void examine_paranoid(perch_finding *finding) {
     static const char *const prevented[] = {
         [PARANOID_ALL_TASKS] = "recording tracepoints",
         [PARANOID_KERNEL] = "measuring all tasks (-a, -C, -G); recording tracepoints",
-        [PARANOID_USER] = "kernel samples and counts; stacks of waiting threads; measuring all "
-                          "tasks (-a, -C, -G); recording tracepoints",
+        [PARANOID_USER] = ("kernel samples and counts; stacks of waiting threads; measuring all "
+                           "tasks (-a, -C, -G); recording tracepoints"),
     };
     SET(finding->prevents, "%s",
         level > PARANOID_USER ? "all measuring, on Debian's and Ubuntu's kernels"

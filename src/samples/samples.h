@@ -18,7 +18,7 @@ bool input_has_filter(const perch_input *input);
 
 /* The source outlives the handle. input->path is not used. */
 int samples_open_source(const struct source *source, const perch_input *input,
-                        perch_samples **samples, perch_error *error);
+                        perch_samples **result, perch_error *error);
 
 /* Has other threads load symbols and name addresses while samples stream. It pays when names are
  * not needed before the end. */

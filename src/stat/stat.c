@@ -60,8 +60,8 @@ static int add_default_events(perch_events *events, bool all_cpus, perch_error *
 static int choose_events(perch_stat *stat, perch_error *error) {
     static const char *const details[] = {
         "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
-        "L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-"
-        "misses",
+        ("L1-icache-loads,L1-icache-load-misses,"
+         "dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-misses"),
         "L1-dcache-prefetches,L1-dcache-prefetch-misses",
     };
     const perch_stat_options *options = &stat->options;

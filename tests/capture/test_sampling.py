@@ -48,6 +48,12 @@ class Flags(RecorderCase):
             self.assertGreater(share(self.folded(), "main", "burn"), 0.5)
             self.assertIn(" burn", self.perf("script").stdout)
 
+    def test_cut_stacks_are_joined_unless_that_is_turned_off(self):
+        program = self.compile("../cases/programs/deep.c")
+        for flags, joins in (([], True), (["--no-stitch"], False)):
+            self.record(*flags, "--call-graph", "dwarf,16384", program)
+            self.assertEqual(share(self.folded(), *["descend"] * 100) > 0, joins)
+
     def group_counts(self, *flags):
         """For each file, how many system calls each getppid sample stands for."""
         self.need_tracepoints()

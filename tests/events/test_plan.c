@@ -138,8 +138,8 @@ TEST(files_are_read_as_people_save_them) {
         "{\"event_name\": \"instructions\", \"rate\": 1e3, \"flags\": [\"pc\",],}, // one\r\n"
         "{\"event_name\": \"cs\", \"rate\": null, \"flags\": []},\r\n], \"duration\": "
         "2.0\r\n}\r\n// last",
-        "{'duration': '2', 'config_name': '', 'events': [{'event_name': 'instructions', "
-        "'rate': '1000', 'flags': 'PC'}, {'group_name': ' Software ', 'event_name': 'cs '}]}\n\n",
+        ("{'duration': '2', 'config_name': '', 'events': [{'event_name': 'instructions', "
+         "'rate': '1000', 'flags': 'PC'}, {'group_name': ' Software ', 'event_name': 'cs '}]}\n\n"),
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         perch_plan *plan = NULL;

@@ -5,9 +5,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "burn.h"
+
 enum { CODE_SIZE = 64 };
 
-static __attribute__((noipa)) void count_down(long count) {
+static FRAME void count_down(long count) {
     while (count--)
         __asm__ volatile("");
 }

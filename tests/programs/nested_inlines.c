@@ -30,6 +30,7 @@ static __attribute__((noinline, used)) void work(int value) {
 }
 
 /* A linker that drops this leaves its debug information pointing at the start of the file. */
+void discarded(void);
 void discarded(void) {
     __asm__ volatile(".fill 16384, 4, 0");
 }

@@ -160,6 +160,20 @@ TEST(tracing_data_keeps_byte_order_and_long_size) {
     }
 }
 
+TEST(a_header_lends_its_tracing_data) {
+    AUTO_OUT struct out block = write_block(false);
+    perch_header *header;
+    perch_error error;
+    assert_ok(perch_header_new(&header, &error), error);
+    assert_ok(
+        perch_header_set_bytes(header, PERCH_FEATURE_TRACING_DATA, block.bytes, block.size, &error),
+        error);
+    assert_string_equal(perch_header_tracing_text(header, PERCH_TRACING_COMMAND_LINES), "1 init\n");
+    assert_int_equal(perch_format_get_info(perch_header_format(header, 1))->id, 2);
+    assert_null(perch_header_format(header, 2));
+    perch_header_free(header);
+}
+
 TEST(cut_tracing_data_keeps_its_whole_formats) {
     AUTO_OUT struct out block = write_block(false);
     size_t found = 0;
@@ -200,6 +214,7 @@ int main(void) {
         cmocka_unit_test(a_format_from_an_editor_parses),
         cmocka_unit_test(a_bad_format_says_why),
         cmocka_unit_test(tracing_data_keeps_byte_order_and_long_size),
+        cmocka_unit_test(a_header_lends_its_tracing_data),
         cmocka_unit_test(cut_tracing_data_keeps_its_whole_formats),
         cmocka_unit_test(one_bad_format_spares_the_others),
     };

@@ -37,6 +37,7 @@ TEST(conversions_match_printf) {
     check_as_c("%#x %#x %#o %#08x %08x %4x %.0d", 0, 255, 8, 255, 255, 255, REC->zero);
     check_as_c("%016llx %020llx %02x %llx %lld", 0xabcULL, REC->big, 0x123, 0x123456789ULL,
                -9223372036854775807LL - 1);
+    /* NOLINTNEXTLINE(clang-diagnostic-format): the cutting of wider values is what is tested */
     check_as_c("%hhu %hhd %hu %hd %lld %llu", REC->small, 200, REC->small, REC->pair[1],
                (long long)REC->big, REC->big);
     check_as_c("%*d|%*d|%.*s|%-8s|%8s|%.2s", 4, 1, -4, 2, 3, REC->comm, REC->comm, "x", "abc");
