@@ -128,14 +128,8 @@ static void write_contexts(struct json *json, const struct profile *profile) {
 
 static void write_events(struct json *json, const struct profile *profile) {
     json_begin_array(json, "events");
-    vec_each (event, &profile->events) {
-        json_begin_object(json, NULL);
-        json_string(json, "name", event->name);
-        json_string(json, "unit", event->unit);
-        json_unsigned(json, "samples", event->samples);
-        json_unsigned(json, "weight", event->weight);
-        json_end_object(json);
-    }
+    vec_each (event, &profile->events)
+        write_event_json(json, event);
     json_end_array(json);
 }
 

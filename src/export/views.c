@@ -58,3 +58,12 @@ void write_growth(struct out *out, double growth, size_t width) {
     write_with_sign(out, 100 * growth, width - MIN(width, strlen("%")), 1);
     out_char(out, '%');
 }
+
+void write_event_json(struct json *json, const struct profile_event *event) {
+    json_begin_object(json, NULL);
+    json_string(json, "name", event->name);
+    json_string(json, "unit", event->unit);
+    json_unsigned(json, "samples", event->samples);
+    json_unsigned(json, "weight", event->weight);
+    json_end_object(json);
+}

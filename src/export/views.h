@@ -1,7 +1,7 @@
 /* The pictures of a profile, which `export` and `diff` both draw, and the words that they share. */
 #pragma once
 
-#include "base/out.h"
+#include "base/json.h"
 #include "profile/noise.h"
 #include "profile/profile.h"
 
@@ -36,6 +36,9 @@ void write_growth(struct out *out, double growth, size_t width);
 
 /* As "+1.50", right-aligned to `width`. */
 void write_with_sign(struct out *out, double value, size_t width, unsigned decimals);
+
+/* An event and its totals, as an item of an array. */
+void write_event_json(struct json *json, const struct profile_event *event);
 
 static inline double percent_of(uint64_t part, uint64_t whole) {
     return whole ? 100 * (double)part / (double)whole : 0;

@@ -1,18 +1,13 @@
 /* A report's table as JSON. */
 #include "export/report/table.h"
+#include "export/views.h"
 
 static void write_events(const struct ranking *ranking, struct json *json) {
     json_begin_array(json, "events");
     for (uint32_t i = 0; i < ranking->profile->events.count; i++) {
-        const struct profile_event *event = &ranking->profile->events.items[i];
         if (ranking->event != NO_ID && ranking->event != i && !ranking_has_counter(ranking, i))
             continue;
-        json_begin_object(json, NULL);
-        json_string(json, "name", event->name);
-        json_string(json, "unit", event->unit);
-        json_unsigned(json, "samples", event->samples);
-        json_unsigned(json, "weight", event->weight);
-        json_end_object(json);
+        write_event_json(json, &ranking->profile->events.items[i]);
     }
     json_end_array(json);
 }
