@@ -155,7 +155,9 @@ static void name_vaddr(struct binary *binary, uint64_t vaddr, struct lookup *loo
 }
 
 static void warn_if_damaged(struct binary *binary, const struct image *image) {
-    if (image && image_is_damaged(image))
+    if (image && image_lacked_memory(image))
+        binary->state->out_of_memory = true;
+    else if (image && image_is_damaged(image))
         binary_warn(binary, BINARY_DAMAGED, "%s is damaged, so some of its names are lost",
                     image->path);
 }

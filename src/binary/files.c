@@ -2,6 +2,7 @@
 #include "binary/files.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <link.h>
@@ -237,10 +238,13 @@ const struct image *binary_mini_debug_image(struct binary *binary, const struct 
     AUTO_OUT struct out content = out_to_memory();
     if (!packed.size)
         return NULL;
-    if (!inflate_xz(packed, &content)) {
+    int status = inflate_xz(packed, &content);
+    if (status == -ENOMEM)
+        binary->state->out_of_memory = true;
+    else if (status < 0)
         binary_warn(binary, BINARY_DAMAGED, "%s has a damaged .gnu_debugdata", binary->key.path);
+    if (status < 0)
         return NULL;
-    }
     LOCKED(&binary->state->files_lock);
     struct search search = search_begin(binary, (perch_build_id){0});
     search_copy(&search, content.bytes, content.size, image->path);

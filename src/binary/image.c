@@ -19,7 +19,7 @@ struct image_storage {
     bool is_mapped;
     uint64_t head_hash;
     pthread_mutex_t inflating;
-    atomic_bool is_damaged;
+    atomic_bool is_damaged, out_of_memory;
     char path[];
 };
 
@@ -222,6 +222,10 @@ void image_free(struct image *image) {
     free(image->storage);
 }
 
+bool image_lacked_memory(const struct image *image) {
+    return image->storage->out_of_memory;
+}
+
 bool image_is_damaged(const struct image *image) {
     return image->storage->is_damaged;
 }
@@ -324,7 +328,9 @@ static struct span inflate_content(const struct image *image, const struct secti
         size = image_word(image, &packed);
         image_word(image, &packed); /* alignment */
     }
-    const char *bytes = inflate_section(compression, packed, size);
+    void *bytes = NULL;
+    if (inflate_section(compression, packed, size, &bytes) == -ENOMEM)
+        image->storage->out_of_memory = true;
     return (struct span){bytes, bytes ? size : 0};
 }
 

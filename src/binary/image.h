@@ -67,6 +67,9 @@ struct cursor image_content(const struct image *image, const struct section *sec
 /* Whether a section has turned out to be cut short or not to inflate. */
 bool image_is_damaged(const struct image *image);
 
+/* Whether a section did not inflate only for lack of memory. */
+bool image_lacked_memory(const struct image *image);
+
 /* False once the file has been cut or overwritten in place, after which it must not be read. */
 bool image_is_intact(const struct image *image);
 

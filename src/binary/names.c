@@ -122,7 +122,7 @@ bool binary_name(struct binary *binary, uint64_t offset, uint32_t version, unsig
         place->frames = arena_copy(&state->frames, lookup.frames.items,
                                    lookup.frames.count * sizeof *lookup.frames.items);
     vec_free(&lookup.frames);
-    return !lookup.out_of_memory && (place->frames || !place->frame_count);
+    return !lookup.out_of_memory && !state->out_of_memory && (place->frames || !place->frame_count);
 }
 
 static bool store_name(struct name_table *table, struct binary *binary, struct binary_hit hit) {

@@ -38,8 +38,10 @@ static void refuse_for_error(struct search *search, const char *path, int status
         refuse(search, BINARY_DAMAGED, path, "is not an ELF file");
     else if (status == -EBADMSG)
         refuse(search, BINARY_DAMAGED, path, "is damaged");
-    else if (status == -ENOMEM || status == -EMFILE)
-        refuse(search, BINARY_MISSING, path, "cannot be opened for lack of memory or descriptors");
+    else if (status == -EMFILE)
+        refuse(search, BINARY_MISSING, path, "cannot be opened for lack of descriptors");
+    else if (status == -ENOMEM)
+        search->binary->state->out_of_memory = true;
 }
 
 /* Without a build id, a file is judged by its inode, where the key's can be compared with it. */

@@ -45,6 +45,7 @@ struct binary_state {
     _Atomic(const struct name_table *) stored;
     _Atomic(enum binary_problem) problem;
     atomic_bool has_warned;
+    atomic_bool out_of_memory; /* while one of its files was read; naming then fails */
 
     pthread_mutex_t names_lock;
     struct pool strings; /* of every place */

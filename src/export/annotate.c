@@ -193,8 +193,10 @@ static void write_annotation(const struct annotation *annotation, const char *so
         while (end <= last && end->key.file == file)
             end++;
         source.size = 0;
-        if (file && !read_source(file, source_dirs, &source))
+        if (file && !read_source(file, source_dirs, &source) && !source.status)
             notify(listener, "cannot read %s; name its folder with --source-dir", file);
+        if (source.status)
+            out->status = source.status;
         out_text(out, "#\n#   Total     Self   Line  ");
         out_plain(out, file ? file : "[no line is known]");
         out_char(out, '\n');

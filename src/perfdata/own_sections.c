@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/error.h"
 
@@ -45,7 +46,11 @@ int own_section_unpack(struct cursor bytes, struct out *content, perch_error *er
 
     const uint8_t *frame = bytes.bytes + bytes.at;
     size_t frame_size = ZSTD_findFrameCompressedSize(frame, cursor_left(&bytes));
-    if (ZSTD_isError(frame_size) || ZSTD_decompress(room, size, frame, frame_size) != size)
+    size_t unpacked =
+        ZSTD_isError(frame_size) ? frame_size : ZSTD_decompress(room, size, frame, frame_size);
+    if (ZSTD_getErrorCode(unpacked) == ZSTD_error_memory_allocation)
+        return fail_memory(error);
+    if (unpacked != size)
         return fail(error, PERCH_DAMAGED, "it does not unpack");
     content->size += size;
     return 0;

@@ -73,8 +73,8 @@ def save_tracepoints(path):
 
 def make_recordings(folder):
     """Small recordings of every shape, by name. They lie in `folder`, beside their program."""
-    run(folder, "gcc", "-O2", "-g", "-pthread", "-D_GNU_SOURCE", "-static", "-o", "split",
-        PROGRAMS / "split.c")
+    run(folder, "gcc", "-O2", "-g", "-pthread", "-D_GNU_SOURCE", "-static", "-gz",
+        "-o", "split", PROGRAMS / "split.c")
     run(folder, PERCH, "record", "-e", "cpu-clock:u", "-F", "19", "--call-graph", "dwarf,256",
         "--no-unwind", "--label", "key=value", "-o", "stacks.data", "./split")
     for name, *flags in [("named", "--unwind", "--embed-symbols"), ("swapped", "--endian", "big"),
