@@ -42,12 +42,12 @@ void *malloc(size_t size) {
     return must_fail() ? NULL : real_malloc(size);
 }
 
-void *calloc(size_t count, size_t size) {
-    return must_fail() ? NULL : real_calloc(count, size);
+void *calloc(size_t nmemb, size_t size) {
+    return must_fail() ? NULL : real_calloc(nmemb, size);
 }
 
-void *realloc(void *block, size_t size) {
-    return must_fail() ? NULL : real_realloc(block, size);
+void *realloc(void *ptr, size_t size) {
+    return must_fail() ? NULL : real_realloc(ptr, size);
 }
 
 void *aligned_alloc(size_t alignment, size_t size) {
