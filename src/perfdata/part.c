@@ -14,7 +14,7 @@ void part_start(struct part *part, struct section data, bool big_endian) {
 void part_free(struct part *part) {
     stream_free(&part->stream);
     input_close(&part->input);
-    vec_free(&part->floors);
+    vec_free(&part->steps);
     free(part);
 }
 
@@ -42,8 +42,15 @@ static bool skim_sample(const struct input *input, struct stream *stream, uint8_
     return true;
 }
 
-/* Finds each step's oldest time. Damage ends the survey where it will end the reading. */
-static bool find_oldest_times(struct part *part, struct stream *stream, struct decoder *decoder) {
+static void add_time(struct step_times *step, uint64_t time) {
+    step->is_sorted &= step->newest <= time;
+    step->floor = MIN(step->floor, time);
+    step->newest = MAX(step->newest, time);
+}
+
+/* Damage ends the survey where it will end the reading. */
+static bool find_times(struct part *part, struct stream *stream, struct decoder *decoder) {
+    const struct step_times no_times = {.floor = UINT64_MAX, .is_sorted = true};
     const struct input *input = &part->input;
     uint64_t released = 0;
     struct frame frame = {0};
@@ -52,30 +59,38 @@ static bool find_oldest_times(struct part *part, struct stream *stream, struct d
         bool is_skimmed = frame.size >= LARGE_SAMPLE && skim_sample(input, stream, head, &frame);
         if (!is_skimmed && stream_next(stream, &frame, NULL) <= 0)
             break;
-        while (part->floors.count <= taken / STEP_SIZE) {
-            if (!vec_push(&part->floors, UINT64_MAX))
+        while (part->steps.count <= taken / STEP_SIZE) {
+            if (!vec_push(&part->steps, no_times))
                 return false;
             input_release(input, released, frame.offset);
             released = frame.offset;
         }
-        uint64_t time, *oldest = vec_last(&part->floors);
+        uint64_t time;
         if (record_peek_time(decoder, frame.bytes, is_skimmed ? HEAD_SIZE : frame.size, &time))
-            *oldest = MIN(*oldest, time);
+            add_time(vec_last(&part->steps), time);
     }
-    return vec_push(&part->floors, UINT64_MAX);
+    return vec_push(&part->steps, no_times);
 }
 
 bool part_survey(struct part *part, struct decoder *decoder) {
     struct stream stream = new_stream(part, part->stream.stored.big_endian);
-    bool found = find_oldest_times(part, &stream, decoder);
+    bool found = find_times(part, &stream, decoder);
     stream_free(&stream);
-    uint64_t *floors = part->floors.items;
-    for (size_t i = part->floors.count; i > 1; i--)
-        floors[i - 2] = MIN(floors[i - 2], floors[i - 1]);
+    struct step_times *steps = part->steps.items;
+    for (size_t i = part->steps.count; i > 1; i--)
+        steps[i - 2].floor = MIN(steps[i - 2].floor, steps[i - 1].floor);
     return found;
 }
 
 uint64_t part_floor(const struct part *part) {
-    uint64_t step = part->taken / STEP_SIZE;
-    return part->has_ended || step >= part->floors.count ? UINT64_MAX : part->floors.items[step];
+    uint64_t at = part->taken / STEP_SIZE;
+    return part->has_ended || at >= part->steps.count ? UINT64_MAX : part->steps.items[at].floor;
+}
+
+bool part_step_precedes(const struct part *part, uint64_t time) {
+    uint64_t at = part->taken / STEP_SIZE;
+    if (at + 1 >= part->steps.count)
+        return false;
+    const struct step_times *step = &part->steps.items[at];
+    return step->is_sorted && step->newest <= step[1].floor && step->newest < time;
 }

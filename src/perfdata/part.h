@@ -7,13 +7,20 @@
 /* Work that is too costly for each record is done after this many bytes of them. */
 enum { STEP_SIZE = MEBIBYTE };
 
+/* The times of one step's records. */
+struct step_times {
+    uint64_t floor; /* the oldest from this step on */
+    uint64_t newest;
+    bool is_sorted;
+};
+
 struct part {
     struct input input;
     struct section data;
     struct stream stream;
     uint64_t taken; /* bytes of records, counted after unpacking */
     bool has_ended;
-    VEC(uint64_t) floors; /* for each step, the oldest time from there on; empty before a survey */
+    VEC(struct step_times) steps; /* empty before a survey */
 };
 
 /* Sets the stream to the records in `data`, or to those of the pipe. */
@@ -30,3 +37,7 @@ bool part_survey(struct part *part, struct decoder *decoder);
 
 /* No record that has yet to be taken from a surveyed part is older than this. */
 uint64_t part_floor(const struct part *part);
+
+/* Whether the records of the step that is being taken are in order, with none of the part's later
+ * ones among them, and all older than `time`. */
+bool part_step_precedes(const struct part *part, uint64_t time);

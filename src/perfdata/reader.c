@@ -78,6 +78,11 @@ void reader_stop(perch_reader *reader) {
 
 /* Moving through the parts */
 
+static bool all_records_have_times(const perch_header *header) {
+    const perch_event *first = perch_header_event(header, 0);
+    return !first || first->attr.flags & ATTR_SAMPLE_ID_ALL;
+}
+
 /* Goes on with the part that has the oldest record, and releases all that is older. */
 static void follow_floors(perch_reader *reader) {
     struct part *oldest = NULL;
@@ -86,6 +91,9 @@ static void follow_floors(perch_reader *reader) {
             oldest = *part;
     reader->part = oldest;
     order_release(&reader->order, oldest ? part_floor(oldest) : UINT64_MAX);
+    reader->is_step_next = oldest && reader->parts.count == 1 &&
+                           all_records_have_times(reader->header) &&
+                           part_step_precedes(oldest, order_oldest_held(&reader->order));
 }
 
 static int survey(perch_reader *reader, perch_error *error) {
@@ -175,15 +183,10 @@ static int take_frame(perch_reader *reader, struct frame *frame, perch_error *er
     return frame->type < RECORD_FIRST_USER_TYPE ? 1 : take_user_record(reader, frame, error);
 }
 
-static bool all_records_have_times(const perch_header *header) {
-    const perch_event *first = perch_header_event(header, 0);
-    return !first || first->attr.flags & ATTR_SAMPLE_ID_ALL;
-}
-
 /* Returns 1 if the frame is to be delivered now, and 0 if it waits. */
 static int place_frame(perch_reader *reader, const struct frame *frame, perch_error *error) {
     uint64_t time;
-    if (reader->options.file_order || frame->type >= RECORD_FIRST_USER_TYPE)
+    if (reader->options.file_order || reader->is_step_next || frame->type >= RECORD_FIRST_USER_TYPE)
         return 1;
     if (record_peek_time(reader->decoder, frame->bytes, frame->size, &time))
         return enqueue(reader, frame, time, error);

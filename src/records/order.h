@@ -41,6 +41,12 @@ static inline const struct order_entry *order_next(struct order *order) {
     return order->next < order->released ? &order->entries.items[order->next++] : NULL;
 }
 
+/* The time of the oldest entry that the last release held back; UINT64_MAX if none. */
+static inline uint64_t order_oldest_held(const struct order *order) {
+    bool holds_any = order->released < order->entries.count;
+    return holds_any ? order->entries.items[order->released].time : UINT64_MAX;
+}
+
 /* How many entries have not been taken, released or not. */
 static inline size_t order_waiting(const struct order *order) {
     return order->entries.count - order->next;

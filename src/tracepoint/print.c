@@ -176,10 +176,11 @@ static char *spell_text(char *at, struct span text) {
     return at + text.length;
 }
 
-static char *spell_plain_integer(char *at, const struct step *step, struct evaluation *sample) {
-    uint64_t value = integer_convert(evaluate(step->argument, sample), step->type);
-    if (sample->fault)
-        return at;
+static char *spell_plain_integer(char *at, const struct step *step, uint64_t value) {
+    if (value < 10 && !step->width) {
+        *at = (char)('0' + value);
+        return at + 1;
+    }
     if (step->conversion == CONVERT_PLAIN_HEX)
         return spell_hex(at, value, MAX(hex_length(value), (size_t)step->width));
     if (step->type.is_signed && (int64_t)value < 0) {
@@ -189,20 +190,34 @@ static char *spell_plain_integer(char *at, const struct step *step, struct evalu
     return spell_decimal(at, value, decimal_length(value));
 }
 
+static bool is_plain(const struct step *step) {
+    return step->conversion == CONVERT_PLAIN_DECIMAL || step->conversion == CONVERT_PLAIN_HEX;
+}
+
+/* Writes up to the first argument that is not plain, or that has a fault, and returns its step. */
+static const struct step *run_plain_steps(const struct step *step, struct evaluation *sample,
+                                          char *at, struct out *out) {
+    for (;; step++) {
+        at = spell_text(at, step->text);
+        if (!is_plain(step))
+            break;
+        uint64_t value = integer_convert(evaluate(step->argument, sample), step->type);
+        if (sample->fault)
+            break;
+        at = spell_plain_integer(at, step, value);
+    }
+    out->size = (size_t)(at - out->bytes);
+    return step;
+}
+
 static void run(const struct program *program, struct printer *printer, struct out *out) {
     struct evaluation *sample = &printer->sample;
-    for (const struct step *step = program->steps;; step++) {
-        char *at = out_room(out, step->text.length + TEXT_BLOCK_SIZE + DIGITS_ROOM);
-        if (!at)
-            return;
-        bool is_plain =
-            step->conversion == CONVERT_PLAIN_DECIMAL || step->conversion == CONVERT_PLAIN_HEX;
-        at = spell_text(at, step->text);
-        at = is_plain ? spell_plain_integer(at, step, sample) : at;
-        out->size = (size_t)(at - out->bytes);
+    const struct step *step = program->steps;
+    for (char *room; (room = out_room(out, program->plain_size)); step++) {
+        step = run_plain_steps(step, sample, room, out);
         if (step->conversion == CONVERT_NOTHING)
             return;
-        if (!is_plain)
+        if (!is_plain(step))
             print_argument(step, printer, out);
         if (sample->fault)
             out_text(out, sample->fault == FAULT_MISSING ? MARK_MISSING : "<division by zero>");

@@ -1,5 +1,6 @@
 #include "tracepoint/program.h"
 
+#include "base/digits.h"
 #include "base/error.h"
 #include "base/escape.h"
 #include "tracepoint/parser.h"
@@ -151,8 +152,10 @@ static const struct program *compile(struct compiler *compiler) {
     if (!program)
         return NULL;
     program->steps = memcpy(steps, compiler->steps.items, compiler->steps.count * sizeof *steps);
-    vec_each (step, &compiler->steps)
+    vec_each (step, &compiler->steps) {
+        program->plain_size += step->text.length + TEXT_BLOCK_SIZE + DIGITS_ROOM;
         program->needs_symbols |= step->conversion == CONVERT_SYMBOL;
+    }
     return program;
 }
 

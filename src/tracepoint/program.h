@@ -33,6 +33,7 @@ struct step {
 
 struct program {
     const struct step *steps;
+    size_t plain_size; /* room enough for all their texts, and a plain number after each */
     bool needs_symbols;
 };
 

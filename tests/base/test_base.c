@@ -66,6 +66,18 @@ TEST(numbers_are_spelled_as_printf_does) {
     }
 }
 
+TEST(every_group_of_four_digits_is_spelled_right_in_every_place) {
+    AUTO_OUT struct out out = out_to_memory();
+    for (unsigned long long group = 0; group < 10000; group++) {
+        unsigned long long value = group * 1000100010001 + group % 1844 * 10000000000000000;
+        char expected[32];
+        snprintf(expected, sizeof expected, "%llu", value);
+        out.size = 0;
+        out_decimal(&out, value);
+        assert_string_equal(out_string(&out), expected);
+    }
+}
+
 TEST(a_failed_write_is_reported) {
     AUTO_CLOSE int fd = open("/dev/full", O_WRONLY);
     AUTO_OUT struct out out = out_to_fd(fd);
@@ -151,6 +163,7 @@ int main(void) {
         cmocka_unit_test(a_failed_cursor_stays_failed),
         cmocka_unit_test(varints_come_back),
         cmocka_unit_test(numbers_are_spelled_as_printf_does),
+        cmocka_unit_test(every_group_of_four_digits_is_spelled_right_in_every_place),
         cmocka_unit_test(a_failed_write_is_reported),
         cmocka_unit_test(outside_text_stays_inert),
         cmocka_unit_test(a_map_agrees_with_an_array),

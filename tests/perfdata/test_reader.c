@@ -59,6 +59,41 @@ TEST(a_large_file_without_rounds_is_sorted_as_it_is_read) {
     perch_reader_close(reader);
 }
 
+/* Writes 1 to `count` as a thread that moves between two CPUs would, with no rounds. */
+static struct out record_migrations(uint64_t count, uint64_t stay) {
+    perch_header *header = new_header();
+    AUTO_CLOSE int fd = new_file();
+    perch_error error;
+    perch_writer *writer;
+    assert_ok(perch_writer_open_fd(fd, header, NULL, &writer, &error), error);
+    for (uint64_t cpu = 0; cpu < 2; cpu++)
+        for (uint64_t time = 1; time <= count; time++)
+            if (time / stay % 2 == cpu)
+                assert_int_equal(write_sample(writer, header, time, 1000), 0);
+    assert_ok(perch_writer_finish(writer, &error), error);
+    perch_writer_close(writer);
+    perch_header_free(header);
+    return file_content(fd);
+}
+
+TEST(stretches_that_are_in_order_pass_the_queue_and_overtake_nothing) {
+    enum { COUNT = 8000 };
+    for (uint64_t stay = 700; stay < COUNT; stay += 1100) {
+        AUTO_OUT struct out file = record_migrations(COUNT, stay);
+        perch_reader *reader = open_bytes(&file);
+        const perch_record *record;
+        uint64_t time = 0, passed = 0;
+        while (perch_reader_next(reader, &record, NULL) > 0) {
+            assert_int_equal(record->time, ++time);
+            passed +=
+                record->offset + record->size == stream_offset(&reader->parts.items[0]->stream);
+        }
+        assert_int_equal(time, COUNT);
+        assert_in_range(passed, COUNT / 8, COUNT);
+        perch_reader_close(reader);
+    }
+}
+
 TEST(a_cut_file_gives_every_whole_record_and_one_warning) {
     perch_header *header = new_header();
     header->kallsyms = "so that a section ends the file";
@@ -206,6 +241,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(records_come_by_time_or_as_stored),
         cmocka_unit_test(a_large_file_without_rounds_is_sorted_as_it_is_read),
+        cmocka_unit_test(stretches_that_are_in_order_pass_the_queue_and_overtake_nothing),
         cmocka_unit_test(a_cut_file_gives_every_whole_record_and_one_warning),
         cmocka_unit_test(damage_is_reported_with_its_offset_after_the_whole_records),
         cmocka_unit_test(gzip_is_undone),
