@@ -5,7 +5,8 @@
  * - A function that can fail returns a negative errno and fills in the caller's perch_error, which
  *   may be NULL. Test for `< 0`: some return a count, or 1 for an item and 0 for the end.
  * - No other pointer may be NULL unless its contract says so.
- * - The library never prints, exits, installs a signal handler or changes a resource limit.
+ * - The library never prints, exits, installs a signal handler or changes a resource limit. So a
+ *   write to a pipe without a reader raises SIGPIPE; where that is ignored, the call fails.
  *
  * Ownership
  * - What _new, _load, _parse or _copy makes is released by _free, and what _open makes by _close.

@@ -12,9 +12,9 @@ PERCH_BEGIN_DECLS
 typedef struct perch_counters perch_counters;
 
 typedef enum perch_accuracy {
-    PERCH_EXACT,       /* it counted all the time that it was enabled */
-    PERCH_SCALED,      /* it shared the hardware, so `value` is an estimate */
-    PERCH_NEVER_RAN,   /* it was never enabled, or never got the hardware */
+    PERCH_EXACT,     /* it counted all the time that it was enabled */
+    PERCH_SCALED,    /* it shared the hardware, so `value` is an estimate */
+    PERCH_NEVER_RAN, /* it was never enabled or never got the hardware, or is pinned and lost it */
     PERCH_UNAVAILABLE, /* it could not be opened; see `skip_unavailable` */
 } perch_accuracy;
 
@@ -56,7 +56,8 @@ PERCH_API int perch_counters_reset(perch_counters *counters, perch_error *error)
 
 /* Fills in one reading for each of the first `count` events, summed over all places. Counters of
  * the calling thread are read without a system call where the CPU allows, so the child of a fork
- * must not read them. */
+ * must not read them. For tasks on named CPUs the kernel cannot tell time elsewhere from time
+ * without the hardware, so those readings are never scaled. */
 PERCH_API int perch_counters_read(perch_counters *counters, perch_reading *readings, size_t count,
                                   perch_error *error);
 
@@ -78,7 +79,8 @@ PERCH_API bool perch_counters_target_ended(const perch_counters *counters);
 PERCH_API int perch_counters_fd(const perch_counters *counters, size_t event, size_t place);
 PERCH_API uint64_t perch_counters_id(const perch_counters *counters, size_t event, size_t place);
 
-/* A new period, or a new frequency for an event that was opened with one. */
+/* A new period, or a new frequency for an event that was opened with one. Records that still wait
+ * in a sampler will state the new period too, so take them first. */
 PERCH_API int perch_counters_set_period(perch_counters *counters, size_t event, uint64_t period,
                                         perch_error *error);
 

@@ -89,7 +89,7 @@ PERCH_API void perch_run_close(perch_run *run);
  * iteration is due, and 0 after the last. */
 PERCH_API int perch_run_iterate(perch_run *run, perch_workload *workload, perch_error *error);
 
-/* Ends this iteration as the last. It may be called from a signal handler. */
+/* Ends this iteration as the last. It may be called from a signal handler or another thread. */
 PERCH_API void perch_run_stop(perch_run *run);
 
 PERCH_END_DECLS

@@ -42,7 +42,8 @@ PERCH_API int perch_sampler_fd(const perch_sampler *sampler);
 PERCH_API int perch_sampler_pause(perch_sampler *sampler, perch_error *error);
 PERCH_API int perch_sampler_resume(perch_sampler *sampler, perch_error *error);
 
-/* Enables an event that is not inherited for `samples` more samples in each place. */
+/* Enables an event that is not inherited for `samples` more samples in each place, which is at
+ * least one. A member of a group runs only while its leader is enabled. */
 PERCH_API int perch_sampler_refresh(perch_sampler *sampler, size_t event, unsigned samples,
                                     perch_error *error);
 

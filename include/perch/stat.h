@@ -61,7 +61,7 @@ PERCH_API void perch_stat_close(perch_stat *stat);
  * ends or the time is up. Each interval is written as it ends. */
 PERCH_API int perch_stat_run(perch_stat *stat, perch_workload *workload, perch_error *error);
 
-/* Ends this run and any later one. It may be called from a signal handler. */
+/* Ends this run and any later one. It may be called from a signal handler or another thread. */
 PERCH_API void perch_stat_stop(perch_stat *stat);
 
 /* Writes the totals, unless there were intervals. After several runs they are means with their

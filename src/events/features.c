@@ -2,6 +2,7 @@
 #include "events/events.h"
 
 #include "base/cursor.h"
+#include "records/abi.h"
 
 #define PLACE(field) offsetof(struct attr, field), sizeof((struct attr){0}.field)
 #define BITS(name, field, mask, since)                                                             \
@@ -13,9 +14,6 @@
 #define BRANCH(bit, since)                                                                         \
     { #bit, PLACE(branch_sample_type), bit, since }
 
-/* Bits that Debian 12's header lacks. */
-#define BRANCH_COUNTERS (UINT64_C(1) << 19)
-
 const struct attr_feature attr_features[] = {
     WHOLE("config4", config4, "6.19"),
     FLAG("defer_user_chain", ATTR_DEFER_CALLCHAIN, "6.19"),
@@ -23,7 +21,7 @@ const struct attr_feature attr_features[] = {
     BITS("aux_start_paused", aux_action, AUX_START_PAUSED, "6.13"),
     BITS("aux_pause", aux_action, AUX_PAUSE, "6.13"),
     BITS("aux_resume", aux_action, AUX_RESUME, "6.13"),
-    BITS("PERF_SAMPLE_BRANCH_COUNTERS", branch_sample_type, BRANCH_COUNTERS, "6.8"),
+    BITS("PERF_SAMPLE_BRANCH_COUNTERS", branch_sample_type, SAMPLE_BRANCH_COUNTERS, "6.8"),
     WHOLE("config3", config3, "6.3"),
     BRANCH(PERF_SAMPLE_BRANCH_PRIV_SAVE, "6.1"),
     BITS("PERF_FORMAT_LOST", read_format, PERF_FORMAT_LOST, "6.0"),

@@ -26,20 +26,27 @@ int counters_control(const perch_counters *counters, size_t event, unsigned long
     return 0;
 }
 
-/* Only leaders are switched. Their members are always enabled, and so follow at the same instant.
- */
-int counters_switch(perch_counters *counters, size_t first, size_t end, bool on,
-                    perch_error *error) {
+static int switch_role(perch_counters *counters, size_t first, size_t end, bool leaders,
+                       unsigned long request, perch_error *error) {
     for (size_t i = first; i < end; i++) {
         const struct counter *counter = &counters->all.items[i];
         for (size_t place = 0; place < counter->slots.count; place++) {
             int fd = counter->slots.items[place].fd;
-            if (fd >= 0 && counter_group_fd(counters, counter, place) < 0 &&
-                ioctl(fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) < 0)
+            if (fd >= 0 && leaders == (counter_group_fd(counters, counter, place) < 0) &&
+                ioctl(fd, request, 0) < 0)
                 return fail_errno(error, errno, "cannot switch %s", counter->spec.name);
         }
     }
     return 0;
+}
+
+/* Members stay enabled, and so follow their leader at the same instant. They are enabled again
+ * because perch_counters_switch_own turns them off as well. */
+int counters_switch(perch_counters *counters, size_t first, size_t end, bool on,
+                    perch_error *error) {
+    unsigned long request = on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
+    int status = on ? switch_role(counters, first, end, false, request, error) : 0;
+    return status < 0 ? status : switch_role(counters, first, end, true, request, error);
 }
 
 int perch_counters_enable(perch_counters *counters, perch_error *error) {
@@ -58,8 +65,12 @@ int perch_counters_switch_own(bool on, perch_error *error) {
 
 int perch_counters_set_period(perch_counters *counters, size_t event, uint64_t period,
                               perch_error *error) {
-    return counters_control(counters, event, PERF_EVENT_IOC_PERIOD, (uintptr_t)&period,
-                            "change the period of", error);
+    int status = counters_control(counters, event, PERF_EVENT_IOC_PERIOD, (uintptr_t)&period,
+                                  "change the period of", error);
+    vec_each (counter, &counters->all)
+        if (status == 0 && counter->spec.index == event)
+            counter->attr.period = period;
+    return status;
 }
 
 int perch_counters_set_filter(perch_counters *counters, size_t event, const char *filter,
@@ -72,6 +83,15 @@ int perch_counters_set_filter(perch_counters *counters, size_t event, const char
                     "take one, and a tracepoint's fields are in its format file",
                     filter, perch_counters_name(counters, event));
     return status;
+}
+
+static int modify(perch_counters *counters, size_t event, const struct attr *attr,
+                  perch_error *error) {
+    struct attr native;
+    if (!attr_to_bytes(attr, &native, attr->size, HOST_BIG_ENDIAN))
+        return fail_memory(error);
+    return counters_control(counters, event, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, (uintptr_t)&native,
+                            "move", error);
 }
 
 int perch_counters_move_breakpoint(perch_counters *counters, size_t event,
@@ -87,11 +107,12 @@ int perch_counters_move_breakpoint(perch_counters *counters, size_t event,
         attr.config1 = wanted->config1;
         attr.config2 = wanted->config2;
         attr.flags &= ~ATTR_DISABLED;
-        struct attr native;
-        if (!attr_to_bytes(&attr, &native, attr.size, HOST_BIG_ENDIAN))
-            return fail_memory(error);
-        return counters_control(counters, event, PERF_EVENT_IOC_MODIFY_ATTRIBUTES,
-                                (uintptr_t)&native, "move", error);
+        int status = modify(counters, event, &attr, error);
+        if (status != -EINVAL || !(attr.flags & ATTR_ENABLE_ON_EXEC))
+            return status;
+        /* All else must equal the kernel's copy, which loses this flag at the exec. */
+        attr.flags &= ~ATTR_ENABLE_ON_EXEC;
+        return modify(counters, event, &attr, error);
     }
     return fail_no_event(event, error);
 }

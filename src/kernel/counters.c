@@ -13,8 +13,6 @@
 /* A group's read gives its size and two times, then a value, an id and a lost count a member. */
 enum { WORDS_PER_GROUP = 3, WORDS_PER_MEMBER = 3 };
 
-enum { BOTH_TIMES = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING };
-
 int counters_new(const perch_target *target, enum spread spread, perch_counters **result,
                  perch_error *error) {
     perch_counters *counters = calloc(1, sizeof *counters);

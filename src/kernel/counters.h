@@ -8,6 +8,9 @@
 #include "kernel/stand_in.h"
 #include "records/event.h"
 
+/* The read format without which a reading cannot say whether it is exact. */
+enum { BOTH_TIMES = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING };
+
 /* What the kernel reports for one descriptor. */
 struct tally {
     uint64_t count, enabled, running, lost;
@@ -20,6 +23,7 @@ uint64_t tally_scaled(const struct tally *tally);
 struct slot {
     int fd; /* -1 where the event does not apply, or the thread had ended */
     struct tally latest, at_reset;
+    bool is_evicted; /* it is pinned and lost the hardware, so `latest` is out of date */
     struct perf_event_mmap_page *page; /* for reading from user space, or NULL */
 };
 

@@ -58,14 +58,17 @@ static int read_group(perch_counters *counters, struct counter *member, struct c
             if (size < 0)
                 return fail_errno(error, errno, "cannot read %s", member->spec.name);
             if (size == 0)
-                return 0; /* it is pinned, and did not get the hardware */
+                break;
             format = member->attr.read_format;
             word = format & PERF_FORMAT_GROUP ? take_group(counters->words, format, &tally)
                                               : counters->words;
         }
         word = take_member(word, format, &tally);
         slot->latest = tally;
+        slot->is_evicted = false;
     }
+    for (; member < end; member++)
+        member->slots.items[place].is_evicted = member->slots.items[place].fd >= 0;
     return 0;
 }
 
@@ -76,6 +79,7 @@ static bool read_in_user_space(perch_counters *counters, struct counter *member,
         if (!slot->page || !pthread_equal(counters->owner, pthread_self()) ||
             !user_page_read(slot->page, &slot->latest))
             return false;
+        slot->is_evicted = false;
     }
     return true;
 }
@@ -156,6 +160,10 @@ static int read_places(perch_counters *counters, size_t first, size_t end, perch
             return status;
         add_place(counters, place, readings, count);
     }
+    vec_each (counter, &counters->all)
+        for (size_t place = first; place < end && counter->spec.index < count; place++)
+            if (counter->slots.items[place].is_evicted)
+                readings[counter->spec.index].accuracy = PERCH_NEVER_RAN;
     return 0;
 }
 

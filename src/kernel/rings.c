@@ -131,6 +131,20 @@ static bool has_aux(const struct rings *rings) {
     return false;
 }
 
+/* The kernel would count every such sample as lost. It cuts one down to RECORD_MAX_SIZE itself. */
+static int check_room(const perch_counters *counters, size_t size, perch_error *error) {
+    enum { OTHER_FIELDS_SIZE = 256 };
+    vec_each (counter, &counters->all) {
+        uint32_t stack_size = counter->attr.sample_stack_user;
+        if (size <= MIN(stack_size + OTHER_FIELDS_SIZE, RECORD_MAX_SIZE))
+            return fail(error, PERCH_INVALID,
+                        "a buffer of %zu KiB cannot hold a sample with %u bytes of stack; ask for "
+                        "a larger buffer (-m) or a smaller copy (--call-graph dwarf,SIZE)",
+                        size >> 10, stack_size);
+    }
+    return 0;
+}
+
 int rings_map(struct rings *rings, const perch_counters *counters, size_t size, size_t aux_size,
               perch_error *error) {
     *rings = (struct rings){counters, .poll_fd = epoll_create1(EPOLL_CLOEXEC)};
@@ -138,6 +152,8 @@ int rings_map(struct rings *rings, const perch_counters *counters, size_t size, 
         return fail_errno(error, errno, "cannot poll the ring buffers");
     if (aux_size && counters->all.items[0].attr.flags & ATTR_WRITE_BACKWARD)
         return fail(error, PERCH_INVALID, "a ring that is overwritten cannot have an AUX buffer");
+    if (check_room(counters, size, error) < 0)
+        return -EINVAL;
     for (size_t i = 0; i < place_step(&counters->places); i++) {
         const perch_place *place = &counters->places.all.items[i];
         struct ring ring = {.size = size,

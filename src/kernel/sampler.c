@@ -1,5 +1,6 @@
 /* Counters, their rings and a decoder, behind one `next`. */
 #include <errno.h>
+#include <perch/tracepoint.h>
 #include <sys/ioctl.h>
 
 #include "base/error.h"
@@ -28,6 +29,18 @@ static bool is_inherited(const perch_events *events, const perch_event_options *
     return options->inherit || options->inherit_threads;
 }
 
+static int describe_events(perch_sampler *sampler, perch_error *error) {
+    int status = counters_describe(sampler->counters, &sampler->events, error);
+    for (size_t i = 0; status == 0 && i < sampler->events.all.count; i++) {
+        const char *tracepoint = sampler->counters->all.items[i].spec.tracepoint;
+        perch_format *format = NULL;
+        if (tracepoint)
+            status = perch_format_load(tracepoint, &format, error);
+        sampler->events.all.items[i]->format = format;
+    }
+    return status;
+}
+
 static int open_sampler(perch_sampler *sampler, const perch_events *events,
                         const perch_target *target, const perch_sampler_options *options,
                         perch_error *error) {
@@ -41,6 +54,8 @@ static int open_sampler(perch_sampler *sampler, const perch_events *events,
     if (status < 0)
         return status;
     identify_events(sampler->counters);
+    vec_each (counter, &sampler->counters->all)
+        counter->attr.read_format |= BOTH_TIMES;
     sampler->overwrites = sampler->counters->all.items[0].attr.flags & ATTR_WRITE_BACKWARD;
     status = counters_open_places(sampler->counters, error);
     if (status == 0)
@@ -48,7 +63,7 @@ static int open_sampler(perch_sampler *sampler, const perch_events *events,
             rings_map(&sampler->rings, sampler->counters,
                       ring_size_for(options->ring_size ? options->ring_size : DEFAULT_RING_SIZE),
                       options->aux_size ? ring_size_for(options->aux_size) : 0, error);
-    return status < 0 ? status : counters_describe(sampler->counters, &sampler->events, error);
+    return status < 0 ? status : describe_events(sampler, error);
 }
 
 int perch_sampler_open(const perch_events *events, const perch_target *target,
@@ -79,6 +94,8 @@ void perch_sampler_close(perch_sampler *sampler) {
     rings_free(&sampler->rings);
     perch_counters_close(sampler->counters);
     decoder_free(sampler->decoder);
+    vec_each (event, &sampler->events.all)
+        perch_format_free((perch_format *)(*event)->format);
     event_list_free(&sampler->events);
     out_free(&sampler->snapshot);
     free(sampler);
@@ -110,6 +127,8 @@ int perch_sampler_resume(perch_sampler *sampler, perch_error *error) {
 
 int perch_sampler_refresh(perch_sampler *sampler, size_t event, unsigned samples,
                           perch_error *error) {
+    if (!samples)
+        return fail(error, PERCH_INVALID, "a refresh is for one sample or more");
     return counters_control(sampler->counters, event, PERF_EVENT_IOC_REFRESH, samples, "refresh",
                             error);
 }
@@ -165,6 +184,8 @@ int perch_sampler_next(perch_sampler *sampler, const perch_record **result, perc
     int status = record_decode(sampler->decoder, bytes, size, &record, error);
     if (status < 0)
         return status;
+    if (record->type == PERF_RECORD_SAMPLE && !(record->sample->fields & PERF_SAMPLE_PERIOD))
+        record->sample->period = sampler->counters->all.items[record->event->index].attr.period;
     *result = record;
     return 1;
 }

@@ -19,6 +19,7 @@ enum {
     NAME_ALIGNMENT = 64,
     MEBIBYTE = 1 << 20,
     MAX_EVENTS = 16384,
+    MAX_ZSTD_EXPANSION = 2000, /* of chunks as a whole; a reader takes more for a bomb */
 };
 
 /* Those that <perch/header.h> does not name. */

@@ -9,10 +9,9 @@
 enum {
     BUFFER_STEP = 256 * 1024,
     MAX_BUFFERED_RECORD = 256 * MEBIBYTE, /* with its payload */
-    /* Chunks are a bomb if they unpack to more than the allowance plus this many times their size.
-     */
-    MAX_ZSTD_EXPANSION = 2000,
-    ZSTD_ALLOWANCE = 16 * MEBIBYTE,
+    ZSTD_ALLOWANCE = 16 * MEBIBYTE,       /* before MAX_ZSTD_EXPANSION applies */
+    /* No more of a record counts toward that limit: an idle stack's 64 KiB pack into 20 bytes. */
+    MOST_COUNTED = 16 * 1024,
 };
 
 struct stream stream_over(struct cursor stored, uint64_t offset, int pipe) {
@@ -125,6 +124,7 @@ static int start_chunk(struct stream *stream, const struct frame *frame, perch_e
         return fail_memory(error);
     stream->chunk = (ZSTD_inBuffer){body.bytes, body.size};
     stream->chunk_offset = frame->offset;
+    stream->packed_total += RECORD_HEADER_SIZE;
     stream->is_unpacking = true;
     return 0;
 }
@@ -165,6 +165,8 @@ static int next_unpacked(struct stream *stream, struct frame *frame, perch_error
             frame->offset = stream->chunk_offset;
             frame->lasts = false;
             stream->unpacked_at += size;
+            if (frame->type == PERF_RECORD_SAMPLE && size > MOST_COUNTED)
+                stream->unpacked_total -= size - MOST_COUNTED;
             return 1;
         }
         if (stream->chunk.pos == stream->chunk.size && !stream->zstd_has_more)

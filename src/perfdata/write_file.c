@@ -105,11 +105,15 @@ static int attrs_have_changed(perch_writer *writer) {
     return bytes.status ? bytes.status : stored_part_update(&writer->attrs, &bytes);
 }
 
+/* Finds the features that have changed, and returns whether the attrs have. */
+static int gather_header(perch_writer *writer, struct feature_set *changed) {
+    int status = gather_features(writer, changed);
+    return status < 0 ? status : attrs_have_changed(writer);
+}
+
 static int begin_file(perch_writer *writer) {
     struct feature_set changed;
-    int status = gather_features(writer, &changed);
-    if (status >= 0)
-        status = attrs_have_changed(writer);
+    int status = gather_header(writer, &changed);
     if (status < 0)
         return status;
     feature_set_add(&writer->feature_set, FEATURE_UNFINISHED);
@@ -176,9 +180,7 @@ static int store_file_records(perch_writer *writer) {
 
 static int finish_file(perch_writer *writer) {
     struct feature_set changed;
-    int status = gather_features(writer, &changed);
-    if (status >= 0)
-        status = attrs_have_changed(writer);
+    int status = gather_header(writer, &changed);
     if (status < 0)
         return status;
 

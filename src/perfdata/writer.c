@@ -11,6 +11,8 @@ enum {
     /* So many bytes make one record even if they do not compress. perf refuses a record that
      * unpacks to nothing, so a zstd block must not be spread over two. */
     CHUNK_INPUT_SIZE = 60 * 1024,
+    /* A chunk of this size stays within MAX_ZSTD_EXPANSION by its header alone. */
+    SMALL_CHUNK_INPUT_SIZE = MAX_ZSTD_EXPANSION * RECORD_HEADER_SIZE,
 };
 
 /* Makes a mode's failure stick. Returns the writer's status. */
@@ -167,7 +169,7 @@ static int pack_chunk(perch_writer *writer, const char *bytes, size_t size, ZSTD
     out_record_header(records, PERCH_RECORD_COMPRESSED, 0, RECORD_HEADER_SIZE + packed.pos);
     records->size += packed.pos;
     writer->plain_total += size;
-    writer->packed_total += packed.pos;
+    writer->packed_total += RECORD_HEADER_SIZE + packed.pos;
     return 0;
 }
 
@@ -175,7 +177,9 @@ static int pack_chunk(perch_writer *writer, const char *bytes, size_t size, ZSTD
 static int pack(perch_writer *writer, ZSTD_EndDirective end) {
     struct out *plain = &writer->plain;
     int status = plain->status;
-    size_t chunks = (plain->size + CHUNK_INPUT_SIZE - 1) / CHUNK_INPUT_SIZE;
+    bool looks_like_bomb = writer->plain_total > MAX_ZSTD_EXPANSION * writer->packed_total;
+    size_t most = looks_like_bomb ? SMALL_CHUNK_INPUT_SIZE : CHUNK_INPUT_SIZE;
+    size_t chunks = (plain->size + most - 1) / most;
     for (size_t done = 0; chunks && status >= 0; chunks--) {
         size_t size = (plain->size - done) / chunks;
         status = pack_chunk(writer, plain->bytes + done, size, chunks == 1 ? end : ZSTD_e_flush);

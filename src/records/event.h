@@ -13,7 +13,7 @@ struct perch_event {
     bool is_named; /* false while the name is one made up from the attr */
     struct attr attr;
     VEC(uint64_t) ids;
-    const struct perch_format *format; /* a tracepoint's, or NULL; it belongs to the header */
+    const struct perch_format *format; /* a tracepoint's, or NULL; it belongs to the list's owner */
 };
 
 /* A zeroed list is empty. Events never move. */

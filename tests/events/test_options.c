@@ -219,6 +219,26 @@ static int make_amd(void **state) {
     return 0;
 }
 
+TEST(every_branch_filter_has_its_bit) {
+    const struct {
+        const char *name;
+        uint64_t bit;
+    } filters[] = {
+        {"any_call", PERF_SAMPLE_BRANCH_ANY_CALL},   {"any_ret", PERF_SAMPLE_BRANCH_ANY_RETURN},
+        {"ind_call", PERF_SAMPLE_BRANCH_IND_CALL},   {"abort_tx", PERF_SAMPLE_BRANCH_ABORT_TX},
+        {"in_tx", PERF_SAMPLE_BRANCH_IN_TX},         {"no_tx", PERF_SAMPLE_BRANCH_NO_TX},
+        {"stack", PERF_SAMPLE_BRANCH_CALL_STACK},    {"ind_jmp", PERF_SAMPLE_BRANCH_IND_JUMP},
+        {"call", PERF_SAMPLE_BRANCH_CALL},           {"no_flags", PERF_SAMPLE_BRANCH_NO_FLAGS},
+        {"no_cycles", PERF_SAMPLE_BRANCH_NO_CYCLES}, {"save_type", PERF_SAMPLE_BRANCH_TYPE_SAVE},
+        {"hw_index", PERF_SAMPLE_BRANCH_HW_INDEX},   {"priv", PERF_SAMPLE_BRANCH_PRIV_SAVE},
+    };
+    for (size_t i = 0; i < COUNT_OF(filters); i++) {
+        uint64_t filter;
+        assert_int_equal(branch_filter_parse(filters[i].name, &filter, NULL), 0);
+        assert_int_equal(filter, filters[i].bit);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_option_sets_its_fields_and_no_others),
@@ -229,6 +249,7 @@ int main(void) {
         cmocka_unit_test(a_public_attr_fits_the_callers_header_or_is_refused),
         cmocka_unit_test(removing_every_feature_leaves_what_any_kernel_takes),
 
+        cmocka_unit_test(every_branch_filter_has_its_bit),
     };
     return cmocka_run_group_tests(tests, make_amd, remove_machine);
 }

@@ -102,6 +102,7 @@ TEST(arm_has_aliases_in_any_case_and_every_config) {
     check("cycles,INST_RETIRED,cpu/inst_retired,rdpmc/", "{0=0:0}{1=8:8@0-63}{2=8:8:2@0-63}");
     check("arm_spe/ts_enable,load_filter,min_latency=9,inv_event_filter=3,inv_data_src_filter=4/",
           "{0=9:200000001:0:9:3:4@0-63}");
+    check("arm_spe/pa_enable=1,jitter=1,branch_filter=1/", "{0=9:100010002@0-63}");
 }
 
 TEST(tracepoints_expand_wildcards) {

@@ -3,6 +3,7 @@
 
 #include <linux/bpf.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -240,6 +241,51 @@ TEST(a_bpf_program_runs_at_each_hit) {
     perch_counters_close(counters);
 }
 
+TEST(members_count_again_after_the_thread_was_switched_off) {
+    perch_events *events = watch(&first);
+    add_watch(events, &second, true);
+    perch_counters *counters = start(events);
+    assert_ok(perch_counters_switch_own(false, &error), error);
+    assert_ok(perch_counters_enable(counters, &error), error);
+    write_to(&second, 200);
+    perch_reading readings[2];
+    assert_ok(perch_counters_read(counters, readings, 2, &error), error);
+    assert_int_equal(readings[1].value, 200);
+    perch_counters_close(counters);
+}
+
+TEST(the_descriptor_is_the_kernels) {
+    perch_counters *counters = start(watch(&first));
+    write_to(&first, 12);
+    uint64_t words[3];
+    assert_int_equal(read(perch_counters_fd(counters, 0, 0), words, sizeof words), sizeof words);
+    assert_int_equal(words[0], 12);
+    assert_int_equal(perch_counters_fd(counters, 1, 0), -1);
+    perch_counters_close(counters);
+}
+
+TEST(a_breakpoint_moves_after_an_exec_and_a_new_period) {
+    perch_workload *workload;
+    assert_ok(perch_workload_open((const char *[]){"sleep", "60", NULL}, NULL, &workload, &error),
+              error);
+    perch_target target = {sizeof target, workload};
+    perch_counters *counters =
+        open_on(watch(&first), &target, (perch_event_options){.period = 5, .enable_on_exec = true});
+    assert_ok(perch_workload_start(workload, &error), error);
+    while (!read_first(counters).time_enabled)
+        usleep(1000);
+    perch_events *elsewhere = watch(&second);
+    int changed = perch_counters_set_period(counters, 0, 7, &error);
+    int moved = perch_counters_move_breakpoint(counters, 0, elsewhere, &error);
+    int exit_status;
+    kill(perch_workload_pid(workload), SIGKILL);
+    perch_workload_wait(workload, -1, &exit_status, NULL);
+    assert_ok(MIN(changed, moved), error);
+    perch_events_free(elsewhere);
+    perch_counters_close(counters);
+    perch_workload_close(workload);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_write_is_one_breakpoint_hit),
@@ -253,6 +299,9 @@ int main(void) {
         cmocka_unit_test(a_process_is_all_its_threads),
         cmocka_unit_test(a_workload_is_counted_from_its_exec),
         cmocka_unit_test(a_bpf_program_runs_at_each_hit),
+        cmocka_unit_test(members_count_again_after_the_thread_was_switched_off),
+        cmocka_unit_test(the_descriptor_is_the_kernels),
+        cmocka_unit_test(a_breakpoint_moves_after_an_exec_and_a_new_period),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 /* Sampling on the real kernel, where each write to a watched variable is one sample. */
 #include "kernel/live.h"
 
+#include <perch/tracepoint.h>
 #include <poll.h>
 #include <signal.h>
 
@@ -26,7 +27,7 @@ static perch_sampler *start(perch_event_options wishes) {
 }
 
 struct haul {
-    uint64_t samples, lost;
+    uint64_t samples, lost, period;
     uint64_t first_count, last_count; /* the counter's, as the samples have it */
 };
 
@@ -42,6 +43,7 @@ static struct haul take_all(perch_sampler *sampler) {
         assert_int_equal(record->tid, gettid());
         assert_int_equal(record->sample->address, (uintptr_t)&first);
         assert_true(record->sample->values[0].value > haul.last_count);
+        haul.period += record->sample->period;
         haul.last_count = record->sample->values[0].value;
         if (haul.samples++ == 0)
             haul.first_count = haul.last_count;
@@ -51,7 +53,7 @@ static struct haul take_all(perch_sampler *sampler) {
 }
 
 TEST(records_survive_wrapping_around) {
-    /* At 40 bytes, records end at every offset that they can. */
+    /* At 56 bytes, records end at every offset that they can. */
     perch_sampler *sampler = start((perch_event_options){.sample_fields = PERF_SAMPLE_IP});
     for (uint64_t round = 0; round < 100; round++) {
         write_to(&first, 37);
@@ -82,7 +84,7 @@ TEST(overwriting_keeps_the_newest_in_order) {
         start((perch_event_options){.overwrite = true, .sample_fields = PERF_SAMPLE_IP});
     write_to(&first, 3000);
     struct haul haul = take_all(sampler);
-    assert_int_equal(haul.samples, getpagesize() / 40);
+    assert_int_equal(haul.samples, getpagesize() / 56);
     assert_int_equal(haul.last_count, 3000);
     assert_int_equal(haul.first_count, 3001 - haul.samples);
     write_to(&first, 5);
@@ -106,6 +108,7 @@ TEST(a_pause_drops_records_and_says_so) {
 
 TEST(a_refresh_allows_so_many_samples) {
     perch_sampler *sampler = open_with(watch(&first), NULL, (perch_event_options){0});
+    assert_int_equal(perch_sampler_refresh(sampler, 0, 0, &error), -EINVAL);
     assert_ok(perch_sampler_refresh(sampler, 0, 3, &error), error);
     for (int i = 0; i < 10; i++) {
         write_to(&first, 1);
@@ -121,7 +124,9 @@ TEST(the_period_can_change) {
     write_to(&first, 1001); /* the kernel lets the old period run out */
     take_all(sampler);
     write_to(&first, 200);
-    assert_int_equal(take_all(sampler).samples, 20);
+    struct haul haul = take_all(sampler);
+    assert_int_equal(haul.samples, 20);
+    assert_int_equal(haul.period, 200);
     perch_sampler_close(sampler);
 }
 
@@ -193,6 +198,39 @@ TEST(it_ends_with_the_workload_and_its_children) {
     perch_workload_close(target.workload);
 }
 
+TEST(its_counters_have_times_and_it_has_no_trace) {
+    perch_sampler *sampler = start((perch_event_options){0});
+    perch_reading reading;
+    assert_ok(perch_counters_read(perch_sampler_counters(sampler), &reading, 1, &error), error);
+    assert_int_equal(reading.accuracy, PERCH_EXACT);
+    assert_true(reading.time_enabled > 0);
+    assert_null(perch_sampler_next_aux(sampler, 4096));
+    perch_sampler_close(sampler);
+}
+
+TEST(a_tracepoint_brings_its_format) {
+    perch_sampler *sampler = open_with(parse("syscalls:sys_enter_dup"), NULL,
+                                       (perch_event_options){.start_enabled = true});
+    assert_int_equal(dup(9123), -1);
+    const perch_record *record;
+    assert_int_equal(perch_sampler_next(sampler, &record, &error), 1);
+    const perch_field *field = perch_format_find_field(perch_event_format(record->event), "fildes");
+    perch_field_value value;
+    assert_true(perch_field_read(field, record->sample->raw, record->sample->raw_size, &value));
+    assert_int_equal(value.number, 9123);
+    perch_sampler_close(sampler);
+}
+
+TEST(a_ring_must_hold_a_sample) {
+    perch_event_options wishes = {sizeof wishes, .period = 1, .user_stack_size = 32768};
+    perch_sampler_options options = {sizeof options, &wishes, .ring_size = 32768};
+    perch_events *events = watch(&first);
+    perch_sampler *sampler;
+    assert_int_equal(perch_sampler_open(events, NULL, &options, &sampler, &error), -EINVAL);
+    assert_non_null(strstr(error.message, "cannot hold a sample"));
+    perch_events_free(events);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(records_survive_wrapping_around),
@@ -205,6 +243,9 @@ int main(void) {
         cmocka_unit_test(an_overflow_can_raise_sigtrap),
         cmocka_unit_test(events_share_a_ring_and_are_told_apart),
         cmocka_unit_test(it_ends_with_the_workload_and_its_children),
+        cmocka_unit_test(its_counters_have_times_and_it_has_no_trace),
+        cmocka_unit_test(a_tracepoint_brings_its_format),
+        cmocka_unit_test(a_ring_must_hold_a_sample),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -237,6 +237,54 @@ TEST(changed_bytes_end_in_records_or_an_error) {
     perch_header_free(header);
 }
 
+TEST(what_we_compress_is_never_taken_for_a_bomb) {
+    enum { COUNT = 300000 };
+    perch_header *header = new_header();
+    AUTO_CLOSE int fd = new_file();
+    perch_error error;
+    perch_writer *writer;
+    perch_writer_options options = {sizeof options, .compression = 3};
+    assert_ok(perch_writer_open_fd(fd, header, &options, &writer, &error), error);
+    for (int i = 0; i < COUNT; i++)
+        assert_int_equal(write_sample(writer, header, 1, 100), 0);
+    assert_ok(perch_writer_finish(writer, &error), error);
+    perch_writer_close(writer);
+    perch_header_free(header);
+
+    AUTO_OUT struct out file = file_content(fd);
+    perch_reader *reader = open_bytes(&file);
+    const perch_record *record;
+    int samples = 0, status;
+    while ((status = perch_reader_next(reader, &record, &error)) > 0)
+        samples += record->type == PERF_RECORD_SAMPLE;
+    assert_ok(status, error);
+    assert_int_equal(samples, COUNT);
+    perch_reader_close(reader);
+}
+
+TEST(the_old_section_of_event_types_gives_names) {
+    enum { ATTR_ENTRY_SIZE = PERF_ATTR_SIZE_VER0 + SECTION_ENTRY_SIZE, TYPE_SIZE = 8 + 64 };
+    enum { TYPES_AT = FILE_HEADER_SIZE + ATTR_ENTRY_SIZE };
+    const struct perf_event_attr attr = {PERF_TYPE_TRACEPOINT, PERF_ATTR_SIZE_VER0, .config = 42};
+    AUTO_OUT struct out file = out_to_memory();
+    out_u64(&file, FILE_MAGIC);
+    out_u64(&file, FILE_HEADER_SIZE);
+    out_u64(&file, ATTR_ENTRY_SIZE);
+    out_section(&file, (struct section){FILE_HEADER_SIZE, ATTR_ENTRY_SIZE});
+    out_section(&file, (struct section){TYPES_AT + TYPE_SIZE, RECORD_HEADER_SIZE});
+    out_section(&file, (struct section){TYPES_AT, TYPE_SIZE});
+    out_repeat(&file, '\0', FILE_HEADER_SIZE - file.size);
+    out_bytes(&file, &attr, PERF_ATTR_SIZE_VER0);
+    out_section(&file, (struct section){0});
+    out_u64(&file, attr.config);
+    out_bytes(&file, (char[64]){"old:name"}, 64);
+    out_record_header(&file, PERCH_RECORD_FINISHED_ROUND, 0, RECORD_HEADER_SIZE);
+    perch_reader *reader = open_bytes(&file);
+    assert_string_equal(perch_event_name(perch_header_event(perch_reader_header(reader), 0)),
+                        "old:name");
+    perch_reader_close(reader);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(records_come_by_time_or_as_stored),
@@ -249,6 +297,8 @@ int main(void) {
         cmocka_unit_test(a_zstd_bomb_is_refused),
         cmocka_unit_test(simpleperf_split_records_are_joined),
         cmocka_unit_test(changed_bytes_end_in_records_or_an_error),
+        cmocka_unit_test(what_we_compress_is_never_taken_for_a_bomb),
+        cmocka_unit_test(the_old_section_of_event_types_gives_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -123,6 +123,37 @@ TEST(the_longest_words_fit) {
         assert_true(strlen(perch_part_format(part, UINT64_MAX, text)) < sizeof text - 1);
 }
 
+TEST(hypervisors_and_guests_are_told_apart) {
+    const uint64_t chain[] = {PERF_CONTEXT_HV,         1, PERF_CONTEXT_GUEST_KERNEL, 2,
+                              PERF_CONTEXT_GUEST_USER, 3};
+    perch_record_sample sample = {.chain = chain, .chain_count = COUNT_OF(chain)};
+    perch_record record = {PERF_RECORD_SAMPLE,
+                           PERF_RECORD_MISC_GUEST_USER | PERF_RECORD_MISC_EXACT_IP, .pid = 7,
+                           .sample = &sample};
+    perch_chain_frame frame = {0};
+    assert_int_equal(perch_record_privilege(&record), PERCH_IN_GUEST_USER);
+    assert_frame(&record, &frame, 1, PERCH_IN_HYPERVISOR, 7, false);
+    assert_frame(&record, &frame, 2, PERCH_IN_GUEST_KERNEL, 7, false);
+    assert_frame(&record, &frame, 3, PERCH_IN_GUEST_USER, 7, false);
+}
+
+TEST(a_branch_has_its_flags_from_the_lowest_bit_on) {
+    const struct {
+        perch_part part;
+        uint64_t flags, value;
+    } cases[] = {
+        {PERCH_BRANCH_PREDICTED, 1 << 1, 1},
+        {PERCH_BRANCH_IN_TRANSACTION, 1 << 2, 1},
+        {PERCH_BRANCH_ABORTED, 1 << 3, 1},
+        {PERCH_BRANCH_NEW_TYPE, 15 << 26, 15},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        for (size_t k = 0; k < COUNT_OF(cases); k++)
+            assert_int_equal(perch_part_value(cases[k].part, cases[i].flags),
+                             k == i ? cases[i].value : 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(frames_know_their_context_and_their_server),
@@ -130,6 +161,8 @@ int main(void) {
         cmocka_unit_test(a_stack_id_stands_for_its_chain),
         cmocka_unit_test(packed_words_come_apart_as_the_kernel_packs_them),
         cmocka_unit_test(the_longest_words_fit),
+        cmocka_unit_test(hypervisors_and_guests_are_told_apart),
+        cmocka_unit_test(a_branch_has_its_flags_from_the_lowest_bit_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
