@@ -1,6 +1,7 @@
 /* What the commands share: flags, messages and output files. */
 #pragma once
 
+#include <perch/events.h>
 #include <perch/samples.h>
 #include <perch/target.h>
 
@@ -65,6 +66,9 @@ void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* The exit status for a library call's result, whose message it prints if the call failed. */
 int exit_status(int status, const perch_error *error);
 
+/* Fills in an error from errno, as the library would, and returns its code. */
+int fail_with_errno(perch_error *error, const char *what);
+
 /* Prints notes, and on a terminal a progress bar once work has lasted half a second. */
 extern const perch_listener terminal_listener;
 
@@ -91,11 +95,24 @@ struct output {
 /* NULL and "-" are standard output. Says why and exits if the file cannot be made. */
 struct output output_open(const char *path);
 
+/* `input_path` is as in a perch_input: NULL for perf.data, and "-" for standard input. */
+bool is_same_file(const char *path, const char *input_path);
+
 /* Exits if the result at `path` would take the place of a file that is read. */
 void protect_inputs(const struct command *command, const char *path, const perch_input *input);
 
 /* Keeps the file if `status` is not negative. Returns the exit status, as exit_status does. */
 int output_close(struct output *output, int status, const perch_error *error);
+
+/* What -e and --filter say. As with perf, a filter belongs to the -e before it. */
+struct event_flags {
+    const char **texts, **filter_texts; /* for two FLAG_MANY */
+    perch_events *events;               /* the caller frees them; NULL without -e */
+    const char *const *filters;         /* one for each event; NULL without --filter */
+};
+
+int parse_event_flags(const struct command *command, struct event_flags *flags, char **argv,
+                      perch_error *error);
 
 /* Opens one of a series of workloads, each with our signals and limits as we got them. An empty
  * command gives NULL. */

@@ -18,6 +18,16 @@ static const char *format_of(const char *path) {
     return is_picture ? format : "text";
 }
 
+static const char *const *choose_paths(const char *const *flagged, char **arguments) {
+    static const char *const usual[] = {"perf.data.old", "perf.data", NULL};
+    const char *const *paths = *arguments ? (const char *const *)arguments
+                               : flagged  ? flagged
+                                          : usual;
+    if ((flagged && *arguments) || !paths[1] || paths[2])
+        wrong_call(&diff_command, "name two profiles, the old and the new; a folder counts as one");
+    return paths;
+}
+
 static int run(int argc, char **argv) {
     struct reading reading;
     reading_start(&reading);
@@ -41,12 +51,14 @@ static int run(int argc, char **argv) {
         {0},
     };
     int first = parse_flags(&diff_command, flags, false, argc, argv);
-    if (reading.paths || (argc - first != 2 && argc != first))
-        wrong_call(&diff_command, "name two profiles, the old and the new, without -i");
+    const char *const *paths = choose_paths(reading.paths, argv + first);
+    reading.paths = NULL;
     reading_finish(&reading);
     perch_input old_input = reading.input, new_input = reading.input;
-    old_input.path = first < argc ? argv[first] : "perf.data.old";
-    new_input.path = first < argc ? argv[first + 1] : "perf.data";
+    old_input.path = paths[0];
+    new_input.path = paths[1];
+    if (path && strlen(path) > strlen(".gz") && strcmp(strchr(path, 0) - strlen(".gz"), ".gz") == 0)
+        wrong_call(&diff_command, "a comparison is not compressed; leave out the .gz");
     if (!options.format)
         options.format = json ? "json" : format_of(path);
     options.find_regressions = options.threshold >= 0;

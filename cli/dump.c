@@ -1,5 +1,4 @@
 /* perch dump: every record and field. */
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,11 +37,7 @@ static bool is_chosen(const struct dump *dump, const perch_record *record) {
 }
 
 static int check_written(bool written, perch_error *error) {
-    if (written)
-        return 0;
-    *error = (perch_error){-errno, PERCH_SYSTEM};
-    snprintf(error->message, sizeof error->message, "cannot write: %s", strerror(-error->code));
-    return error->code;
+    return written ? 0 : fail_with_errno(error, "cannot write");
 }
 
 static int write_record(const struct dump *dump, const perch_record *record, perch_error *error) {
@@ -78,10 +73,10 @@ static int write_records(const struct dump *dump, perch_reader *reader, perch_er
 static int run(int argc, char **argv) {
     struct dump dump = {.buffer = EVERY_BUFFER};
     perch_reader_options options = {sizeof options, &terminal_listener, .file_order = true};
-    const char *path = "perf.data", *output_path = NULL, *types = NULL;
+    const char **paths = NULL, *output_path = NULL, *types = NULL;
     bool json = false;
     const struct flag flags[] = {
-        {'i', "input", "FILE", FLAG_TEXT, &path, "the recording (perf.data); - is a pipe"},
+        {'i', "input", "FILE", FLAG_MANY, &paths, "the recording (perf.data); - is a pipe"},
         {'o', "output", "FILE", FLAG_TEXT, &output_path, "where to write (standard output)"},
         {0, "json", NULL, FLAG_ON, &json, "one JSON object a line"},
         {0, "type", "LIST", FLAG_LIST, &types, "only these records, as in MMAP2,COMM"},
@@ -93,6 +88,10 @@ static int run(int argc, char **argv) {
         {0},
     };
     parse_flags(&dump_command, flags, false, argc, argv);
+    if (paths && paths[1])
+        wrong_call(&dump_command, "one recording is dumped at a time");
+    const char *path = paths ? paths[0] : "perf.data";
+    protect_inputs(&dump_command, output_path, &(perch_input){.path = path});
     dump.notation = json ? PERCH_JSON_LINE : PERCH_INDENTED;
     dump.payloads |= dump.buffer != (unsigned)EVERY_BUFFER;
     if (types)

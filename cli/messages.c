@@ -1,7 +1,9 @@
 /* What perch says on standard error. */
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -90,3 +92,9 @@ static void show_progress(void *context, const char *activity, uint64_t done, ui
 }
 
 const perch_listener terminal_listener = {sizeof terminal_listener, NULL, show_note, show_progress};
+
+int fail_with_errno(perch_error *error, const char *what) {
+    *error = (perch_error){-errno, PERCH_SYSTEM};
+    snprintf(error->message, sizeof error->message, "%s: %s", what, strerror(-error->code));
+    return error->code;
+}

@@ -13,14 +13,14 @@
 
 /* The flags that do not go straight into the library's structs. */
 struct wishes {
-    const char **events, **filters, **labels;
+    struct event_flags events;
+    const char **labels;
     const char *frequency, *clock, *pages, *compression, *delay;
     double duration, rotate, backtrack;
     bool stacks, any_branch, data, weight, cpu, cgroups, inherit, quiet;
 };
 
 struct job {
-    perch_events *events;
     perch_target target;
     perch_event_options sampling;
     perch_capture_options capture;
@@ -49,9 +49,10 @@ static void take_snapshot(int number) {
 static struct flag *what_flags(struct job *job) {
     struct wishes *wishes = &job->wishes;
     return FLAGS(
-        {'e', "event", "EVENTS", FLAG_MANY, &wishes->events,
+        {'e', "event", "EVENTS", FLAG_MANY, &wishes->events.texts,
          "what to sample (cycles or cpu-clock)"},
-        {0, "filter", "FILTER", FLAG_MANY, &wishes->filters, "for the tracepoints of the last -e"},
+        {0, "filter", "FILTER", FLAG_MANY, &wishes->events.filter_texts,
+         "for the tracepoints of the last -e"},
         {'F', "freq", "HZ", FLAG_TEXT, &wishes->frequency, "samples a second (999), or max"},
         {'c', "count", "N", FLAG_U64, &job->sampling.period, "one sample every N events"},
         {'g', NULL, NULL, FLAG_ON, &wishes->stacks, "stacks for tracepoints too"},
@@ -195,6 +196,9 @@ static void grant_sampling(struct job *job) {
                               (wishes->weight ? PERF_SAMPLE_WEIGHT : 0) |
                               (wishes->cpu ? PERF_SAMPLE_CPU : 0) |
                               (wishes->cgroups ? PERF_SAMPLE_CGROUP : 0);
+    if (sampling->exclude_user && sampling->exclude_kernel)
+        wrong_call(&record_command,
+                   "--all-user and --all-kernel leave nothing to sample; give one");
     sampling->record_cgroups = wishes->cgroups;
     sampling->branch_filter = wishes->any_branch ? PERF_SAMPLE_BRANCH_ANY : 0;
 }
@@ -232,67 +236,40 @@ static void grant_recording(struct job *job) {
                 : DEFAULT_LEVEL;
 }
 
-/* The index of the argument that holds a flag's value. */
-static int position_of(const char *value, char **argv) {
-    int i = 0;
-    while (argv[i] && (uintptr_t)value - (uintptr_t)argv[i] > strlen(argv[i]))
-        i++;
-    return i;
-}
-
-static const char *both_filters(const char *first, const char *second) {
-    char *both = allocate(strlen(first) + strlen(second) + sizeof "() && ()");
-    sprintf(both, "(%s) && (%s)", first, second);
-    return both;
-}
-
-/* As with perf, a filter belongs to the -e before it. */
-static int parse_events(struct job *job, char **argv, perch_error *error) {
-    const char **text = job->wishes.events, **filter = job->wishes.filters;
-    if (filter && (!text || position_of(*filter, argv) < position_of(*text, argv)))
-        wrong_call(&record_command, "--filter must follow the -e of its tracepoints");
-    if (!text)
-        return 0;
-    const char **filters = allocate(PERCH_MAX_EVENTS * sizeof *filters);
-    job->capture.filters = filters;
-    int status = perch_events_new(NULL, &job->events, error);
-    for (; status == 0 && *text; text++) {
-        size_t first = perch_events_count(job->events);
-        status = perch_events_parse(job->events, *text, error);
-        for (; filter && *filter &&
-               (!text[1] || position_of(*filter, argv) < position_of(text[1], argv));
-             filter++)
-            for (size_t i = first; i < perch_events_count(job->events); i++)
-                filters[i] = filters[i] ? both_filters(filters[i], *filter) : *filter;
-    }
-    return status;
-}
-
 static double percent(uint64_t part, uint64_t whole) {
     /* Rounding down, so that 100% means all. */
     uint64_t tenths = part * 1000 / whole;
     return (double)tenths / 10;
 }
 
-static void print_summary(const perch_capture_summary *summary, const char *path) {
-    char stacks[48] = "", frames[48] = "", files[48] = "";
-    if (summary->complete_stacks || summary->cut_stacks)
+static void print_summary(const perch_capture_summary *summary,
+                          const perch_capture_output *output) {
+    const char *path = output->path;
+    char stacks[48] = "", joined[48] = "", frames[48] = "", files[48] = "";
+    uint64_t checked = summary->complete_stacks + summary->joined_stacks + summary->cut_stacks;
+    if (checked)
         snprintf(stacks, sizeof stacks, ", %.1f%% of stacks complete",
-                 percent(summary->complete_stacks, summary->samples));
+                 percent(summary->complete_stacks, checked));
+    if (summary->joined_stacks)
+        snprintf(joined, sizeof joined, ", %.1f%% joined",
+                 percent(summary->joined_stacks, checked));
     if (summary->frames)
         snprintf(frames, sizeof frames, ", %.1f%% of frames named",
                  percent(summary->named_frames, summary->frames));
-    if (summary->files > 1)
-        snprintf(files, sizeof files, "%" PRIu64 " files of ", summary->files);
+    if (summary->files > 1 || output->rotate_ns)
+        snprintf(files, sizeof files, "%" PRIu64 " file%s of the series ", summary->files,
+                 summary->files == 1 ? "" : "s");
     bool is_large = summary->bytes >= 1 << 20;
-    say("%" PRIu64 " samples, %" PRIu64 " lost%s%s, %.1f %s in %s%s", summary->samples,
-        summary->lost, stacks, frames, (double)summary->bytes / (is_large ? 1 << 20 : 1 << 10),
-        is_large ? "MiB" : "KiB", files, strcmp(path, "-") == 0 ? "the pipe" : path);
+    say("%" PRIu64 " samples, %" PRIu64 " lost%s%s%s, %.1f %s in %s%s", summary->samples,
+        summary->lost, stacks, joined, frames,
+        (double)summary->bytes / (is_large ? 1 << 20 : 1 << 10), is_large ? "MiB" : "KiB", files,
+        strcmp(path, "-") == 0 ? "the pipe" : path);
 }
 
 static int record(struct job *job, perch_error *error) {
     perch_capture *capture;
-    int status = perch_capture_open(job->events, &job->target, &job->capture, &capture, error);
+    int status =
+        perch_capture_open(job->wishes.events.events, &job->target, &job->capture, &capture, error);
     if (status < 0)
         return status;
     running = capture;
@@ -301,7 +278,7 @@ static int record(struct job *job, perch_error *error) {
     const perch_capture_summary *summary;
     status = perch_capture_record(capture, &job->recording, &summary, error);
     if (status == 0 && !job->wishes.quiet)
-        print_summary(summary, job->recording.path);
+        print_summary(summary, &job->recording);
     running = NULL;
     perch_capture_close(capture);
     return status;
@@ -352,10 +329,11 @@ static int run(int argc, char **argv) {
     grant_recording(&job);
 
     perch_error error;
-    int status = parse_events(&job, argv, &error);
+    int status = parse_event_flags(&record_command, &job.wishes.events, argv, &error);
+    job.capture.filters = job.wishes.events.filters;
     if (status == 0)
         status = launch_and_record(&job, command, &error);
-    perch_events_free(job.events);
+    perch_events_free(job.wishes.events.events);
     int result = exit_status(status, &error);
     int workload_result = end_workload(target->workload);
     return status < 0 ? result : workload_result;

@@ -1,5 +1,6 @@
 /* perch rewrite: edit or convert a recording. */
 #include <perch/rewrite.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -76,6 +77,14 @@ static perch_byte_order parse_byte_order(const char *text) {
     return text[0] == 'b' ? PERCH_BIG_ENDIAN : PERCH_LITTLE_ENDIAN;
 }
 
+static int keep_original(const char *path, perch_error *error) {
+    const char *old = join_text(path, '.', "old");
+    if (rename(path, old) < 0)
+        return fail_with_errno(error, "cannot keep the original");
+    say("the original is kept as %s", old);
+    return 0;
+}
+
 /* The output takes its name only at the end, so it may be the input, or a link to it. */
 static int write_output(const perch_input *input, const perch_rewrite_options *options,
                         perch_writer_options *format, const char *path) {
@@ -88,7 +97,10 @@ static int write_output(const perch_input *input, const perch_rewrite_options *o
     format->pipe |= !output.path || lseek(output.fd, 0, SEEK_CUR) < 0;
 
     perch_error error;
-    int result = output_close(&output, perch_rewrite(input, options, output.fd, &error), &error);
+    int status = perch_rewrite(input, options, output.fd, &error);
+    if (status > 0 && output.temporary && target && is_same_file(target, input->path))
+        status = keep_original(target, &error);
+    int result = output_close(&output, status, &error);
     free(target);
     return result;
 }

@@ -13,6 +13,7 @@
 
 /* The flags that do not go straight into the library's options. */
 struct wishes {
+    struct event_flags events;
     unsigned delay_ms, timeout_ms, interval_ms;
     const char **details, *path;
     unsigned repeats, log_fd;
@@ -31,11 +32,12 @@ static void stop_running(void) {
 static char **read_flags(perch_stat_options *options, struct wishes *wishes, int argc,
                          char **argv) {
     const struct flag flags[] = {
-        {'e', "event", "EVENTS", FLAG_LIST, &options->events, "what to count; see `perch list`"},
+        {'e', "event", "EVENTS", FLAG_MANY, &wishes->events.texts,
+         "what to count; see `perch list`"},
         {'d', "detailed", NULL, FLAG_MANY, &wishes->details, "add cache events; up to -ddd"},
         {'n', "null", NULL, FLAG_ON, &options->no_events, "only take the time"},
-        {0, "filter", "FILTER", FLAG_TEXT, &options->filter,
-         "for the tracepoints, as in 'fd == 1'"},
+        {0, "filter", "FILTER", FLAG_MANY, &wishes->events.filter_texts,
+         "for the tracepoints of the last -e, as in 'fd == 1'"},
         {0, "all-user", NULL, FLAG_ON, &options->user_only, "user space only"},
         {0, "all-kernel", NULL, FLAG_ON, &options->kernel_only, "the kernel only"},
 
@@ -93,6 +95,18 @@ static void grant(perch_stat_options *options, const struct wishes *wishes) {
         options->separator = "\t";
 }
 
+static int grant_events(perch_stat_options *options, struct event_flags *flags, char **argv,
+                        perch_error *error) {
+    for (const char **text = flags->texts; text && *text; text++)
+        options->events = options->events ? join_text(options->events, ',', *text) : *text;
+    if (!flags->filter_texts)
+        return 0;
+    int status = parse_event_flags(&stat_command, flags, argv, error);
+    perch_events_free(flags->events);
+    options->filters = flags->filters;
+    return status;
+}
+
 static struct output open_results(const perch_stat_options *options, const struct wishes *wishes) {
     if (!wishes->path)
         return (struct output){(int)wishes->log_fd};
@@ -139,12 +153,15 @@ static int run(int argc, char **argv) {
     char **command = read_flags(&options, &wishes, argc, argv);
     options.command = (const char *const *)command;
     grant(&options, &wishes);
+    perch_error error;
+    int status = grant_events(&options, &wishes.events, argv, &error);
+    if (status < 0)
+        return exit_status(status, &error);
     struct output output = open_results(&options, &wishes);
     options.group_digits = !wishes.plain_digits && (wishes.groups_digits || isatty(output.fd));
 
-    perch_error error;
     perch_stat *stat = NULL;
-    int status = perch_stat_open(&options, output.fd, &stat, &error);
+    status = perch_stat_open(&options, output.fd, &stat, &error);
     running = stat;
     if (status == 0)
         status = count(command, wishes.repeats, &error);

@@ -95,7 +95,7 @@ typedef struct perch_capture_output {
 /* Summed over all files. */
 typedef struct perch_capture_summary {
     uint64_t samples, lost;
-    uint64_t complete_stacks, cut_stacks; /* the rest could not be checked */
+    uint64_t complete_stacks, joined_stacks, cut_stacks; /* the rest could not be checked */
     uint64_t frames, named_frames;
     uint64_t files, bytes;
 } perch_capture_summary;

@@ -54,7 +54,8 @@ typedef struct perch_rewrite_options {
 
 /* Copies the recording that `input` names to `fd`, without the samples that its filters drop. With
  * no options the copy is a plain file in the host's byte order that old readers accept. `fd` stays
- * open, and is an empty file unless the options ask for a pipe. */
+ * open, and is an empty file unless the options ask for a pipe. Returns 1 if stack dumps were
+ * given up that a missing binary kept from being unwound, so that the input is worth keeping. */
 PERCH_API int perch_rewrite(const perch_input *input, const perch_rewrite_options *options, int fd,
                             perch_error *error);
 

@@ -25,6 +25,7 @@ struct jit {
     struct jit_file dump_file;
     struct jitdump_format dump_format;
     struct codes dumped; /* only these have versions */
+    bool extends_table;  /* they are from a dump that goes beyond the stored table */
 };
 
 struct jit *jit_new(void) {
@@ -138,16 +139,43 @@ void jit_hold(struct binary *binary) {
         hold_files(binary);
 }
 
+static bool agrees_with(const struct codes *codes, const struct name_table *table) {
+    vec_each (stored, &table->epochs) {
+        size_t at = stored->version - (size_t)1;
+        if (at >= codes->all.count || codes->all.items[at].epoch.start != stored->start ||
+            codes->all.items[at].epoch.time != stored->time)
+            return false;
+    }
+    return true;
+}
+
+/* A runtime buffers its dump, so a table that was stored while it ran lacks the newest code. */
+static void extend_table(struct binary *binary) {
+    struct jit *jit = binary->state->jit;
+    CLEANUP(codes_free) struct codes spare = jit->dumped;
+    jit->dumped = (struct codes){0};
+    read_dump(binary);
+    jit->extends_table = jit->dumped.all.count && agrees_with(&jit->dumped, binary->state->stored);
+    if (!jit->extends_table) {
+        struct codes foreign = jit->dumped;
+        jit->dumped = spare;
+        spare = foreign;
+    }
+}
+
 void binary_add_jitdump(struct binary *binary, const char *path) {
     struct jit *jit = binary->state->jit;
     LOCKED(&binary->state->codes_lock);
-    if (!jit || binary->state->stored)
+    if (!jit || (binary->state->stored && jit->dump_path))
         return;
     free(jit->dump_path);
     jit->dump_path = strdup(path);
     jit->out_of_memory |= !jit->dump_path;
     hold_files(binary);
-    read_dump(binary);
+    if (binary->state->stored)
+        extend_table(binary);
+    else
+        read_dump(binary);
 }
 
 uint32_t binary_version(struct binary *binary, uint64_t offset, uint64_t time) {
@@ -162,7 +190,9 @@ uint32_t binary_version(struct binary *binary, uint64_t offset, uint64_t time) {
         read_dump(binary);
     }
     const struct code *code = codes_find(&jit->dumped, offset, time);
-    return code ? code->epoch.version : 0;
+    /* The dump may be that of a later process with the same pid. */
+    bool is_foreign = code && jit->extends_table && code->epoch.time > time + NS_PER_SECOND;
+    return code && !is_foreign ? code->epoch.version : 0;
 }
 
 static void catch_up(struct binary *binary) {
@@ -186,6 +216,8 @@ static const struct code *find_code(const struct jit *jit, uint64_t ip, uint32_t
 void jit_name(struct binary *binary, uint64_t ip, uint32_t version, struct lookup *lookup) {
     LOCKED(&binary->state->codes_lock);
     const struct jit *jit = binary->state->jit;
+    if (binary->state->stored && !(jit->extends_table && version))
+        return;
     if (binary->state->set->search.live || !find_code(jit, ip, version))
         catch_up(binary);
     lookup->out_of_memory |= jit->out_of_memory;

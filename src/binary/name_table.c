@@ -51,12 +51,15 @@ static int compare_entries(const void *left, const void *right) {
 }
 
 void name_table_finish(struct name_table *table) {
+    enum { LONGEST_KERNEL_FUNCTION = 1 << 20 };
     vec_sort(&table->entries, compare_entries);
+    /* The next symbol of a kernel may lie across a gap, such as that after a module. */
+    uint64_t reach = table->key.kind == BINARY_KERNEL ? LONGEST_KERNEL_FUNCTION : UINT64_MAX;
     uint64_t next_start = UINT64_MAX;
     for (size_t i = table->entries.count; i--;) {
         struct name_entry *entry = &table->entries.items[i];
         if (entry->end <= entry->start)
-            entry->end = next_start;
+            entry->end = entry->start + MIN(next_start - entry->start, reach);
         if (i && entry[-1].start != entry->start)
             next_start = entry->start;
     }

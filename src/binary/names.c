@@ -79,9 +79,11 @@ static void name_from_table(const struct name_table *table, const struct name_en
         lookup_add_frame(lookup, table->frames.items[entry->first_frame + i]);
 }
 
-/* What a table lacks may come from a debug file that was installed since, if it can be checked. */
+/* What a table lacks may come from a file that has appeared or grown since, if it can be checked.
+ */
 static bool may_add_to_table(const struct binary *binary) {
-    return binary->key.build_id.size || binary->key.kind == BINARY_KERNEL;
+    return binary->key.build_id.size || binary->key.kind == BINARY_KERNEL ||
+           binary->key.kind == BINARY_JIT;
 }
 
 static void gather(struct binary *binary, uint64_t offset, uint32_t version,

@@ -135,6 +135,9 @@ int capture_start(perch_capture *capture, perch_error *error) {
         status = drain_start(&capture->drain, error);
     if (status == 0)
         status = feed_take_census(&capture->feed, enabled_at, error);
+    /* A thread that is born during the first enabling may miss it, and pass that on to others. */
+    if (status == 0 && capture->setup.counters->places.kind == OF_RUNNING_TASKS)
+        status = enable_events(&capture->setup, error);
     if (status == 0 && workload)
         status = perch_workload_start(workload, error);
     if (status == 0)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -11,7 +12,10 @@
 #include "base/text.h"
 
 /* As perf stamps its files, but in UTC and to the microsecond. The names sort by age. */
-enum { STAMP_DIGITS = 20, SUFFIX_ROOM = STAMP_DIGITS + 2 };
+enum { STAMP_DIGITS = 20, SUFFIX_ROOM = STAMP_DIGITS + 8 };
+
+#define TEMPORARY_ENDING ".part"
+#define CUT_ENDING ".cut"
 
 static int folder_length(const char *path) {
     return (int)(path_name(path) - path);
@@ -41,13 +45,15 @@ int destination_open(struct destination *destination, const char *path, perch_er
     if (!*name)
         return fail(error, PERCH_INVALID, "'%s' is not the name of a file", path);
     char temporary[PATH_MAX];
-    if (snprintf(temporary, sizeof temporary, "%.*s.%s.XXXXXX", folder_length(destination->path),
-                 destination->path, name) >= PATH_MAX - SUFFIX_ROOM)
+    if (snprintf(temporary, sizeof temporary, "%.*s.%s.XXXXXX" TEMPORARY_ENDING,
+                 folder_length(destination->path), destination->path,
+                 name) >= PATH_MAX - SUFFIX_ROOM)
         return fail_errno(error, ENAMETOOLONG, "cannot write the recording");
-    destination->fd = mkostemp(temporary, O_CLOEXEC);
+    destination->fd = mkostemps(temporary, strlen(TEMPORARY_ENDING), O_CLOEXEC);
     if (destination->fd < 0)
         return fail_errno(error, errno, "cannot write %s (choose another place with -o)", path);
     memcpy(destination->temporary, temporary, sizeof temporary);
+    flock(destination->fd, LOCK_EX); /* tells destination_rescue that its recorder lives */
     return 0;
 }
 
@@ -65,13 +71,13 @@ static int rename_with_suffix(const char *from, const char *path, const char *su
     return rename(from, to) < 0 ? -errno : 0;
 }
 
-static int rename_into_series(const char *from, const char *path) {
+static int rename_into_series(const char *from, const char *path, const char *ending) {
     struct timespec now;
     struct tm parts;
     clock_gettime(CLOCK_REALTIME, &now);
     char suffix[2 * SUFFIX_ROOM];
     size_t length = strftime(suffix, SUFFIX_ROOM, ".%Y%m%d%H%M%S", gmtime_r(&now.tv_sec, &parts));
-    snprintf(suffix + length, SUFFIX_ROOM, "%06u", (unsigned)now.tv_nsec / 1000);
+    snprintf(suffix + length, SUFFIX_ROOM, "%06u%s", (unsigned)now.tv_nsec / 1000, ending);
     return rename_with_suffix(from, path, suffix);
 }
 
@@ -87,29 +93,58 @@ int destination_replace(struct destination *destination, bool joins_series, perc
     if (destination->is_pipe)
         return 0;
     int status =
-        joins_series ? rename_into_series(path, path) : rename_with_suffix(path, path, ".old");
+        joins_series ? rename_into_series(path, path, "") : rename_with_suffix(path, path, ".old");
     if (status < 0 && status != -ENOENT)
         return fail_errno(error, status, "cannot move the earlier %s aside", path);
     return note_renaming(destination, rename_with_suffix(destination->temporary, path, ""), error);
 }
 
 int destination_add_to_series(struct destination *destination, perch_error *error) {
-    return note_renaming(destination, rename_into_series(destination->temporary, destination->path),
-                         error);
+    return note_renaming(destination,
+                         rename_into_series(destination->temporary, destination->path, ""), error);
 }
 
 static bool is_in_series(const char *name, const char *base) {
     if (!text_starts_with(name, base) || name[strlen(base)] != '.')
         return false;
     const char *stamp = name + strlen(base) + 1;
-    return strspn(stamp, "0123456789") == STAMP_DIGITS && !stamp[STAMP_DIGITS];
+    return strspn(stamp, "0123456789") == STAMP_DIGITS &&
+           (!stamp[STAMP_DIGITS] || text_equal(stamp + STAMP_DIGITS, CUT_ENDING));
+}
+
+static int open_folder(const char *path) {
+    char folder[PATH_MAX + 1];
+    snprintf(folder, sizeof folder, "%.*s.", folder_length(path), path);
+    return open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static bool is_stranded(int folder_fd, const char *name, const char *base) {
+    if (strlen(name) != strlen(base) + strlen("..XXXXXX" TEMPORARY_ENDING) || name[0] != '.' ||
+        !text_starts_with(name + 1, base) || !text_ends_with(name, TEMPORARY_ENDING))
+        return false;
+    AUTO_CLOSE int fd = openat(folder_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    return fd >= 0 && lseek(fd, 0, SEEK_END) > 0 && flock(fd, LOCK_EX | LOCK_NB) == 0;
+}
+
+size_t destination_rescue(const struct destination *destination) {
+    const char *path = destination->path;
+    AUTO_CLOSE int folder_fd = open_folder(path);
+    struct dirent **entries = NULL;
+    size_t rescued = 0;
+    for (int i = scandirat(folder_fd, ".", &entries, NULL, NULL); i-- > 0;) {
+        char from[PATH_MAX + NAME_MAX];
+        snprintf(from, sizeof from, "%.*s%s", folder_length(path), path, entries[i]->d_name);
+        rescued += is_stranded(folder_fd, entries[i]->d_name, path_name(path)) &&
+                   rename_into_series(from, path, CUT_ENDING) == 0;
+        free(entries[i]);
+    }
+    free(entries);
+    return rescued;
 }
 
 void destination_prune(const struct destination *destination, size_t kept) {
     const char *path = destination->path;
-    char folder[PATH_MAX + 1];
-    snprintf(folder, sizeof folder, "%.*s.", folder_length(path), path);
-    AUTO_CLOSE int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int folder_fd = open_folder(path);
     struct dirent **entries = NULL;
     size_t newer = 0;
     for (int i = scandirat(folder_fd, ".", &entries, NULL, versionsort); i-- > 0;) {

@@ -23,5 +23,9 @@ int destination_replace(struct destination *destination, bool joins_series, perc
 /* Names the file PATH.TIME. */
 int destination_add_to_series(struct destination *destination, perch_error *error);
 
+/* Names each file that a killed recorder left beside this one PATH.TIME.cut, and so makes it part
+ * of the series. Returns their number. */
+size_t destination_rescue(const struct destination *destination);
+
 /* Deletes all of the series but the newest `kept` files. */
 void destination_prune(const struct destination *destination, size_t kept);

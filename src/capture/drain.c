@@ -122,8 +122,10 @@ static int send_marks(struct drain *drain, unsigned marks) {
 }
 
 static int switch_sampling(struct drain *drain, bool on) {
-    return counters_switch(drain->setup->counters, 0, drain->setup->sampled_count, on,
-                           &drain->error);
+    int status = on && drain->setup->off_cpu_at != SIZE_MAX ? send_marks(drain, MARK_ENABLING) : 0;
+    return status < 0 ? status
+                      : counters_switch(drain->setup->counters, 0, drain->setup->sampled_count, on,
+                                        &drain->error);
 }
 
 /* Returns 1 if the capture is to end. */

@@ -45,16 +45,27 @@ void feed_free(struct feed *feed) {
     out_free(&feed->made);
 }
 
-/* A thread that sleeps through the whole capture never switches. */
+/* A thread that sleeps already has no switch to begin its wait, and may never have one. */
+static bool begin_wait_if_asleep(struct feed *feed, int32_t pid, int32_t tid, uint64_t time) {
+    char state = task_state(tid);
+    return (state != 'S' && state != 'D' && state != 'T') ||
+           waits_begin(&feed->waits, pid, tid, time);
+}
+
 static bool find_sleepers(struct feed *feed, uint64_t time) {
     const struct places *places = &feed->drain->setup->counters->places;
-    for (size_t i = 0; i < places->all.count; i += places->cpus.count) {
-        const perch_place *place = &places->all.items[i];
-        char state = task_state(place->tid);
-        if ((state == 'S' || state == 'D' || state == 'T') &&
-            !waits_begin(&feed->waits, place->pid, place->tid, time))
+    for (size_t i = 0; i < places->all.count; i += places->cpus.count)
+        if (!begin_wait_if_asleep(feed, places->all.items[i].pid, places->all.items[i].tid, time))
             return false;
-    }
+    return true;
+}
+
+/* By the time that sampling is enabled, the target may have new threads. */
+static bool find_later_sleepers(struct feed *feed) {
+    size_t position = 0;
+    for (int32_t pid, tid; ledger_next_thread(&feed->ledger, &position, &pid, &tid);)
+        if (!begin_wait_if_asleep(feed, pid, tid, feed->time))
+            return false;
     return true;
 }
 
@@ -131,7 +142,7 @@ static void begin_closing(struct feed *feed) {
     feed->phase = CLOSING_BATCH;
 }
 
-static void finish_closing(struct feed *feed) {
+static bool finish_closing(struct feed *feed) {
     feed->marks = feed->batch->marks;
     if (feed->marks)
         waits_cut(&feed->waits, feed->time);
@@ -139,6 +150,7 @@ static void finish_closing(struct feed *feed) {
         waits_clear(&feed->waits);
     announce(&feed->announcer, &(perch_record){.type = PERCH_RECORD_FINISHED_ROUND});
     feed->phase = BETWEEN_BATCHES;
+    return !(feed->marks & MARK_ENABLING) || feed->waits.follows_cpus || find_later_sleepers(feed);
 }
 
 /* Moves on when the batch's released records are used up. Returns 1 if more may be ready. */
@@ -147,8 +159,8 @@ static int change_phase(struct feed *feed, perch_error *error) {
         return open_batch(feed, error);
     if (feed->phase == IN_BATCH)
         begin_closing(feed);
-    else
-        finish_closing(feed);
+    else if (!finish_closing(feed))
+        return fail_memory(error);
     return 1;
 }
 

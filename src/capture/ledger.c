@@ -203,6 +203,15 @@ void ledger_free(struct ledger *ledger) {
     map_free(&ledger->processes);
 }
 
+bool ledger_next_thread(const struct ledger *ledger, size_t *position, int32_t *pid, int32_t *tid) {
+    const struct ledger_thread *thread = map_next_pointer(&ledger->threads, position);
+    if (thread) {
+        *pid = thread->process->pid;
+        *tid = thread->tid;
+    }
+    return thread;
+}
+
 bool ledger_has_thread(const struct ledger *ledger, int32_t tid) {
     return find_thread(ledger, tid);
 }

@@ -14,6 +14,9 @@ bool ledger_apply(struct ledger *ledger, const perch_record *record);
 void ledger_announce(const struct ledger *ledger, const struct announcer *announcer);
 void ledger_free(struct ledger *ledger);
 
+/* Start with a position of 0. Returns false after the last. */
+bool ledger_next_thread(const struct ledger *ledger, size_t *position, int32_t *pid, int32_t *tid);
+
 bool ledger_has_thread(const struct ledger *ledger, int32_t tid);
 
 /* "" when they are not known. A process keeps the name of its main thread. */

@@ -11,6 +11,7 @@ enum mark {
     MARK_SNAPSHOT = 2,
     MARK_WANTS_ANSWER = 4, /* the control channel waits until the consumer has acted */
     MARK_END = 8,
+    MARK_ENABLING = 16, /* sampling starts right after */
 };
 
 /* What one or more passes over all the rings gave. */

@@ -163,6 +163,26 @@ static void choose_sizes(struct recipe *recipe, const perch_events *events,
         recipe->stack_size = (uint32_t)align_up(recipe->stack_size / 2, LEAST_STACK_SIZE);
 }
 
+static int check_events(const perch_events *events, const perch_event_options *options,
+                        perch_error *error) {
+    bool samples_any = false;
+    vec_each (spec, &events->specs) {
+        if (options->overwrite || spec->overwrite == CHOICE_YES)
+            return fail(error, PERCH_INVALID,
+                        "%s cannot be recorded into a ring that is overwritten; --backtrack keeps "
+                        "the recent past",
+                        spec->name);
+        /* duration_time and its like stand on the dummy event, and `stat` works them out. */
+        bool is_a_time = spec->attr.type == PERF_TYPE_SOFTWARE &&
+                         spec->attr.config == PERF_COUNT_SW_DUMMY && strstr(spec->name, "_time");
+        samples_any |= !spec->never_samples && !is_a_time;
+    }
+    return samples_any
+               ? 0
+               : fail(error, PERCH_INVALID, "%s can be counted but not sampled; use `perch stat`",
+                      events->specs.items[0].name);
+}
+
 int recipe_make(struct recipe *recipe, const perch_events *events,
                 const perch_capture_options *options, uint64_t room, perch_error *error) {
     *recipe = (struct recipe){.max_frequency =
@@ -176,8 +196,9 @@ int recipe_make(struct recipe *recipe, const perch_events *events,
     if (status < 0)
         return status;
     base->record_switches |= has_trace_event(events); /* its decoder must know who ran */
-    if (base->overwrite)
-        return fail(error, PERCH_INVALID, "a capture keeps the recent past with backtrack_ns");
+    status = check_events(events, base, error);
+    if (status < 0)
+        return status;
     base->sample_fields |= PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
     base->read_format |= PERF_FORMAT_LOST;
     base->identify_all = true;

@@ -69,6 +69,11 @@ static int record_one_file(struct reel *reel, const struct recorder *recorder, p
 }
 
 static int record_series(struct reel *reel, const struct recorder *recorder, perch_error *error) {
+    size_t rescued = destination_rescue(&reel->file);
+    if (rescued)
+        notify(recorder->capture->listener,
+               "%zu unfinished file%s of an earlier run joined the series, ending in .cut", rescued,
+               plural(rescued));
     struct rebase rebase CLEANUP(rebase_free) = {0};
     for (;;) {
         int more = fill_file(reel, recorder, &rebase, error);

@@ -46,8 +46,9 @@ static void make_do(struct setup *setup, struct counter *counter, uint64_t max_f
     attr->type = PERF_TYPE_SOFTWARE;
     attr->config = PERF_COUNT_SW_CPU_CLOCK;
     attr->flags &= ~ATTR_PRECISE_MASK;
-    counter->spec.name = counter->spec.part_name =
-        attr->flags & ATTR_EXCLUDE_KERNEL ? "cpu-clock:u" : "cpu-clock";
+    if (!counter->spec.is_renamed)
+        counter->spec.name = counter->spec.part_name =
+            attr->flags & ATTR_EXCLUDE_KERNEL ? "cpu-clock:u" : "cpu-clock";
 }
 
 /* Appends a list of events, each with the options that the recipe has for it. */

@@ -45,6 +45,7 @@ struct event_spec {
     double scale;           /* never 0 */
 
     bool names_pmu;     /* it was written as "pmu/terms/" */
+    bool is_renamed;    /* by the term name= */
     bool has_privilege; /* u, k or h was given: do not fall back to user space */
     bool has_guest; /* G or H was given; else exclude_guest is a default, which some PMUs refuse */
     bool most_precise;  /* P: the attr asks for 3; step down until the kernel agrees */

@@ -36,6 +36,7 @@ static int set_name(struct parser *parser, struct event_spec *spec, const struct
     if (!term->value.text || !*term->value.text)
         return parser_fail(parser, term->key.at, PERCH_SYNTAX, "name needs a value");
     spec->name = arena_text(&parser->events->arena, term->value.text, strlen(term->value.text));
+    spec->is_renamed = true;
     return spec->name ? 0 : fail_memory(parser->error);
 }
 

@@ -49,6 +49,12 @@ static int fail_no_function(const struct profile *profile, const char *name, per
                   : fail_memory(error);
 }
 
+/* A label may have a symbol's version, and a name that was copied from a report its remark. */
+static bool is_decorated(const char *label, const char *name) {
+    return (text_starts_with(label, name) && text_starts_with(label + strlen(name), "@@")) ||
+           (text_starts_with(name, label) && text_equal(name + strlen(label), " (inlined)"));
+}
+
 /* The profile's own string for the function, or NULL. */
 static const char *find_function(const struct profile *profile, const char *name) {
     const char *found = NULL;
@@ -57,7 +63,7 @@ static const char *find_function(const struct profile *profile, const char *name
         const char *label = frame->key.label;
         if (text_equal(label, name))
             return label;
-        if (ends_in_name(label, name)) {
+        if (ends_in_name(label, name) || is_decorated(label, name)) {
             is_unique &= !found || found == label;
             found = label;
         }

@@ -1,6 +1,7 @@
 /* JSON Lines: one object for each sample. What is not known is left out. */
 #include "base/error.h"
 #include "export/formats.h"
+#include "profile/inputs.h"
 #include "samples/samples.h"
 #include "tracepoint/members.h"
 
@@ -146,9 +147,8 @@ static int write_sample(struct writer *writer, const perch_sample *sample, perch
     return status;
 }
 
-int export_jsonl(const perch_input *input, const perch_export_options *options, struct out *out,
-                 perch_error *error) {
-    (void)options;
+static int write_file(void *context, const perch_input *input, perch_error *error) {
+    struct out *out = context;
     CLEANUP(writer_close)
     struct writer writer = {.renderings.scratch = out_to_memory(), .out = out};
     int status = perch_samples_open(input, &writer.samples, error);
@@ -157,4 +157,10 @@ int export_jsonl(const perch_input *input, const perch_export_options *options, 
            (status = perch_samples_next(writer.samples, &sample, error)) > 0)
         status = write_sample(&writer, sample, error);
     return status;
+}
+
+int export_jsonl(const perch_input *input, const perch_export_options *options, struct out *out,
+                 perch_error *error) {
+    (void)options;
+    return inputs_visit(input, write_file, out, error);
 }

@@ -2,6 +2,12 @@
 #include "base/json.h"
 #include "export/formats.h"
 #include "export/render.h"
+#include "profile/inputs.h"
+
+struct document {
+    struct renderer renderer;
+    struct json json;
+};
 
 static int write_samples(struct renderer *renderer, perch_samples *samples, struct out *out,
                          perch_error *error) {
@@ -18,16 +24,17 @@ static int write_samples(struct renderer *renderer, perch_samples *samples, stru
 }
 
 /* Nothing is written for a file that does not open. */
-static int write_file(struct renderer *renderer, const perch_input *input, struct json *json,
-                      perch_error *error) {
+static int write_file(void *context, const perch_input *input, perch_error *error) {
+    struct document *document = context;
+    struct json *json = &document->json;
     perch_samples *samples;
     int status = perch_samples_open(input, &samples, error);
     if (status < 0)
         return status;
     if (!json->needs_comma)
         json_begin_object(json, NULL);
-    json_begin_array(json, input->path ? input->path : "perf.data");
-    status = write_samples(renderer, samples, json->out, error);
+    json_begin_array(json, input->path);
+    status = write_samples(&document->renderer, samples, json->out, error);
     out_char(json->out, '\n');
     json_end_array(json);
     perch_samples_close(samples);
@@ -36,25 +43,19 @@ static int write_file(struct renderer *renderer, const perch_input *input, struc
 
 int export_perf_decode(const perch_input *input, const perch_export_options *options,
                        struct out *out, perch_error *error) {
-    struct renderer renderer = {.style = PERCH_STYLE_JSON |
-                                         (options->omit_same_tid ? PERCH_STYLE_OMIT_SAME_TID : 0)};
-    int status = renderer_choose_meta(&renderer, options->meta, error);
+    unsigned style = PERCH_STYLE_JSON | (options->omit_same_tid ? PERCH_STYLE_OMIT_SAME_TID : 0);
+    struct document document = {{.style = style}, {out}};
+    int status = renderer_choose_meta(&document.renderer, options->meta, error);
     if (status < 0)
         return status;
 
-    perch_input one = *input;
-    one.more_paths = NULL;
-    one.no_stacks = true;
-    struct json json = {out};
-    status = write_file(&renderer, &one, &json, error);
-    for (const char *const *more = input->more_paths; status >= 0 && more && *more; more++) {
-        one.path = *more;
-        status = write_file(&renderer, &one, &json, error);
-    }
+    perch_input stackless = *input;
+    stackless.no_stacks = true;
+    status = inputs_visit(&stackless, write_file, &document, error);
     /* Even after a failure, what was written is a whole document. */
-    if (json.needs_comma) {
-        json_end_object(&json);
-        json_end_line(&json);
+    if (document.json.needs_comma) {
+        json_end_object(&document.json);
+        json_end_line(&document.json);
     }
     return status;
 }

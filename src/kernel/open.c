@@ -141,6 +141,11 @@ static int fail_invalid(const struct opening *opening, int code, perch_error *er
                     "fewer, or: sudo sysctl kernel.perf_event_max_sample_rate=%" PRIu64,
                     name, max_rate, opening->attr.period);
     const struct attr_feature *lacking = find_lacking_feature(opening);
+    if (lacking && text_equal(lacking->name, "branch_filter"))
+        return fail(error, PERCH_UNSUPPORTED,
+                    "cannot open %s: branch_filter is unsupported here; -b, -j and --call-graph "
+                    "lbr need a hardware event and a CPU that records branches",
+                    name);
     if (lacking)
         return fail(error, PERCH_UNSUPPORTED,
                     "cannot open %s: %s is unsupported by this kernel or for this event%s%s", name,

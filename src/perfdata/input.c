@@ -13,18 +13,10 @@
 
 enum {
     COPY_SIZE = 256 * 1024,
-    /* A gzip file is a bomb if it unpacks to more than the allowance plus this many times its size.
-     */
-    MAX_GZIP_EXPANSION = 500,
-    GZIP_ALLOWANCE = 64 * MEBIBYTE,
 };
 
 static bool starts_with(const uint8_t *bytes, size_t size, const char *prefix) {
     return size >= strlen(prefix) && memcmp(bytes, prefix, strlen(prefix)) == 0;
-}
-
-static bool is_gzip(const uint8_t *bytes, size_t size) {
-    return starts_with(bytes, size, "\x1f\x8b");
 }
 
 bool magic_byte_order(const uint8_t *bytes, size_t size, bool *big_endian) {
@@ -127,8 +119,7 @@ static int inflate_all(z_stream *gzip, const struct input *input, uint8_t *buffe
         if (!written && !magic_byte_order(buffer, size, &big_endian))
             return fail_not_a_recording(buffer, size, error);
         written += size;
-        if (written >
-            GZIP_ALLOWANCE + MAX_GZIP_EXPANSION * (uint64_t)(gzip->next_in - input->bytes))
+        if (written > gzip_limit((uint64_t)(gzip->next_in - input->bytes)))
             return fail(error, PERCH_TOO_LARGE,
                         "it unpacks to over %d times its size; if you trust it, gunzip it first",
                         MAX_GZIP_EXPANSION);
@@ -142,9 +133,8 @@ static int inflate_all(z_stream *gzip, const struct input *input, uint8_t *buffe
 }
 
 static int fill_from_gzip(struct input *input, uint8_t *buffer, int fd, perch_error *error) {
-    enum { GZIP_WRAPPER = 16 };
     z_stream gzip = {.next_in = input->bytes};
-    if (inflateInit2(&gzip, MAX_WBITS + GZIP_WRAPPER) != Z_OK)
+    if (inflateInit2(&gzip, GZIP_WINDOW_BITS) != Z_OK)
         return fail_memory(error);
     int status = inflate_all(&gzip, input, buffer, fd, error);
     inflateEnd(&gzip);

@@ -140,7 +140,7 @@ int perch_reader_open(const char *path, const perch_reader_options *options, per
                                  folder < 0 ? path : "data", error);
     if (status == -ENOENT && folder >= 0)
         status = fail(error, PERCH_NOT_A_RECORDING,
-                      "it is a folder, but not from `perf record --threads`; name a file in it");
+                      "it is a folder, and this takes one recording; name a file in it");
     return finish_opening(reader, status, folder, error);
 }
 

@@ -29,6 +29,12 @@ static bool write_kept_feature(const perch_writer *writer, unsigned number, stru
     const perch_feature *feature = writer->header->features[number];
     if (!feature || feature_encode(writer->header, feature, out))
         return feature;
+    /* An empty list is the same in both orders. */
+    if (feature->size == sizeof(uint32_t) &&
+        !memcmp(feature->bytes, &(uint32_t){0}, feature->size)) {
+        out_u32(out, 0);
+        return true;
+    }
     /* perf would misread one of its own, and passes over the others. */
     bool keep = number >= FEATURE_SIMPLEPERF_FILES;
     if (writer->is_finished)

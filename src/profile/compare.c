@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "profile/build.h"
+#include "records/event.h"
 
 enum { LEAST_PERIOD = 100000, LEAST_SAMPLES_FOR_A_PERIOD = 20, TOO_MANY_FOR_SAMPLES = 1000000000 };
 
@@ -41,18 +42,10 @@ static void infer_samples(const perch_input *input, struct profile *profile) {
     }
 }
 
-/* The length of an event's name without modifiers, such as the ":u" of "cycles:u". */
-static size_t length_without_modifiers(const char *name) {
-    const char *colon = strrchr(name, ':');
-    bool has_modifiers = colon && !colon[1 + strspn(colon + 1, "ukhpPGHSDIWe")];
-    return has_modifiers ? (size_t)(colon - name) : strlen(name);
-}
-
 static bool are_alike(const struct profile_event *a, const struct profile_event *b) {
     if (text_equal(a->unit, "nanoseconds") && text_equal(b->unit, "nanoseconds"))
         return true;
-    size_t length = length_without_modifiers(a->name);
-    return length == length_without_modifiers(b->name) && memcmp(a->name, b->name, length) == 0;
+    return differ_in_modifiers_only(a->name, b->name);
 }
 
 /* The unit that both sides can be had in. */

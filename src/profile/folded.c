@@ -1,12 +1,8 @@
 /* A profile from folded text: one "root;...;leaf WEIGHT" a line. */
-#include <errno.h>
-
 #include "base/cursor.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "profile/build.h"
-
-enum { MAX_FOLDED_SIZE = 1 << 30 };
+#include "profile/text_file.h"
 
 #define UTF8_BOM "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -16,6 +12,7 @@ struct parser {
     struct profile *profile;
     uint32_t context;
     struct map frames; /* their ids plus one, by label */
+    size_t rounded_count;
 };
 
 static bool strip_start(struct span *span, const char *text) {
@@ -52,7 +49,7 @@ static struct span take_last_digits(struct span *line) {
 }
 
 /* Takes the number off the end of a line. Some tools write fractions, which are rounded. */
-static bool take_weight(struct span *line, uint64_t *weight) {
+static bool take_weight(struct parser *parser, struct span *line, uint64_t *weight) {
     struct span whole = take_last_digits(line), fraction = {0};
     if (strip_end(line, ".")) {
         fraction = whole;
@@ -61,7 +58,12 @@ static bool take_weight(struct span *line, uint64_t *weight) {
     if (!span_to_number(whole, weight) || *weight > INT64_MAX)
         return false;
     *weight += fraction.length && fraction.start[0] >= '5';
-    return strip_blanks(line, strip_end) && line->length;
+    if (!strip_blanks(line, strip_end) || !line->length)
+        return false;
+    while (strip_end(&fraction, "0"))
+        continue;
+    parser->rounded_count += fraction.length > 0;
+    return true;
 }
 
 static uint32_t frame_named(struct parser *parser, struct span name) {
@@ -106,7 +108,7 @@ static int parse_lines(struct parser *parser, struct cursor text, perch_error *e
         uint64_t weight;
         if (!line.length || (line.start[0] == '#' && !memchr(line.start, ';', line.length)))
             continue;
-        if (!take_weight(&line, &weight)) {
+        if (!take_weight(parser, &line, &weight)) {
             first_bad = bad_count++ ? first_bad : number;
             continue;
         }
@@ -125,31 +127,19 @@ static int parse_lines(struct parser *parser, struct cursor text, perch_error *e
     if (bad_count)
         notify(input->listener, "%s: left out %zu line%s without a weight; the first is line %zu",
                input->path, bad_count, plural(bad_count), first_bad);
-    return 0;
-}
-
-static int read_text(const char *path, int fd, struct out *text, perch_error *error) {
-    int status = file_read_all(fd, MAX_FOLDED_SIZE, text);
-    if (status == -EFBIG)
-        return fail(error, PERCH_TOO_LARGE, "%s: folded text may be 1 GiB at most", path);
-    if (status < 0)
-        return fail_errno(error, status, "cannot read %s", path);
-    if (text->size && (uint8_t)text->bytes[0] >= 0xfe)
-        return fail(error, PERCH_NOT_A_RECORDING, "%s is UTF-16 text; save it as UTF-8", path);
-    /* Old Macs end a line with CR alone. */
-    for (size_t i = 0; i < text->size; i++)
-        if (text->bytes[i] == '\r' && (i + 1 == text->size || text->bytes[i + 1] != '\n'))
-            text->bytes[i] = '\n';
+    if (parser->rounded_count)
+        notify(input->listener, "%s: rounded %zu weight%s; scale small ones up to whole numbers",
+               input->path, parser->rounded_count, plural(parser->rounded_count));
     return 0;
 }
 
 int profile_read_folded(const perch_input *input, int fd, struct profile *profile,
                         perch_error *error) {
     if (input_has_filter(input) || input->wall)
-        return fail(error, PERCH_UNSUPPORTED, "%s is text, so filters cannot apply to it",
+        return fail(error, PERCH_UNSUPPORTED, "%s: filters cannot apply to folded text",
                     input->path);
     AUTO_OUT struct out text = out_to_memory();
-    int status = read_text(input->path, fd, &text, error);
+    int status = text_file_read(input->path, fd, &text, error);
     if (status < 0)
         return status;
     struct context_key context = {.pid = -1, .tid = -1, .cpu = -1};

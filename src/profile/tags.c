@@ -6,18 +6,39 @@
 #include "base/escape.h"
 #include "profile/keys.h"
 #include "samples/driver.h"
+#include "tracepoint/value.h"
 
 static const uint64_t MEMORY_FIELDS =
     PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT;
+
+/* Formats declare many as plain numbers. Those just below 2^64 are error codes. */
+static bool is_kernel_address(const perch_field_value *value) {
+    return value_is_integer(value) && !value->is_signed && value->number >> 48 == 0xffff &&
+           value->number < (uint64_t)-4096;
+}
+
+static void write_kernel_address(perch_samples *samples, uint64_t ip, struct out *tag) {
+    const perch_frame *frame = samples_name_ip(samples, ip);
+    bool is_named = frame && frame->function;
+    out_plain(tag, is_named ? frame->function : "");
+    out_text(tag, is_named ? "+0x" : "0x");
+    out_hex(tag, is_named ? frame->function_offset : ip);
+}
 
 static int write_field(const struct key *key, perch_samples *samples, const perch_sample *sample,
                        struct out *tag, perch_error *error) {
     struct selector selector = {key_argument(key)};
     const perch_record_sample *sampled = sample->record->sample;
-    if (selector_text(&selector, sample->event->format, sampled->raw, sampled->raw_size, tag))
-        return 0;
-    out_text(tag, "[none]");
-    return selector_check(&selector, &perch_samples_header(samples)->tracing, error);
+    perch_field_value value;
+    if (!selector_read(&selector, sample->event->format, sampled->raw, sampled->raw_size, &value)) {
+        out_text(tag, "[none]");
+        return selector_check(&selector, &perch_samples_header(samples)->tracing, error);
+    }
+    if (is_kernel_address(&value))
+        write_kernel_address(samples, value.number, tag);
+    else
+        value_write(&value, 0, tag);
+    return 0;
 }
 
 static void write_part(struct out *tag, perch_part part, uint64_t word) {

@@ -112,3 +112,14 @@ size_t perch_event_ids(const perch_event *event, const uint64_t **ids) {
     *ids = event->ids.items;
     return event->ids.count;
 }
+
+size_t length_without_modifiers(const char *name) {
+    const char *colon = strrchr(name, ':');
+    bool has_modifiers = colon && !colon[1 + strspn(colon + 1, "ukhpPGHSDIWe")];
+    return has_modifiers ? (size_t)(colon - name) : strlen(name);
+}
+
+bool differ_in_modifiers_only(const char *name, const char *other_name) {
+    size_t length = length_without_modifiers(name);
+    return length == length_without_modifiers(other_name) && memcmp(name, other_name, length) == 0;
+}

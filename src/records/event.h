@@ -32,3 +32,7 @@ static inline perch_event *event_list_find(const struct event_list *list, uint64
 }
 
 bool event_rename(perch_event *event, const char *name);
+
+/* The length of an event's name without modifiers, such as the ":u" of "cycles:u". */
+size_t length_without_modifiers(const char *name);
+bool differ_in_modifiers_only(const char *name, const char *other_name);

@@ -3,11 +3,13 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "perfdata/format.h"
 #include "rewrite/remap.h"
 
 enum {
     FEATURE_BPF_PROGRAMS = 25, /* it has the addresses of their code */
+    JIT_FILES_PID = -2, /* the made-up space for offsets into simpleperf's files of JIT code */
 };
 
 #define REVEALING_FIELDS                                                                           \
@@ -19,6 +21,7 @@ struct anonymizer {
     const perch_listener *listener;
     struct remap remap;
     VEC(struct name_table *) held_tables;
+    struct map jit_paths; /* by their hash */
     VEC(uint64_t) chain;
     VEC(perch_branch) branches;
     bool has_kernel, kept_raw;
@@ -57,6 +60,7 @@ void anonymizer_free(struct anonymizer *anonymizer) {
     vec_free(&anonymizer->held_tables);
     vec_free(&anonymizer->chain);
     vec_free(&anonymizer->branches);
+    map_free(&anonymizer->jit_paths);
     remap_free(&anonymizer->remap);
     free(anonymizer);
 }
@@ -96,6 +100,13 @@ static void remap_user_mapping(struct anonymizer *anonymizer, int32_t pid,
     bool is_file = mmap->path[0] == '/' && mmap->path[1] != '/';
     if (!is_file || mmap->offset == mmap->start)
         mmap->offset = 0;
+    /* The names of such a file are listed by ip. They and this offset get made-up ones alike. */
+    if (mmap->protection & SIMPLEPERF_PROT_JIT) {
+        mmap->protection &= ~SIMPLEPERF_PROT_JIT;
+        mmap->offset = remap_mapping(&anonymizer->remap, JIT_FILES_PID, mmap->start, mmap->length);
+        anonymizer->remap.out_of_memory |=
+            !map_put(&anonymizer->jit_paths, hash_bytes(mmap->path, strlen(mmap->path)), 1);
+    }
     mmap->start = remap_mapping(&anonymizer->remap, pid, mmap->start, mmap->length);
 }
 
@@ -175,27 +186,27 @@ struct move {
     bool failed;
 };
 
-static void move_entry(void *context, uint64_t new_start) {
+static void move_entry(void *context, struct remapped_range piece) {
     struct move *move = context;
     struct name_entry entry = *move->entry;
-    entry.end += new_start - entry.start;
-    entry.function_start += new_start - entry.start;
-    entry.start = new_start;
+    entry.function_start += piece.new_start - piece.start;
+    entry.start = piece.new_start;
+    entry.end = piece.new_start + piece.length;
     const struct name_frame *frames =
         entry.frame_count ? &move->from->frames.items[entry.first_frame] : NULL;
     move->failed |= !name_table_add(move->to, entry, frames);
 }
 
-static void move_epoch(void *context, uint64_t new_start) {
+static void move_epoch(void *context, struct remapped_range piece) {
     struct move *move = context;
     struct name_epoch epoch = *move->epoch;
-    epoch.end += new_start - epoch.start;
-    epoch.start = new_start;
+    epoch.start = piece.new_start;
+    epoch.end = piece.new_start + piece.length;
     move->failed |= !vec_push(&move->to->epochs, epoch);
 }
 
 /* Replaces a table whose offsets are ips. The old one is kept, as the binaries still use it. */
-static bool move_table(struct anonymizer *anonymizer, struct name_table **table) {
+static bool move_table(struct anonymizer *anonymizer, struct name_table **table, int32_t pid) {
     struct move move = {*table, name_table_new(&(*table)->key)};
     if (!move.to || !vec_push(&anonymizer->held_tables, *table)) {
         name_table_free(move.to);
@@ -203,17 +214,27 @@ static bool move_table(struct anonymizer *anonymizer, struct name_table **table)
     }
     *table = move.to;
     move.to->key.anchor_ip = 0;
-    int32_t pid = move.from->key.kind == BINARY_JIT ? move.from->key.pid : KERNEL_PID;
     vec_each (entry, &move.from->entries) {
         move.entry = entry;
-        remap_each_alias(&anonymizer->remap, pid, entry->start, move_entry, &move);
+        remap_each_piece(&anonymizer->remap, pid, entry->start, entry->end, move_entry, &move);
     }
     vec_each (epoch, &move.from->epochs) {
         move.epoch = epoch;
-        remap_each_alias(&anonymizer->remap, pid, epoch->start, move_epoch, &move);
+        remap_each_piece(&anonymizer->remap, pid, epoch->start, epoch->end, move_epoch, &move);
     }
     name_table_finish(move.to);
     return !move.failed;
+}
+
+static bool anonymize_table(struct anonymizer *anonymizer, struct name_table **table) {
+    struct binary_key *key = &(*table)->key;
+    if (key->kind == BINARY_KERNEL || key->kind == BINARY_JIT)
+        return move_table(anonymizer, table, key->kind == BINARY_JIT ? key->pid : KERNEL_PID);
+    if (map_get(&anonymizer->jit_paths, hash_bytes(key->path, strlen(key->path))))
+        return move_table(anonymizer, table, JIT_FILES_PID);
+    if (key->kind == BINARY_MODULE)
+        key->anchor_ip = remap_address(&anonymizer->remap, KERNEL_PID, key->anchor_ip);
+    return true;
 }
 
 /* Puts the held tables back, before any that were added meanwhile. */
@@ -237,14 +258,9 @@ int anonymize_names(struct anonymizer *anonymizer, perch_error *error) {
     strip_features(header);
     if (!restore_tables(anonymizer))
         return fail_memory(error);
-    vec_each (table, &header->name_tables) {
-        struct binary_key *key = &(*table)->key;
-        if (key->kind == BINARY_MODULE)
-            key->anchor_ip = remap_address(&anonymizer->remap, KERNEL_PID, key->anchor_ip);
-        else if ((key->kind == BINARY_KERNEL || key->kind == BINARY_JIT) &&
-                 !move_table(anonymizer, table))
+    vec_each (table, &header->name_tables)
+        if (!anonymize_table(anonymizer, table))
             return fail_memory(error);
-    }
     if (anonymizer->dropped)
         notify(anonymizer->listener,
                "left out %" PRIu64 " records, such as traces, whose addresses cannot be hidden",

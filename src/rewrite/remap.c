@@ -125,15 +125,32 @@ uint64_t remap_address(struct remap *remap, int32_t pid, uint64_t address) {
     return in_unknown_page(number, address);
 }
 
-void remap_each_alias(const struct remap *remap, int32_t pid, uint64_t address,
-                      void (*visit)(void *context, uint64_t alias), void *context) {
+/* The part of a range that lies between `start` and `end`. It may be empty. */
+static struct remapped_range clip(struct remapped_range range, uint64_t start, uint64_t end) {
+    start = MAX(start, range.start);
+    if (start >= end || !holds(&range, start))
+        return (struct remapped_range){0};
+    uint64_t length = MIN(end - start, range.length - (start - range.start));
+    return (struct remapped_range){start, length, translate(&range, start)};
+}
+
+void remap_each_piece(const struct remap *remap, int32_t pid, uint64_t start, uint64_t end,
+                      void (*visit)(void *context, struct remapped_range piece), void *context) {
+    enum { MOST_PAGES_OF_A_FUNCTION = 256 };
     const struct remapped_space *space = find_space(remap, pid);
-    for (size_t i = 0; space && i < space->ranges.count; i++)
-        if (holds(&space->ranges.items[i], address))
-            visit(context, translate(&space->ranges.items[i], address));
-    uint64_t number = map_get(&remap->unknown_pages, address >> PAGE_SHIFT);
-    if (number)
-        visit(context, in_unknown_page(number, address));
+    for (size_t i = 0; space && i < space->ranges.count; i++) {
+        struct remapped_range piece = clip(space->ranges.items[i], start, end);
+        if (piece.length)
+            visit(context, piece);
+    }
+    uint64_t first = start >> PAGE_SHIFT;
+    uint64_t last = MIN((end - 1) >> PAGE_SHIFT, first + MOST_PAGES_OF_A_FUNCTION);
+    for (uint64_t page = first; start < end && page <= last; page++) {
+        uint64_t number = map_get(&remap->unknown_pages, page);
+        struct remapped_range whole = {page << PAGE_SHIFT, PAGE_BYTES, in_unknown_page(number, 0)};
+        if (number)
+            visit(context, clip(whole, start, end));
+    }
 }
 
 void remap_free(struct remap *remap) {

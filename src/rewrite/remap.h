@@ -32,8 +32,8 @@ void remap_fork(struct remap *remap, int32_t parent_pid, int32_t pid);
  * its place within its page. */
 uint64_t remap_address(struct remap *remap, int32_t pid, uint64_t address);
 
-/* Calls `visit` with every made-up address that this one may have been given. */
-void remap_each_alias(const struct remap *remap, int32_t pid, uint64_t address,
-                      void (*visit)(void *context, uint64_t alias), void *context);
+/* Calls `visit` with every piece of a range that was given made-up addresses, and their start. */
+void remap_each_piece(const struct remap *remap, int32_t pid, uint64_t start, uint64_t end,
+                      void (*visit)(void *context, struct remapped_range piece), void *context);
 
 void remap_free(struct remap *remap);

@@ -10,6 +10,7 @@
 #include "rewrite/edits.h"
 #include "rewrite/formats.h"
 #include "rewrite/sink.h"
+#include "samples/filter.h"
 
 #define OUTPUT_NAME "the new recording"
 
@@ -28,12 +29,8 @@ struct rewrite {
     size_t edited_entries;            /* of the header's build ids */
     struct tally set_aside, in_place; /* records at which perf 6.1 would stop */
     uint64_t dumps, cut_dumps;
+    bool lacked_binary; /* to unwind a dump */
 };
-
-static bool has_filter(const perch_input *input) {
-    return input->events || input->pids || input->tids || input->comms || input->binaries ||
-           input->functions || input->cpus || input->time || input->labels || input->where;
-}
 
 static bool needs_stacks(const perch_rewrite_options *options) {
     return options->unwind || options->embed_symbols || options->read_build_ids;
@@ -158,16 +155,20 @@ static int copy_in_file_order(struct rewrite *rewrite, int fd, perch_error *erro
     return status;
 }
 
+static void count_dump(struct rewrite *rewrite, perch_stack_state state) {
+    rewrite->dumps++;
+    rewrite->cut_dumps += rewrite->options.unwind && state >= PERCH_STACK_CUT;
+    rewrite->lacked_binary |= state == PERCH_STACK_CUT_NO_BINARY;
+}
+
 static int fill_sink(struct rewrite *rewrite, perch_samples *samples, struct sink *sink,
                      perch_error *error) {
     const perch_record *record;
     const perch_sample *sample;
     int status = 0;
     while (status >= 0 && (status = samples_step(samples, &record, &sample, error)) > 0) {
-        if (sample && rewrite->options.unwind && record->sample->stack_size) {
-            rewrite->dumps++;
-            rewrite->cut_dumps += sample->state >= PERCH_STACK_CUT;
-        }
+        if (sample && record->sample->stack_size)
+            count_dump(rewrite, sample->state);
         status = sink_write(sink, record, sample, error);
     }
     return status;
@@ -237,6 +238,14 @@ static void report(const struct rewrite *rewrite) {
                "%" PRIu64 " of %" PRIu64 " stacks were cut short; keep the original if binaries "
                "are missing here, as only it can be unwound again",
                rewrite->cut_dumps, rewrite->dumps);
+    else if (rewrite->lacked_binary && rewrite->options.embed_symbols)
+        notify(listener,
+               "binaries are missing here, so their names are not stored; `perch info` lists them");
+    if (rewrite->dumps && rewrite->options.anonymize && !rewrite->options.unwind)
+        notify(listener,
+               "%" PRIu64
+               " samples have lost their user stacks; --unwind keeps them as call chains",
+               rewrite->dumps);
 }
 
 static int run(struct rewrite *rewrite, int fd, perch_error *error) {
@@ -244,7 +253,7 @@ static int run(struct rewrite *rewrite, int fd, perch_error *error) {
     /* Old readers refuse deferred chains, and joining them takes time order. Only the header tells
      * whether there are any, so an input that cannot be opened again is ordered in any case. */
     bool by_time = options->order || options->anonymize || needs_stacks(options) ||
-                   has_filter(&rewrite->input) || !can_read_twice(rewrite);
+                   input_has_filter(&rewrite->input) || !can_read_twice(rewrite);
     int status = open_reader(rewrite, by_time, error);
     if (status == 0 && !by_time && defers_chains(rewrite->header)) {
         by_time = true;
@@ -280,5 +289,5 @@ int perch_rewrite(const perch_input *input, const perch_rewrite_options *options
     if (status >= 0)
         report(&rewrite);
     perch_reader_close(rewrite.reader);
-    return MIN(status, 0);
+    return status < 0 ? status : rewrite.options.unwind && rewrite.lacked_binary;
 }

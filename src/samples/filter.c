@@ -100,8 +100,7 @@ bool filter_passes_labels(const struct filter *filter, const perch_header *heade
 static bool is_event_called(const char *name, struct span wanted) {
     if (strncmp(name, wanted.start, wanted.length) != 0)
         return false;
-    const char *rest = name + wanted.length;
-    return !*rest || (*rest == ':' && !rest[1 + strspn(rest + 1, "ukhIGHpPSDWe")]);
+    return !name[wanted.length] || wanted.length == length_without_modifiers(name);
 }
 
 bool filter_passes_event(const struct filter *filter, const perch_event *event) {
@@ -138,6 +137,16 @@ bool filter_passes_moment(struct filter *filter, const perch_record *record, con
            in_ranges(&filter->cpus, record->known & PERF_SAMPLE_CPU ? record->cpu : UINT64_MAX);
 }
 
+/* "memcpy" also picks "memcpy@@GLIBC_2.14". */
+static bool lists_function(const char *list, const char *label) {
+    const char *version = strstr(label, "@@");
+    for (struct span item; text_next_item(&list, ',', &item);)
+        if (span_equals(item, label) || (version && item.length == (size_t)(version - label) &&
+                                         memcmp(item.start, label, item.length) == 0))
+            return true;
+    return false;
+}
+
 bool filter_passes_code(const struct filter *filter, const perch_frame *frames, size_t count) {
     const char *binaries = filter->input->binaries, *functions = filter->input->functions;
     if (binaries && !text_list_has(binaries, frames->binary ? frames->binary : "[unknown]") &&
@@ -145,7 +154,7 @@ bool filter_passes_code(const struct filter *filter, const perch_frame *frames, 
         return false;
     /* A template's name has commas of its own. */
     for (size_t i = 0; functions && i < count; i++)
-        if (text_equal(functions, frames[i].label) || text_list_has(functions, frames[i].label))
+        if (text_equal(functions, frames[i].label) || lists_function(functions, frames[i].label))
             return true;
     return !functions;
 }

@@ -3,12 +3,15 @@
 #include "samples/driver.h"
 
 /* A profile is poor when one of these shares is passed. */
-static const double POOR_LOST = 0.01, POOR_CUT = 0.05, POOR_UNNAMED = 0.10;
+static const double POOR_LOST = 0.01, POOR_CUT = 0.05, POOR_UNNAMED = 0.10,
+                    POOR_UNNAMED_SAMPLES = 0.25;
 
 static const char *advice_on_cut(perch_stack_state state, const struct binary *binary) {
     if (state == PERCH_STACK_CUT_BY_SIZE)
-        return "the copy of the stack ended; build with frame pointers, or if the copy was "
-               "smaller, record with --call-graph dwarf,65528";
+        return "the copy of the stack ended, at its size or at a page that was never touched; "
+               "build with "
+               "frame pointers or -fstack-clash-protection, or record a larger copy (up to "
+               "--call-graph dwarf,65528)";
     if (state == PERCH_STACK_CUT_BY_DEPTH)
         return "the stacks pass the depth limit; raise kernel.perf_event_max_stack, or record "
                "with --call-graph dwarf";
@@ -16,7 +19,8 @@ static const char *advice_on_cut(perch_stack_state state, const struct binary *b
         return "the code was not mapped when it ran; record the process from its start";
     if (state == PERCH_STACK_CUT_NO_BINARY)
         return "the recorded build is not here; name its folder with --symfs or --debug-dir";
-    return "the code has no unwind tables or frame pointers; build it with one of them";
+    return "the code has no unwind tables or frame pointers, or a return probe hides its caller; "
+           "build it with one of them";
 }
 
 static const char *advice_on_names(struct binary *binary) {
@@ -27,7 +31,8 @@ static const char *advice_on_names(struct binary *binary) {
     if (binary->key.kind == BINARY_JIT)
         return problem == BINARY_FORBIDDEN
                    ? "its perf map belongs to another user; read it as that user"
-                   : "the runtime listed no names; turn on its perf map or jitdump";
+                   : "the runtime had listed no names; turn on its perf map or jitdump, or read "
+                     "again once it has ended";
     if (binary->key.kind == BINARY_KERNEL || binary->key.kind == BINARY_MODULE)
         return problem == BINARY_FORBIDDEN
                    ? "kernel addresses are hidden; run as root, or see `perch doctor`"
@@ -84,26 +89,36 @@ static bool add_cuts(perch_samples *samples, struct quality *quality) {
     return true;
 }
 
+struct hits {
+    uint64_t anywhere, as_leaf;
+};
+
 static bool add_frames(perch_samples *samples, struct quality *quality) {
     AUTO_FREE uint64_t *by_stack = samples_stack_totals(samples);
-    AUTO_FREE uint64_t *by_location = calloc(samples->locations.all.count + 1, sizeof(uint64_t));
+    AUTO_FREE struct hits *by_location =
+        calloc(samples->locations.all.count + 1, sizeof(struct hits));
     if (!by_stack || !by_location || !locations_name_all(&samples->locations))
         return false;
-    for (uint32_t stack = 0; stack < samples->stacks.nodes.count; stack++)
-        by_location[samples_node(samples, stack)->key.location] += by_stack[stack];
+    for (uint32_t stack = 0; stack < samples->stacks.nodes.count; stack++) {
+        const struct stack_node *node = samples_node(samples, stack);
+        by_location[node->key.location].anywhere += by_stack[stack];
+        by_location[node->key.location].as_leaf += node->samples;
+    }
 
     for (uint32_t id = 0; id < samples->locations.all.count; id++) {
         const struct location *location = locations_get(&samples->locations, id);
-        if (!by_location[id] || location->key.flags & LOCATION_MARK)
+        if (!by_location[id].anywhere || location->key.flags & LOCATION_MARK)
             continue;
-        quality->frames += by_location[id];
+        quality->frames += by_location[id].anywhere;
         if (location->frames[0].function)
             continue;
         struct binary_quality *entry = entry_of(quality, location->binary);
         if (!entry)
             return false;
-        quality->unnamed += by_location[id];
-        entry->unnamed += by_location[id];
+        quality->unnamed += by_location[id].anywhere;
+        entry->unnamed += by_location[id].anywhere;
+        quality->unnamed_samples += by_location[id].as_leaf;
+        entry->unnamed_samples += by_location[id].as_leaf;
         if (!entry->unnamed_advice)
             entry->unnamed_advice = advice_on_names(location->binary);
     }
@@ -146,6 +161,7 @@ bool quality_merge(struct quality *quality, const struct quality *other) {
     quality->cut += other->cut;
     quality->frames += other->frames;
     quality->unnamed += other->unnamed;
+    quality->unnamed_samples += other->unnamed_samples;
     vec_each (added, &other->binaries) {
         struct binary_quality *entry = entry_named(quality, added->name);
         if (!entry)
@@ -156,6 +172,7 @@ bool quality_merge(struct quality *quality, const struct quality *other) {
             entry->unnamed_advice = added->unnamed_advice;
         entry->cut += added->cut;
         entry->unnamed += added->unnamed;
+        entry->unnamed_samples += added->unnamed_samples;
     }
     vec_sort(&quality->binaries, compare_binaries);
     return true;
@@ -168,7 +185,8 @@ static bool exceeds(uint64_t part, uint64_t whole, double share) {
 bool quality_is_poor(const struct quality *quality) {
     return exceeds(quality->lost, quality->samples + quality->lost, POOR_LOST) ||
            exceeds(quality->cut, quality->samples, POOR_CUT) ||
-           exceeds(quality->unnamed, quality->frames, POOR_UNNAMED);
+           exceeds(quality->unnamed, quality->frames, POOR_UNNAMED) ||
+           exceeds(quality->unnamed_samples, quality->samples, POOR_UNNAMED_SAMPLES);
 }
 
 /* A full buffer leaves a LOST record. Without one, the kernel never took the samples, as when its
@@ -192,6 +210,7 @@ void quality_write_json(const struct quality *quality, struct json *json, const 
     json_unsigned(json, "cut", quality->cut);
     json_unsigned(json, "frames", quality->frames);
     json_unsigned(json, "unnamed", quality->unnamed);
+    json_unsigned(json, "unnamed_samples", quality->unnamed_samples);
     json_begin_array(json, "binaries");
     vec_each (binary, &quality->binaries) {
         json_begin_object(json, NULL);
@@ -199,6 +218,7 @@ void quality_write_json(const struct quality *quality, struct json *json, const 
         json_unsigned(json, "cut", binary->cut);
         json_string(json, "cut_advice", binary->cut_advice);
         json_unsigned(json, "unnamed", binary->unnamed);
+        json_unsigned(json, "unnamed_samples", binary->unnamed_samples);
         json_string(json, "unnamed_advice", binary->unnamed_advice);
         json_end_object(json);
     }

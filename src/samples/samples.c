@@ -43,8 +43,9 @@ static int next_from_reader(void *reader, const perch_record **record, perch_err
 static int open_reader(perch_samples *samples, perch_error *error) {
     const perch_input *input = &samples->input;
     if (input->more_paths && input->more_paths[0])
-        return fail(error, PERCH_INVALID,
-                    "this reads one recording at a time; only whole profiles can be merged");
+        return fail(
+            error, PERCH_INVALID,
+            "this output has one clock and one set of processes, so it takes one recording");
     perch_reader_options options = {sizeof options, input->listener, .strict = input->strict};
     int status = perch_reader_open(input->path ? input->path : "perf.data", &options,
                                    &samples->reader, error);

@@ -56,6 +56,7 @@ struct binary_quality {
     const char *name;
     uint64_t cut;               /* samples whose stack ends here too early */
     uint64_t unnamed;           /* frames */
+    uint64_t unnamed_samples;   /* those whose own code is such a frame */
     const char *cut_advice;     /* the commonest cause and its remedy, or NULL */
     const char *unnamed_advice; /* likewise */
     uint64_t cut_by_state[STACK_STATE_COUNT];
@@ -65,9 +66,10 @@ struct binary_quality {
 /* How far a profile can be trusted. A zeroed one is empty. */
 struct quality {
     uint64_t samples, lost;
-    uint64_t overflowed;                 /* of the lost: those that found a buffer full */
-    uint64_t complete, joined, cut;      /* samples; the rest are unchecked */
-    uint64_t frames, unnamed;            /* each counted once for every sample that has it */
+    uint64_t overflowed;            /* of the lost: those that found a buffer full */
+    uint64_t complete, joined, cut; /* samples; the rest are unchecked */
+    uint64_t frames, unnamed;       /* each counted once for every sample that has it */
+    uint64_t unnamed_samples;
     VEC(struct binary_quality) binaries; /* worst first */
     struct pool strings;
 };

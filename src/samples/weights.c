@@ -175,12 +175,19 @@ int weights_check(const struct weights *weights, const perch_header *header, per
     }
     if (input->wall && !has_waits)
         notify(input->listener, "the recording has running time only; --off-cpu records waits too");
+    else if (input->wall && !find_running_event(header))
+        notify(input->listener,
+               "the recording has waiting time only; the default event records running time too");
     return has_event ? 0 : fail_no_event(weights, header, error);
 }
 
 const char *weights_unit(const struct weights *weights, const perch_event *event) {
-    if (weights->kind != BY_PERIOD)
-        return weights->kind == BY_FIELD ? weights->field.name : "samples";
+    if (weights->kind == BY_SAMPLES)
+        return "samples";
+    /* The plain word stands for a number of events. */
+    if (weights->kind == BY_FIELD)
+        return text_equal(weights->field.name, "count") ? FIELD_PREFIX "count"
+                                                        : weights->field.name;
     bool is_time = weights->filter->input->wall || is_clock_event(event) || is_off_cpu_event(event);
     return is_time ? "nanoseconds" : "count";
 }

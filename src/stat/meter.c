@@ -117,9 +117,11 @@ static int prepare_event(struct meter *meter, struct sheet *sheet, size_t event,
     if (failure && !column->failure &&
         !(column->failure = arena_format(&sheet->arena, "%s", failure->message)))
         return fail_memory(error);
-    if (sheet->options->filter && column->event->tracepoint && !failure)
-        return perch_counters_set_filter(meter->counters, event, sheet->options->filter, error);
-    return 0;
+    const char *const *filters = sheet->options->filters;
+    const char *filter =
+        filters && column->event->tracepoint ? filters[column->event->index] : NULL;
+    return filter && !failure ? perch_counters_set_filter(meter->counters, event, filter, error)
+                              : 0;
 }
 
 static int find_rows(struct meter *meter, struct sheet *sheet, perch_error *error) {

@@ -85,15 +85,15 @@ static int prepare(perch_stat *stat, perch_error *error) {
     if (status < 0)
         return status;
 
-    size_t uncore = 0, tracepoints = 0;
+    size_t uncore = 0, filtered = 0;
     vec_each (spec, &stat->events->specs) {
         uncore += spec->is_uncore;
-        tracepoints += spec->tracepoint != NULL;
+        filtered += options->filters && spec->tracepoint && options->filters[spec->index];
     }
     /* Uncore events cannot follow a command, so as in perf it only sets the time. */
     options->all_cpus |= uncore && uncore == stat->events->specs.count && !names_tasks(options);
     const char *problem =
-        options->filter && !tracepoints ? "a filter needs a tracepoint" : contradiction(options);
+        options->filters && !filtered ? "a filter needs a tracepoint" : contradiction(options);
     if (problem)
         return fail(error, PERCH_INVALID, "%s", problem);
     stat->sheet.options = options;

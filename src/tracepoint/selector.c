@@ -89,12 +89,3 @@ bool selector_weight(struct selector *selector, const perch_format *format, cons
     *weight = value.is_signed && (int64_t)value.number < 0 ? 0 : value.number;
     return true;
 }
-
-bool selector_text(struct selector *selector, const perch_format *format, const uint8_t *raw,
-                   size_t raw_size, struct out *out) {
-    perch_field_value value;
-    if (!selector_read(selector, format, raw, raw_size, &value))
-        return false;
-    value_write(&value, 0, out);
-    return true;
-}

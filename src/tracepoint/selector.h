@@ -28,7 +28,3 @@ bool selector_read(struct selector *selector, const perch_format *format, const 
 /* A negative number weighs 0. */
 bool selector_weight(struct selector *selector, const perch_format *format, const uint8_t *raw,
                      size_t raw_size, uint64_t *weight);
-
-/* The text is free of control codes. */
-bool selector_text(struct selector *selector, const perch_format *format, const uint8_t *raw,
-                   size_t raw_size, struct out *out);

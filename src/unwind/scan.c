@@ -99,6 +99,10 @@ static bool follow_path(struct search *search, struct path path) {
         /* A call that never returns is followed by another function. */
         if (path.is_after_call && begins_function(&instruction))
             return false;
+        /* With more than a frame record on the stack, the frame pointer is a plain register. */
+        if (instruction.flow == FLOW_ENTERS_FRAME && search->is_from_start && !site->arch->link &&
+            path.sp != -site->arch->word_size)
+            instruction.flow = FLOW_NEXT;
         follow_transfer(&path.fp, instruction.fp, path.sp);
         follow_transfer(&path.link, instruction.link, path.sp);
         path.sp += instruction.sp_change;

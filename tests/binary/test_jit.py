@@ -85,6 +85,16 @@ class Jitdump(Naming):
                              [["first"], ["first"], ["second"], ["first"], ["second"]])
             self.assertEqual(self.warnings, [])
 
+    def test_a_dump_that_has_grown_adds_to_the_stored_names(self):
+        entries = [load(100, CODE, 16, "early"), load(200, 2 * CODE, 16, "late")]
+        self.names_at(jitdump(entries[:1]), (CODE, 150), (2 * CODE, 250))
+        self.perch("rewrite", "--embed-symbols", "-o", "perf.data")
+        others = [load(101, CODE, 16, "other"), entries[1]]
+        for content, second in ((entries, "late"), (others, None), ([], None)):
+            (self.folder / f"jit-{NO_SUCH_PID}.dump").write_bytes(jitdump(content))
+            self.assertEqual([sample["stack"][0].get("function") for sample in self.jsonl()],
+                             ["early", second])
+
     def test_damage_keeps_what_came_before(self):
         content = jitdump([load(1, CODE, 16, "sound")]) + struct.pack("<IIQ", 0, 3, 0)
         self.assertEqual(self.names_at(content, (CODE, 5)), [["sound"]])

@@ -51,8 +51,20 @@ class Flags(RecorderCase):
     def test_cut_stacks_are_joined_unless_that_is_turned_off(self):
         program = self.compile("../cases/programs/deep.c")
         for flags, joins in (([], True), (["--no-stitch"], False)):
-            self.record(*flags, "--call-graph", "dwarf,16384", program)
+            said = self.record(*flags, "--call-graph", "dwarf,16384", program).stderr
+            self.assertEqual("% joined" in said, joins, said)
+            self.assertEqual("--no-stitch" in self.perch("report").stdout, joins)
             self.assertEqual(share(self.folded(), *["descend"] * 100) > 0, joins)
+
+    def test_a_function_without_tables_or_a_return_is_read_from_its_start(self):
+        if os.uname().machine != "x86_64":
+            self.skipTest("the program is x86-64 code")
+        self.record(self.compile("no_return.c"))
+        self.assertGreater(share(self.folded(), "main", "forever", "work"), 0.9)
+
+    def test_an_event_keeps_its_given_name_whatever_is_sampled(self):
+        self.record("-e", "cycles/name=tick/", "true")
+        self.assertEqual(self.info()["events"][0]["name"], "tick")
 
     def group_counts(self, *flags):
         """For each file, how many system calls each getppid sample stands for."""

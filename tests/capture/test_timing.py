@@ -38,6 +38,16 @@ class Timing(RecorderCase):
         stacks = self.folded()
         self.assertEqual((stacks.total(), share(stacks, "obey", "hit")), (82, 1))
 
+    def test_a_wait_that_is_open_at_enabling_counts_from_then(self):
+        recorder = self.launch("--off-cpu", "-D", "-1", self.subject, "obey")
+        time.sleep(0.2)
+        before = time.monotonic()
+        self.command("enable")
+        time.sleep(0.5)
+        self.finish(recorder)
+        waits = [sample["period"] for sample in self.jsonl("--event", "offcpu-time")]
+        self.assertTrue(0.45 < sum(waits) / 1e9 < time.monotonic() - before + 0.05, waits)
+
 
 class Backtracking(RecorderCase):
     def test_snapshots_hold_the_recent_past(self):
@@ -102,13 +112,25 @@ class Rotation(RecorderCase):
         self.assertEqual([self.samples(path) for path in self.series()], [3, 4])
         self.assertTrue((self.folder / "perf.data.notes").exists())
 
+    def test_the_file_of_a_killed_recorder_joins_the_next_series(self):
+        recorder = self.launch("--rotate", "1000", self.subject, "obey")
+        wait_until(lambda: any(path.stat().st_size for path in self.folder.glob(".perf*")))
+        self.assertNotIn(".cut", self.record("--rotate", "1000", "true").stderr)
+        recorder.kill()
+        recorder.wait()
+        self.assertIn(".cut", self.record("--rotate", "1000", "true").stderr)
+        self.assertEqual([path.suffix == ".cut" for path in self.series()], [False, True, False])
+        self.record("--rotate", "1000", "--keep", "1", "true")
+        self.assertEqual(len(list(self.folder.glob("*perf.data*"))), 1)
+
     def test_memory_and_descriptors_stay_flat(self):
         self.env["ASAN_OPTIONS"] = "quarantine_size_mb=0"
-        # Each round runs a new binary, in many processes.
+        # Each round runs a new binary, in many processes. Large stack copies would hide a leak
+        # behind the buffers, which keep the size of their largest burst.
         script = ("echo ready; while read n; do cp subject s$n; ./s$n children 100; rm s$n; "
                   "echo done; done")
         recorder = self.launch("-e", "page-faults:u", "-c", "10", "--rotate", "1000", "--keep", "1",
-                               "sh", "-c", script)
+                               "--call-graph", "dwarf,512", "sh", "-c", script)
         sizes = []
         for number in range(16):
             self.tell(recorder, number)

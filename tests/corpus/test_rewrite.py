@@ -72,3 +72,13 @@ class Rewritten(Case):
             times = [int(time) for time in re.findall(r'"time":(\d+)', samples)]
             self.assertTrue(times == sorted(times))
         self.check_each(check, "--unwind", "--embed-symbols", "--anonymize", "--symfs", self.folder)
+
+    def functions(self, path):
+        text = self.perch("export", "-f", "jsonl", "-i", path, "--symfs", self.folder).stdout
+        return re.findall(r'"function":"[^"]*"', text)
+
+    def test_anonymizing_keeps_the_names(self):
+        def check(name, facts):
+            if facts["samples"]:
+                self.assertTrue(self.functions("perf.data") == self.functions(CORPUS / name))
+        self.check_each(check, "--unwind", "--embed-symbols", "--anonymize", "--symfs", self.folder)

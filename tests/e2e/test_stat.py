@@ -64,6 +64,10 @@ class Counts(Case):
         counts = stat_values(self, "-e", "syscalls:sys_enter_mmap", "--filter", "len == 1",
                              self.compile("counted.c"), 17)
         self.assertEqual(counts, [17])
+        counts = stat_values(self, "-e", "syscalls:sys_enter_mmap", "--filter", "len == 1",
+                             "-e", "syscalls:sys_enter_close", "--filter", "fd == 99",
+                             "-e", "syscalls:sys_enter_exit_group", "./counted", 17)
+        self.assertEqual(counts, [17, 0, 1])
 
     @needs_root
     def test_each_thread_of_a_running_process(self):

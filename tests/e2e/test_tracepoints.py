@@ -89,10 +89,16 @@ class Tracepoints(Case):
 
     def test_a_field_sorts_a_report(self):
         self.record("-e", "syscalls:sys_*_write")
+        self.assertIn(" field:count", self.perch("report", "--weight", "field:count").stdout)
         report = self.perch("report", "--sort", "field:count").stdout
         self.assertNotIn("sys_exit_write", report)
         self.assertRegex(report, r"(?s)62\.50% +100\b.*37\.50% +5000\b")
         self.assertIn("count", self.perch("report", "--sort", "field:size", status=1).stderr)
+
+    def test_a_kernel_address_sorts_by_its_name(self):
+        self.record("-e", "kmem:kmalloc")
+        report = self.perch("report", "--sort", "field:call_site,field:ptr").stdout
+        self.assertRegex(report, r"% +\w+\+0x\w+ +0xffff\w+")
 
     def test_a_text_sorts_a_report(self):
         self.record("-e", "sched:sched_process_exec")

@@ -27,3 +27,5 @@ class Annotate(Case):
         self.assertRegex(result.stdout, r"%\s+14\n")
         self.assertEqual(self.costs("--source-dir", "moved"), costs)
         self.assertIn("called", self.perch("annotate", "CALLED", status=1).stderr)
+        self.assertEqual(self.perch("annotate", "inlined (inlined)").stdout,
+                         self.perch("annotate", "inlined").stdout)

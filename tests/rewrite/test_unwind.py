@@ -48,6 +48,13 @@ class Unwinding(Case):
         [build_id] = self.perf("buildid-list", "-i", moved).stdout.split()
         self.assertIn(f"{build_id} {moved}", self.perf("buildid-list", "-i", "perf.data").stdout)
 
+    def test_dumps_that_could_not_be_unwound_are_not_lost_in_place(self):
+        self.record()
+        original = (self.folder / "in.data").read_bytes()
+        self.program.unlink()
+        self.perch("rewrite", "-i", "in.data", "-o", "in.data", "--unwind")
+        self.assertEqual((self.folder / "in.data.old").read_bytes(), original)
+
     def test_an_anonymous_file_has_the_same_stacks(self):
         stacks = self.record()
         self.rewrite("--unwind", "--embed-symbols", "--anonymize")
@@ -61,7 +68,7 @@ class Unwinding(Case):
 
     def test_anonymizing_alone_drops_the_dumps(self):
         count = self.record().total()
-        self.rewrite("--anonymize")
+        self.assertIn("--unwind keeps them", self.rewrite("--anonymize").stderr)
         samples = self.records("perf.data", "SAMPLE")
         self.assertEqual(len(samples), count)
         self.assertFalse(any("stack" in sample or "user_registers" in sample for sample in samples))

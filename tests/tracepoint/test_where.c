@@ -94,11 +94,12 @@ TEST(mistakes_are_named) {
 TEST(a_selector_follows_its_field_across_formats) {
     struct selector path = {"path"}, small = {"small"}, comm = {"comm"};
     const uint8_t *bytes = (uint8_t *)raw.bytes;
-    AUTO_OUT struct out text = out_to_memory();
-    assert_true(selector_text(&path, tracing_find(&tracing, 1), bytes, raw.size, &text));
-    assert_true(selector_text(&path, tracing_find(&tracing, 2), bytes, raw.size, &text));
-    assert_false(selector_text(&path, NULL, bytes, raw.size, &text));
-    assert_string_equal(out_string(&text), "/tmp19");
+    perch_field_value value;
+    assert_true(selector_read(&path, tracing_find(&tracing, 1), bytes, raw.size, &value));
+    assert_memory_equal(value.bytes, "/tmp", 4);
+    assert_true(selector_read(&path, tracing_find(&tracing, 2), bytes, raw.size, &value));
+    assert_int_equal(value.number, 19);
+    assert_false(selector_read(&path, NULL, bytes, raw.size, &value));
 
     uint64_t weight = 1;
     assert_false(selector_weight(&path, tracing_find(&tracing, 1), bytes, raw.size, &weight));

@@ -3,7 +3,7 @@
 #include "export/report/table.h"
 
 /* A binary is named if it has this share of the samples cut, or of the frames unnamed. */
-static const double NOTABLE_PERCENT = 1;
+static const double NOTABLE_PERCENT = 1, NOTABLE_JOINED_PERCENT = 10;
 
 static double percent(uint64_t part, uint64_t whole) {
     return whole ? 100 * (double)part / (double)whole : 0;
@@ -26,7 +26,7 @@ static void write_problem(struct out *out, const char *place, double share, cons
     out_format(out, ": %s\n", advice);
 }
 
-void report_write_quality(const struct quality *quality, struct out *out) {
+static void write_problems(const struct quality *quality, struct out *out) {
     double lost = percent(quality->lost, quality->samples + quality->lost);
     out_text(out, "# Quality: ");
     write_share(out, lost, "of samples lost, ");
@@ -36,8 +36,22 @@ void report_write_quality(const struct quality *quality, struct out *out) {
     vec_each (binary, &quality->binaries) {
         write_problem(out, binary->name, percent(binary->cut, quality->samples), "cut",
                       binary->cut_advice);
-        write_problem(out, binary->name, percent(binary->unnamed, quality->frames), "unnamed",
-                      binary->unnamed_advice);
+        double frames = percent(binary->unnamed, quality->frames);
+        double samples = percent(binary->unnamed_samples, quality->samples);
+        write_problem(out, binary->name, MAX(frames, samples),
+                      frames < samples ? "of samples unnamed" : "unnamed", binary->unnamed_advice);
     }
     out_text(out, "#\n");
+}
+
+void report_write_quality(const struct quality *quality, struct out *out) {
+    if (quality_is_poor(quality))
+        write_problems(quality, out);
+    double joined = percent(quality->joined, quality->samples);
+    if (joined < NOTABLE_JOINED_PERCENT)
+        return;
+    out_text(out, "# ");
+    write_share(out, joined,
+                "of stacks outgrew their copy, and have an earlier stack's outer frames; "
+                "--no-stitch leaves them cut\n");
 }

@@ -79,7 +79,7 @@ static int write_report(const struct profile *profile, const struct keys *keys,
         json_begin_object(&json, NULL);
         quality_write_json(&profile->quality, &json, "quality");
         json_begin_array(&json, "tables");
-    } else if (quality_is_poor(&profile->quality)) {
+    } else {
         report_write_quality(&profile->quality, &out);
     }
     if (!write_tables(profile, keys, options, &json))

@@ -1,0 +1,115 @@
+#include "profile/text_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <zlib.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "perfdata/input.h"
+
+enum { PEEK_SIZE = 4096, JUDGED_SIZE = 512, MAX_TEXT_SIZE = 1 << 30 };
+
+static ssize_t peek(int fd, uint8_t bytes[PEEK_SIZE]) {
+    ssize_t size = pread(fd, bytes, PEEK_SIZE, 0);
+    int copy[2];
+    if (size >= 0 || errno != ESPIPE || pipe2(copy, O_CLOEXEC) < 0)
+        return size;
+    size = tee(fd, copy[1], PEEK_SIZE, 0);
+    if (size > 0)
+        size = read(copy[0], bytes, (size_t)size);
+    close(copy[0]);
+    close(copy[1]);
+    return size;
+}
+
+static bool is_utf16(const void *bytes, size_t size) {
+    return size >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2));
+}
+
+/* Every recording has a NUL near its start. Text has none, unless it is UTF-16. */
+static enum content judge(const uint8_t *bytes, size_t size) {
+    bool big_endian;
+    if (magic_byte_order(bytes, size, &big_endian))
+        return CONTENT_RECORDING;
+    if (memcmp(bytes, "PERFILE2", MIN(size, MAGIC_SIZE)) == 0)
+        return CONTENT_OTHER;
+    return is_utf16(bytes, size) || !memchr(bytes, 0, size) ? CONTENT_TEXT : CONTENT_OTHER;
+}
+
+enum content content_of(int fd) {
+    uint8_t bytes[PEEK_SIZE], unpacked[JUDGED_SIZE];
+    ssize_t size = peek(fd, bytes);
+    if (size <= 0)
+        return CONTENT_OTHER;
+    if (!is_gzip(bytes, (size_t)size))
+        return judge(bytes, MIN((size_t)size, JUDGED_SIZE));
+    z_stream gzip = {bytes, (uInt)size, .next_out = unpacked, .avail_out = sizeof unpacked};
+    if (inflateInit2(&gzip, GZIP_WINDOW_BITS) != Z_OK)
+        return CONTENT_OTHER;
+    inflate(&gzip, Z_NO_FLUSH);
+    inflateEnd(&gzip);
+    return judge(unpacked, gzip.total_out);
+}
+
+static int gunzip(const struct out *packed, struct out *text) {
+    enum { STEP = 1 << 20 };
+    z_stream gzip = {(uint8_t *)packed->bytes, (uInt)packed->size};
+    int result = inflateInit2(&gzip, GZIP_WINDOW_BITS);
+    size_t limit = MIN(gzip_limit(packed->size), MAX_TEXT_SIZE);
+    while (result == Z_OK && text->size <= limit) {
+        gzip.next_out = (uint8_t *)out_room(text, STEP);
+        gzip.avail_out = STEP;
+        result = gzip.next_out ? inflate(&gzip, Z_NO_FLUSH) : Z_MEM_ERROR;
+        text->size += STEP - gzip.avail_out;
+        if (result == Z_STREAM_END && is_gzip(gzip.next_in, gzip.avail_in))
+            result = inflateReset(&gzip);
+    }
+    inflateEnd(&gzip);
+    if (result == Z_OK || result == Z_MEM_ERROR)
+        return result == Z_OK ? -EFBIG : -ENOMEM;
+    return result == Z_STREAM_END ? 0 : -EBADMSG;
+}
+
+static int from_utf16(const struct out *wide, struct out *text) {
+    size_t left = wide->size, room = wide->size / 2 * 3;
+    char *from = wide->bytes, *to = out_room(text, room);
+    if (!to)
+        return -ENOMEM;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return -errno;
+    int status = iconv(converter, &from, &left, &to, &room) == SIZE_MAX ? -EILSEQ : 0;
+    iconv_close(converter);
+    text->size = (size_t)(to - text->bytes);
+    return status;
+}
+
+static int convert(struct out *text, int (*converter)(const struct out *, struct out *)) {
+    AUTO_OUT struct out before = *text;
+    *text = out_to_memory();
+    return converter(&before, text);
+}
+
+int text_file_read(const char *path, int fd, struct out *text, perch_error *error) {
+    int status = file_read_all(fd, MAX_TEXT_SIZE, text);
+    if (status == 0 && is_gzip((const uint8_t *)text->bytes, text->size))
+        status = convert(text, gunzip);
+    if (status == 0 && is_utf16(text->bytes, text->size))
+        status = convert(text, from_utf16);
+    if (status == -EFBIG)
+        return fail(error, PERCH_TOO_LARGE,
+                    "%s: folded text may be 1 GiB at most, and %d times its gzipped size", path,
+                    MAX_GZIP_EXPANSION);
+    if (status == -EBADMSG || status == -EILSEQ)
+        return fail(error, PERCH_DAMAGED, "%s: its %s is cut short or damaged", path,
+                    status == -EBADMSG ? "gzip data" : "UTF-16 text");
+    if (status < 0)
+        return fail_errno(error, status, "cannot read %s", path);
+    /* Old Macs end a line with CR alone. */
+    for (size_t i = 0; i < text->size; i++)
+        if (text->bytes[i] == '\r' && (i + 1 == text->size || text->bytes[i + 1] != '\n'))
+            text->bytes[i] = '\n';
+    return 0;
+}
