@@ -291,9 +291,10 @@ static void write_piece(const struct batch *batch, size_t piece, struct out *out
 static void work(void *context, size_t task) {
     struct script *script = context;
     if (task > 0) {
-        /* A copy, because neighbours in the array share a cache line. */
+        /* Copies, because neighbours in these arrays share a cache line. */
+        struct batch batch = *script->writing;
         struct out piece = script->pieces[task - 1];
-        write_piece(script->writing, task - 1, &piece);
+        write_piece(&batch, task - 1, &piece);
         script->pieces[task - 1] = piece;
     } else if (script->status > 0 && !script->is_pipe) {
         script->status = read_batch(script);
