@@ -85,6 +85,7 @@ int reel_step(struct reel *reel, const struct recorder *recorder, const perch_re
 int reel_finish(struct reel *reel, const struct recorder *recorder, perch_error *error) {
     /* Loading names can take seconds, and a kill during them must cost no samples. */
     int status = sink_flush(reel->sink, error);
+    samples_name_ahead(reel->samples); /* not before now, when it would compete with the workload */
     struct quality quality CLEANUP(quality_free) = {0};
     if (status == 0)
         status = samples_add_quality(reel->samples, &quality, error);
