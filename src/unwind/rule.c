@@ -33,12 +33,17 @@ static void describe_signal_return(const struct arch *arch, struct full_rule *ru
 }
 
 bool full_rule_at(const struct site *site, struct full_rule *rule) {
-    if (is_signal_return(site)) {
+    enum { LONGEST_TRAMPOLINE = 256 };
+    struct cfi_function function;
+    bool has_cfi = binary_find_cfi(site->binary, vaddr_within(site), &function);
+    /* Sampled addresses are mostly new, and a look at their code waits for memory. */
+    bool is_in_long_function =
+        has_cfi && site->is_exact && function.end - function.start > LONGEST_TRAMPOLINE;
+    if (!is_in_long_function && is_signal_return(site)) {
         describe_signal_return(site->arch, rule);
         return true;
     }
-    struct cfi_function function;
-    if (!binary_find_cfi(site->binary, vaddr_within(site), &function))
+    if (!has_cfi)
         return false;
     rule->return_column = function.return_column;
     rule->interrupts = function.is_signal_frame;
