@@ -64,7 +64,7 @@ uint32_t profile_add_samples(struct profile *profile, struct row_key key, uint64
     row->samples += samples;
     row->weight += weight;
     event->samples += samples;
-    event->weight += weight;
+    profile->has_overflowed |= __builtin_add_overflow(event->weight, weight, &event->weight);
     return id;
 }
 

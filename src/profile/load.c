@@ -161,6 +161,9 @@ int profile_load_tagged(const perch_input *input, unsigned detail, const struct 
         return status;
     if (!profile->rows.count)
         return fail_no_samples(input, error);
+    if (profile->has_overflowed)
+        return fail(error, PERCH_TOO_LARGE,
+                    "the weights add up to over 2^64; for a recording, try --weight samples");
     if (profile->events.count > 1 && !(detail & PROFILE_ALL_EVENTS))
         return keep_first_event(input, profile, error);
     return 0;

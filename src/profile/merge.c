@@ -80,6 +80,7 @@ bool profile_merge(struct profile *profile, const struct profile *other, uint32_
         no_ids(&arena, other->contexts.count),
         no_ids(&arena, other->rows.count),
     };
+    profile->has_overflowed |= other->has_overflowed;
     return to.frames && to.nodes && to.contexts && to.rows &&
            merge_contexts(profile, other, only_event, to.contexts) &&
            merge_nodes(profile, other, &to) && merge_rows(profile, other, &to) &&

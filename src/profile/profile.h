@@ -95,6 +95,7 @@ struct profile {
     VEC(struct profile_origin) origins;
     VEC(struct profile_tick) timeline; /* in time order within each origin */
     struct quality quality;
+    bool has_overflowed; /* a sum of weights has; profile_load refuses such a profile */
 };
 
 /* Reads every path of `input` into a zeroed profile, which the caller frees even after a failure.

@@ -83,8 +83,10 @@ static bool add_weight(struct collector *collector, const perch_sample *sample,
     uint32_t row = key.context == NO_ID ? NO_ID : find_row(collector, key);
     if (row == NO_ID)
         return false;
-    collector->rows.items[row].samples++;
-    collector->rows.items[row].weight += weight;
+    struct profile_row *sums = &collector->rows.items[row];
+    sums->samples++;
+    collector->profile->has_overflowed |=
+        __builtin_add_overflow(sums->weight, weight, &sums->weight);
     return !(collector->detail & PROFILE_TIMELINE) ||
            vec_push(&collector->profile->timeline,
                     (struct profile_tick){record->time, weight, row});

@@ -40,6 +40,10 @@ class Folded(Case):
         bomb = gzip.compress(b"a 1\n" * (1 << 20)) * 100
         self.assertIn("500 times", self.export(bomb, status=1).stderr)
 
+    def test_weights_that_overflow_their_sum_are_refused(self):
+        text = "a 8888888888888286262\nb 808888888888824186\n" * 2
+        self.assertIn("2^64", self.export(text, "-f", "svg", status=1).stderr)
+
     def test_rounding_is_mentioned(self):
         result = self.export("a 0.4\nb 2.5\nc 1.00\n")
         self.assertEqual(result.stdout, "b 3\nc 1\n")
