@@ -116,9 +116,8 @@ unsigned samples_naming_jobs(const perch_samples *samples) {
 }
 
 void samples_name_ahead(perch_samples *samples) {
-    unsigned jobs = samples_naming_jobs(samples);
-    if (jobs > 1)
-        locations_name_ahead(&samples->locations, jobs);
+    /* One more would take turns with the caller, who is the bottleneck. */
+    locations_name_ahead(&samples->locations, samples_naming_jobs(samples) - 1);
 }
 
 perch_header *perch_samples_header(perch_samples *samples) {
