@@ -1,5 +1,6 @@
 /* The driver: records in, and ordered, unwound, filtered samples out. */
 #include "base/error.h"
+#include "base/pages.h"
 #include "base/threads.h"
 #include "samples/driver.h"
 
@@ -58,7 +59,7 @@ static int open_reader(perch_samples *samples, perch_error *error) {
 
 int samples_open_source(const struct source *source, const perch_input *input,
                         perch_samples **result, perch_error *error) {
-    perch_samples *samples = calloc(1, sizeof *samples);
+    perch_samples *samples = calloc_present(1, sizeof *samples);
     if (!samples)
         return fail_memory(error);
     int status = load_options(&samples->input, input, error);

@@ -29,6 +29,8 @@ static void note_caller(struct seen_frame *frame, uint32_t caller) {
 
 bool history_add(struct history *history, const struct unwind_frame *frames, size_t count,
                  bool is_complete) {
+    frames++;
+    count--;
     if (!vec_reserve(&history->latest, count))
         return false;
     uint32_t *ids = history->latest.items;
@@ -51,7 +53,7 @@ bool history_add(struct history *history, const struct unwind_frame *frames, siz
 
 bool history_join(const struct history *history, struct unwind_frame *frames, size_t *count) {
     const struct seen_frame *seen = &history->frames.items[history->latest.items[0]];
-    size_t joined = history->latest.count;
+    size_t joined = 1 + history->latest.count;
     for (; seen->callers == CALLER_ONE && joined < UNWIND_MAX_FRAMES; joined++) {
         seen = &history->frames.items[seen->caller];
         if (joined < *count && frames[joined].ip != seen->key.ip)

@@ -17,13 +17,14 @@ struct seen_frame {
 /* A zeroed history is empty. */
 struct history {
     TABLE(struct seen_frame) frames;
-    VEC(uint32_t) latest; /* the ids of the last stack, outermost first */
+    VEC(uint32_t) latest; /* the ids of the last stack's callers, outermost first */
 };
 
 /* Leaves the history empty. */
 void history_free(struct history *history);
 
-/* Every frame has its stack pointer. Returns false when memory runs out. */
+/* Keeps all frames but the leaf. There are at least two, each with its stack pointer. Returns false
+ * when memory runs out. */
 bool history_add(struct history *history, const struct unwind_frame *frames, size_t count,
                  bool is_complete);
 

@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "base/map.h"
+#include "base/pages.h"
 #include "unwind/history.h"
 #include "unwind/walk.h"
 
@@ -47,7 +48,7 @@ uint64_t unwind_registers(const char *arch) {
 }
 
 struct unwinder *unwinder_new(const char *arch, bool stitch) {
-    struct unwinder *unwinder = calloc(1, sizeof *unwinder);
+    struct unwinder *unwinder = calloc_present(1, sizeof *unwinder);
     if (unwinder) {
         unwinder->platform = find_platform(arch);
         unwinder->stitch = stitch;
@@ -109,8 +110,10 @@ bool unwind(struct unwinder *unwinder, const struct unwind_input *input,
 
     perch_stack_state state = walk_copy(&walk);
     size_t copied_count = walk.count;
-    struct history *history = unwinder->stitch ? history_of(unwinder, input->thread) : NULL;
-    if (unwinder->stitch &&
+    /* Joining goes by callers. The sampled ip is mostly new, and would only fill the history. */
+    bool remembers = unwinder->stitch && walk.count > 1;
+    struct history *history = remembers ? history_of(unwinder, input->thread) : NULL;
+    if (remembers &&
         (!history || !history_add(history, walk.frames, walk.count, state == PERCH_STACK_COMPLETE)))
         return false;
 

@@ -78,8 +78,8 @@ TEST(a_cut_stack_joins_earlier_ones) {
     LAY_OUT(scene, p.plain, p.plain, p.other, p.plain, p.root);
     copy_frames(scene, 0, 2);
     assert_stack(scene, p.plain, CUT_BY_SIZE, p.plain, p.plain);
-    copy_frames(scene, 3, 5);
-    assert_stack(scene, p.other, COMPLETE, p.plain, p.root);
+    copy_frames(scene, 2, 5);
+    assert_stack(scene, p.plain, COMPLETE, p.other, p.plain, p.root);
     copy_frames(scene, 1, 3);
     assert_stack(scene, p.plain, JOINED, p.plain, p.other, p.plain, p.root);
     copy_frames(scene, 0, 2);
