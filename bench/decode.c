@@ -57,7 +57,8 @@ int main(int argc, char **argv) {
     long walked = decoded < 0 ? -1 : walk(path);
     if (walked < 0)
         return 1;
-    printf("bare walk %.3f s | in time order and decoded %.3f s, %.1f million records a second\n",
-           seconds() - middle, middle - start, (double)decoded / (middle - start) / 1e6);
+    printf("bare walk of %ld records %.3f s | in time order and decoded %.3f s, %.1f million a "
+           "second\n",
+           walked, seconds() - middle, middle - start, (double)decoded / (middle - start) / 1e6);
     return 0;
 }

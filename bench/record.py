@@ -8,6 +8,7 @@ import os
 import re
 import resource
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -19,14 +20,14 @@ WORKLOADS = Path(__file__).resolve().parent / "workloads"
 NOBODY = 65534
 USER_LOCKED_MEMORY = 8 << 20
 
-# Runs the workload for 20 passes and prints the fastest, timed at the last call of its loop.
+# Runs the workload for 5 passes and prints the fastest, timed at the last call of its loop.
 COUNTING = """
 import difflib, runpy, sys, time
 ends, ratio = [], difflib.SequenceMatcher.ratio
 def timed(matcher):
     ratio(matcher)
     ends.append(time.monotonic())
-    if len(ends) > 20:
+    if len(ends) > 5:
         print(min(later - earlier for earlier, later in zip(ends, ends[1:])))
         sys.exit()
 difflib.SequenceMatcher.ratio = timed
@@ -39,6 +40,7 @@ runpy.run_path("workload.py")
 class Summary:
     samples: int
     lost: int
+    skipped: int
     complete: float
 
 
@@ -75,10 +77,11 @@ def python(seconds: float, as_user: bool = False) -> list[str]:
 
 def record(command: list[str], as_user: bool = False) -> Summary:
     said = run(command, as_user).stderr
-    found = re.search(r"(\d+) samples, (\d+) lost, ([\d.]+)% of stacks complete", said)
+    found = re.search(r"(\d+) samples, (\d+) lost, (?:(\d+) skipped by the kernel, )?"
+                      r"([\d.]+)% of stacks complete", said)
     if not found:
         sys.exit(f"perch said: {said}")
-    return Summary(int(found[1]), int(found[2]), float(found[3]))
+    return Summary(int(found[1]), int(found[2]), int(found[3] or 0), float(found[4]))
 
 
 def show(measure: str, result: str) -> None:
@@ -98,15 +101,17 @@ def measure_size(seconds: float, *flags: str) -> None:
 
 
 def measure_slowdown(rounds: int) -> None:
-    """Compares the fastest pass of the workload's loop, which noise cannot shorten."""
+    """Compares the fastest pass of the workload's loop in runs that follow one another closely."""
     workload = [sys.executable, "-c", COUNTING]
     commands = {"alone": workload, "perch": perch(2000, "--") + workload,
-                "perf": perf(2000, "--") + workload}
+                "perf": perf(2000, "--no-bpf-event", "-N", "--") + workload}
     passes = [{name: float(run(command).stdout) for name, command in commands.items()}
               for _ in range(rounds)]
-    best = {name: min(one[name] for one in passes) for name in commands}
-    show("slowdown at 2,000 Hz",
-         " | ".join(f"{tool} {best[tool] / best['alone'] - 1:+.1%}" for tool in ("perch", "perf")))
+    cells = []
+    for tool in ("perch", "perf"):
+        low, median, high = statistics.quantiles(one[tool] / one["alone"] - 1 for one in passes)
+        cells.append(f"{tool} {median:+.1%} (quartiles {low:+.1%}, {high:+.1%})")
+    show("slowdown at 2,000 Hz", " | ".join(cells))
 
 
 def cpu_seconds(pid: int) -> float:
@@ -132,14 +137,15 @@ def measure_perfs_loss(seconds: float) -> None:
     stats = run(["perf", "report", "--stats"]).stdout
     samples, lost = (int(["0", *re.findall(rf" {kind} events:\s+(\d+)", stats)][-1])
                      for kind in ("SAMPLE", "LOST_SAMPLES"))
-    show("10,000 Hz with perf", f"{lost} of {samples + lost} lost")
+    show("10,000 Hz with perf", f"{samples} samples, {lost} lost or skipped")
 
 
 def measure_stacks(seconds: float, as_user: bool) -> None:
     who = "user" if as_user else "root"
     summary = record(perch(10000) + python(seconds, as_user), as_user)
     show(f"10,000 Hz as {who}",
-         f"{summary.lost} of {summary.samples + summary.lost} lost, {summary.complete}% complete")
+         f"{summary.samples} samples, {summary.lost} lost, {summary.skipped} skipped, "
+         f"{summary.complete}% complete")
     workloads = {
         "python": python(seconds / 2, as_user),
         "node": ["node", "--perf-basic-prof", "workload.js", str(seconds / 2)],
@@ -162,7 +168,7 @@ def main() -> None:
         os.chdir(folder)
         measure_size(args.seconds)
         measure_size(args.seconds, "-z")
-        measure_slowdown(rounds=5)
+        measure_slowdown(rounds=41)
         measure_own_time(args.seconds)
         measure_perfs_loss(args.seconds)
         measure_stacks(args.seconds, as_user=False)

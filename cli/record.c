@@ -245,8 +245,10 @@ static double percent(uint64_t part, uint64_t whole) {
 static void print_summary(const perch_capture_summary *summary,
                           const perch_capture_output *output) {
     const char *path = output->path;
-    char stacks[48] = "", joined[48] = "", frames[48] = "", files[48] = "";
+    char skipped[48] = "", stacks[48] = "", joined[48] = "", frames[48] = "", files[48] = "";
     uint64_t checked = summary->complete_stacks + summary->joined_stacks + summary->cut_stacks;
+    if (summary->skipped)
+        snprintf(skipped, sizeof skipped, ", %" PRIu64 " skipped by the kernel", summary->skipped);
     if (checked)
         snprintf(stacks, sizeof stacks, ", %.1f%% of stacks complete",
                  percent(summary->complete_stacks, checked));
@@ -260,8 +262,8 @@ static void print_summary(const perch_capture_summary *summary,
         snprintf(files, sizeof files, "%" PRIu64 " file%s of the series ", summary->files,
                  summary->files == 1 ? "" : "s");
     bool is_large = summary->bytes >= 1 << 20;
-    say("%" PRIu64 " samples, %" PRIu64 " lost%s%s%s, %.1f %s in %s%s", summary->samples,
-        summary->lost, stacks, joined, frames,
+    say("%" PRIu64 " samples, %" PRIu64 " lost%s%s%s%s, %.1f %s in %s%s", summary->samples,
+        summary->lost, skipped, stacks, joined, frames,
         (double)summary->bytes / (is_large ? 1 << 20 : 1 << 10), is_large ? "MiB" : "KiB", files,
         strcmp(path, "-") == 0 ? "the pipe" : path);
 }

@@ -94,7 +94,9 @@ typedef struct perch_capture_output {
 
 /* Summed over all files. */
 typedef struct perch_capture_summary {
-    uint64_t samples, lost;
+    uint64_t samples;
+    uint64_t lost;    /* for lack of room in a buffer */
+    uint64_t skipped; /* by the kernel although there was room, as when its timer is late */
     uint64_t complete_stacks, joined_stacks, cut_stacks; /* the rest could not be checked */
     uint64_t frames, named_frames;
     uint64_t files, bytes;

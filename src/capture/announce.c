@@ -38,10 +38,11 @@ void announce_mapping(const struct announcer *announcer, int32_t pid, int32_t ti
     announce(announcer, &record);
 }
 
-void announce_loss(const struct announcer *announcer, uint64_t count, uint64_t time) {
+void announce_loss(const struct announcer *announcer, uint32_t type, uint64_t count,
+                   uint64_t time) {
     const perch_event *event = announcer->event;
     perch_record_lost lost = {event->ids.count ? event->ids.items[0] : 0, count};
-    announce(announcer, &(perch_record){.type = PERF_RECORD_LOST, .time = time, .lost = &lost});
+    announce(announcer, &(perch_record){.type = type, .time = time, .lost = &lost});
 }
 
 int decode_own(struct decoder *decoder, const uint8_t *bytes, perch_record **record,

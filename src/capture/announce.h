@@ -17,7 +17,8 @@ void announce_thread(const struct announcer *announcer, int32_t pid, int32_t tid
 void announce_mapping(const struct announcer *announcer, int32_t pid, int32_t tid,
                       perch_record_mmap mapping);
 
-void announce_loss(const struct announcer *announcer, uint64_t count, uint64_t time);
+/* `type` is PERF_RECORD_LOST where a buffer was full, and else PERF_RECORD_LOST_SAMPLES. */
+void announce_loss(const struct announcer *announcer, uint32_t type, uint64_t count, uint64_t time);
 
 /* Any record, with the event's id filled in if it has none. */
 void announce(const struct announcer *announcer, perch_record *record);

@@ -57,6 +57,7 @@ static int copy_ring(struct drain *drain, struct ring *ring, size_t queued, stru
     int status = 0;
     size_t size;
     ring_refresh(ring);
+    drain->has_been_full |= ring->head - ring->tail + RECORD_MAX_SIZE > ring->size;
     for (const uint8_t *bytes; status == 0 && (bytes = ring_take(ring, drain->spare, &size));) {
         status = copy_record(drain, bytes, size, queued, records);
         ring_release(ring);
@@ -69,10 +70,10 @@ static int copy_ring(struct drain *drain, struct ring *ring, size_t queued, stru
     return status;
 }
 
-static void report_dropped(struct drain *drain, struct out *records) {
+static void report_dropped(struct drain *drain, uint32_t type, struct out *records) {
     if (drain->dropped)
-        announce_loss(&(struct announcer){drain->events->all.items[0], records}, drain->dropped,
-                      drain->newest_time);
+        announce_loss(&(struct announcer){drain->events->all.items[0], records}, type,
+                      drain->dropped, drain->newest_time);
     drain->dropped = 0;
 }
 
@@ -85,8 +86,9 @@ static int fill_batch(struct drain *drain) {
         if (status < 0)
             return status;
     }
+    drain->has_been_full |= drain->dropped || drain->lost_by_kernel;
     if (queued < QUEUE_LIMIT)
-        report_dropped(drain, &batch->records);
+        report_dropped(drain, PERF_RECORD_LOST, &batch->records);
     return batch->records.status < 0 ? fail_memory(&drain->error) : 0;
 }
 
@@ -223,7 +225,9 @@ static int fill_last_batch(struct drain *drain) {
     if (status == 0)
         status = fill_batch(drain);
     drain->dropped += lost_untold(drain);
-    report_dropped(drain, &drain->batch->records);
+    /* If there has always been room, these are samples that the kernel never took. */
+    report_dropped(drain, drain->has_been_full ? PERF_RECORD_LOST : PERF_RECORD_LOST_SAMPLES,
+                   &drain->batch->records);
     return status;
 }
 

@@ -32,6 +32,7 @@ struct drain {
     uint64_t pushed_at;
     unsigned hurried_batches; /* so many are to go at once, even empty */
     uint64_t lost_by_kernel;  /* as its LOST records have said */
+    bool has_been_full;       /* a ring or the queue */
     uint64_t dropped;         /* by us, and not yet reported */
     uint64_t newest_time;
     _Alignas(uint64_t) uint8_t spare[RECORD_MAX_SIZE];

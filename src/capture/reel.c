@@ -95,7 +95,8 @@ int reel_finish(struct reel *reel, const struct recorder *recorder, perch_error 
         return status;
     perch_capture_summary *summary = &recorder->capture->summary;
     summary->samples += quality.samples;
-    summary->lost += quality.lost;
+    summary->lost += quality.overflowed;
+    summary->skipped += quality.lost - quality.overflowed;
     summary->complete_stacks += quality.complete;
     summary->joined_stacks += quality.joined;
     summary->cut_stacks += quality.cut;

@@ -96,7 +96,8 @@ int window_rewind(struct window *window, uint64_t now, perch_error *error) {
 
 static bool tells_of_tasks(const perch_record *record) {
     return record->type != PERF_RECORD_SAMPLE && record->type != PERF_RECORD_LOST &&
-           record->type != PERF_RECORD_SWITCH && record->type != PERF_RECORD_SWITCH_CPU_WIDE;
+           record->type != PERF_RECORD_LOST_SAMPLES && record->type != PERF_RECORD_SWITCH &&
+           record->type != PERF_RECORD_SWITCH_CPU_WIDE;
 }
 
 static int next_stored(struct window *window, perch_record **record, perch_error *error) {
