@@ -21,7 +21,7 @@ static void make_records(const char *pmu, const perch_event *event, const perch_
     struct announcer announcer = {event, records};
     traces_announce(&announcer, &(struct rings){&counters, {&ring, 1}});
     traces_add_chunk(&announcer, chunk, 0);
-    announce_loss(&announcer, 4242, 1);
+    announce_loss(&announcer, PERF_RECORD_LOST, 4242, 1);
 }
 
 static void write_recording(int fd, const char *pmu, const perch_aux_chunk *chunk) {
