@@ -113,6 +113,13 @@ static void report_progress(const perch_reader *reader) {
     notify_progress(reader->options.listener, "reading", done, total);
 }
 
+/* A release goes through all that waits, so where that is much, it skips a few steps. */
+static bool is_release_due(const perch_reader *reader) {
+    enum { WAITING_FOR_A_SKIP = 16384, MOST_SKIPS = 3 };
+    size_t skips = MIN(order_waiting(&reader->order) / WAITING_FOR_A_SKIP, MOST_SKIPS);
+    return reader->part->taken / STEP_SIZE % (skips + 1) == 0;
+}
+
 static int finish_step(perch_reader *reader, perch_error *error) {
     struct part *part = reader->part;
     report_progress(reader);
@@ -125,7 +132,8 @@ static int finish_step(perch_reader *reader, perch_error *error) {
         if (status < 0)
             return status;
     }
-    if (reader->is_surveyed)
+    reader->is_step_next = false;
+    if (reader->is_surveyed && is_release_due(reader))
         follow_floors(reader);
     return 0;
 }
