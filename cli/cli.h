@@ -57,6 +57,9 @@ _Noreturn void wrong_call(const struct command *command, const char *format, ...
 void *allocate(size_t size);
 char *join_text(const char *first, char separator, const char *second);
 
+/* Sets the heap up for one pass over a large input. Only speed depends on it. */
+void prefer_huge_pages(void);
+
 /* What a FLAG_MANY collected, separated by colons; NULL for nothing. */
 const char *join_paths(const char *const *paths);
 

@@ -1,6 +1,9 @@
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "cli.h"
 
@@ -33,4 +36,15 @@ const char *join_paths(const char *const *paths) {
     for (; paths && *paths; paths++)
         joined = joined ? join_text(joined, ':', *paths) : *paths;
     return joined;
+}
+
+/* Reading waits mostly for hash tables. On huge pages they cost fewer faults and TLB misses. */
+void prefer_huge_pages(void) {
+    enum { LARGEST_IN_HEAP = 16 << 20, HEAP_SIZE = 64 << 20 };
+    mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
+    mallopt(M_TOP_PAD, HEAP_SIZE);
+    char *end = sbrk(0);
+    void *volatile grower = malloc(LARGEST_IN_HEAP / 2);
+    free(grower);
+    madvise(end, (size_t)((char *)sbrk(0) - end), MADV_HUGEPAGE);
 }
