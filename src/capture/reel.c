@@ -85,7 +85,10 @@ int reel_step(struct reel *reel, const struct recorder *recorder, const perch_re
 int reel_finish(struct reel *reel, const struct recorder *recorder, perch_error *error) {
     /* Loading names can take seconds, and a kill during them must cost no samples. */
     int status = sink_flush(reel->sink, error);
-    samples_name_ahead(reel->samples); /* not before now, when it would compete with the workload */
+    /* Not for a series: the workload goes on, and what another thread allocates is slow to be given
+     * back. */
+    if (!recorder->options.rotate_ns && !recorder->options.backtrack_ns)
+        samples_name_ahead(reel->samples);
     struct quality quality CLEANUP(quality_free) = {0};
     if (status == 0)
         status = samples_add_quality(reel->samples, &quality, error);
