@@ -16,6 +16,11 @@ PLUGIN_EVENTS = {"sched:sched_switch", "sched:sched_wakeup", "sched:sched_wakeup
                  "kmem:kmem_cache_free"}
 
 
+def without_misread_flags(line):
+    """perf 6.1 takes this event's `flags & (M | D | P | I)` for `flags & M | D | P | I`."""
+    return re.sub(r"( timer:timer_start: .* flags=).*", r"\1", line)
+
+
 def event_of(line):
     return re.search(r" (\w+:\w+): ", line)[1]
 
@@ -34,7 +39,8 @@ class Tracepoints(Case):
         theirs = self.perf("script", "-i", "perf.data").stdout.splitlines()
         self.assertEqual(len(ours), len(theirs))
         compared = set()
-        for our_line, their_line in zip(ours, theirs):
+        for our_line, their_line in zip(map(without_misread_flags, ours),
+                                        map(without_misread_flags, theirs)):
             event = event_of(their_line)
             if our_line == their_line:
                 compared.add(event)

@@ -72,6 +72,7 @@ TEST(long_has_the_recorded_size) {
 TEST(the_kernels_helpers) {
     check("\"%s\", __print_flags(REC->flags, \"|\", {3, \"AB\"}, {1, \"A\"}, {(gfp_t)4, \"C\"})",
           "AB|0x10");
+    check("\"%s\", __print_flags(REC->flags & (1 | 4), \"|\", {1, \"A\"}, {4, \"C\"})", "A");
     check("\"%s\", __print_flags(REC->small, \"|\", {1 << 31, \"TOP\"})", "TOP|0x7ffffffb");
     check("\"[%.*s]\", REC->zero, REC->zero ? REC->comm : ((void *)0)", "[]");
     check("\"%d\", REC->ent.pid", "77");
