@@ -28,8 +28,8 @@ typedef struct perch_stat_options {
     unsigned detail;    /* 1 to 3 add more and more cache events */
     bool no_events;     /* only take the time */
     bool user_only, kernel_only;
-    const char *const
-        *filters; /* one for each of `events`, or NULL; in ftrace's syntax, for tracepoints */
+    /* In ftrace's syntax, for tracepoints: one for each of `events`, or NULL for none. */
+    const char *const *filters;
 
     /* Where. With none of the targets it is the command, and without that either, all CPUs. */
     const char *const *command; /* the words of the workloads to come; ends with NULL */

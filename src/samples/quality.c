@@ -9,9 +9,8 @@ static const double POOR_LOST = 0.01, POOR_CUT = 0.05, POOR_UNNAMED = 0.10,
 static const char *advice_on_cut(perch_stack_state state, const struct binary *binary) {
     if (state == PERCH_STACK_CUT_BY_SIZE)
         return "the copy of the stack ended, at its size or at a page that was never touched; "
-               "build with "
-               "frame pointers or -fstack-clash-protection, or record a larger copy (up to "
-               "--call-graph dwarf,65528)";
+               "build with frame pointers or -fstack-clash-protection, or record a larger copy "
+               "(up to --call-graph dwarf,65528)";
     if (state == PERCH_STACK_CUT_BY_DEPTH)
         return "the stacks pass the depth limit; raise kernel.perf_event_max_stack, or record "
                "with --call-graph dwarf";
