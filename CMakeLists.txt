@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(perch VERSION 0.1.0 LANGUAGES C DESCRIPTION "A fast profiler for Linux, and its library")
+project(perch VERSION 0.2.0 LANGUAGES C DESCRIPTION "A fast profiler for Linux, and its library")
 
 option(PERCH_WERROR "Treat compiler warnings as errors" OFF)
 set(PERCH_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")

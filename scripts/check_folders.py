@@ -10,7 +10,9 @@ USES: dict[str, list[str]] = {
     "base": [],
     "records": [],
     "tracepoint": [],
-    "binary": [],
+    "elf": [],
+    "dwarf": ["elf"],
+    "binary": ["dwarf"],
     "perfdata": ["records", "tracepoint", "binary"],
     "events": ["records", "tracepoint", "binary"],
     "kernel": ["events"],
@@ -18,10 +20,12 @@ USES: dict[str, list[str]] = {
     "machine": ["records", "binary"],
     "samples": ["machine", "unwind", "perfdata"],
     "rewrite": ["samples"],
-    "capture": ["kernel", "rewrite"],
+    "analysis": ["records"],
+    "capture": ["kernel", "rewrite", "analysis"],
     "stat": ["capture"],
     "profile": ["samples"],
     "export": ["profile"],
+    "views": ["export"],
 }
 
 

@@ -55,8 +55,6 @@ bool binary_add_ksymbol(struct binary *binary, uint64_t start, uint64_t size, co
 /* JIT code reuses addresses. This says which code was at `offset` at `time`; 0 for other kinds. */
 uint32_t binary_version(struct binary *binary, uint64_t offset, uint64_t time);
 
-enum { NAME_INLINES = 1, NAME_LINES = 2 };
-
 /* What is at one address. Everything in it lasts as long as the set. */
 struct place {
     const struct name_frame *frames; /* innermost first; all but the last are inlined */

@@ -3,12 +3,12 @@
 #include <elf.h>
 #include <stdio.h>
 
-#include "binary/demangle.h"
-#include "binary/dwarf/dwarf.h"
-#include "binary/elf_symbols.h"
 #include "binary/files.h"
-#include "binary/golang.h"
-#include "binary/plt.h"
+#include "dwarf/dwarf.h"
+#include "elf/demangle.h"
+#include "elf/golang.h"
+#include "elf/plt.h"
+#include "elf/symtab.h"
 
 struct elf_names {
     const struct image *image, *debug; /* either may be NULL */
@@ -99,10 +99,15 @@ static void name_stub(struct elf_names *names, uint64_t vaddr, struct lookup *lo
 
 static void name_by_dwarf(struct binary *binary, uint64_t vaddr, struct lookup *lookup) {
     struct elf_names *names = binary->state->elf;
-    if (!names->dwarf && !(names->dwarf = dwarf_new(binary, names->debug)))
+    if (!names->dwarf && !(names->dwarf = dwarf_new(names->debug, binary_dwarf_finder(binary)))) {
         lookup->out_of_memory = true;
-    else
-        dwarf_name(names->dwarf, vaddr, lookup);
+        return;
+    }
+    dwarf_name(names->dwarf, vaddr, lookup);
+    if (dwarf_is_damaged(names->dwarf))
+        binary_warn(binary, BINARY_DAMAGED,
+                    "%s has damaged debug information, so some inline frames and lines are lost",
+                    names->debug->path);
 }
 
 /* A label has no size, so it ends where the unwind tables say that another function begins. */

@@ -10,10 +10,10 @@
 #include <sys/auxv.h>
 
 #include "binary/debuginfod.h"
-#include "binary/inflate.h"
 #include "binary/jit.h"
-#include "binary/peek.h"
 #include "binary/search.h"
+#include "elf/inflate.h"
+#include "elf/peek.h"
 
 enum { MAX_VDSO_SIZE = 1 << 20 };
 
@@ -160,7 +160,7 @@ const struct image *binary_debug_image(struct binary *binary) {
     return debug->image;
 }
 
-const struct cfi *binary_cfi(struct binary *binary, enum cfi_format format) {
+static const struct cfi *binary_cfi(struct binary *binary, enum cfi_format format) {
     const struct image *image = binary_image(binary);
     if (binary->key.kind == BINARY_MODULE)
         return NULL; /* its tables would first have to be relocated */
@@ -170,6 +170,25 @@ const struct cfi *binary_cfi(struct binary *binary, enum cfi_format format) {
     if (image && !binary->state->cfi[format])
         binary->state->cfi[format] = cfi_of_image(image, format);
     return binary->state->cfi[format];
+}
+
+bool binary_find_cfi(struct binary *binary, uint64_t vaddr, struct cfi_function *function) {
+    return cfi_find(binary_cfi(binary, CFI_EH_FRAME), vaddr, function) ||
+           cfi_find(binary_cfi(binary, CFI_DEBUG_FRAME), vaddr, function);
+}
+
+static const struct go_table *binary_go_table(struct binary *binary) {
+    const struct image *image = binary_image(binary);
+    struct binary_state *state = binary->state;
+    LOCKED(&state->files_lock);
+    if (image && !state->has_sought_go_table)
+        state->go_table = go_table_new(image);
+    state->has_sought_go_table = image;
+    return state->go_table;
+}
+
+bool binary_go_frame(struct binary *binary, uint64_t vaddr, struct go_frame *frame) {
+    return go_table_find(binary_go_table(binary), vaddr, frame);
 }
 
 static void hold_files(struct binary *binary, int32_t pid, uint64_t start, uint64_t end) {
@@ -266,7 +285,8 @@ static const char *read_shared_link(const struct image *image, perch_build_id *i
     return path;
 }
 
-const struct image *binary_shared_debug_image(struct binary *binary, const struct image *image) {
+static const struct image *find_shared(void *context, const struct image *image) {
+    struct binary *binary = context;
     perch_build_id id = {0};
     const char *path = read_shared_link(image, &id);
     if (!*path)
@@ -297,7 +317,8 @@ static void search_beside(struct search *search, const char *name) {
     search_debug_folders(search, name);
 }
 
-const struct image *binary_package_image(struct binary *binary) {
+static const struct image *find_package(void *context) {
+    struct binary *binary = context;
     char name[NAME_MAX + sizeof ".dwp"];
     snprintf(name, sizeof name, "%.*s.dwp", NAME_MAX, path_name(file_path(binary->key.path).text));
     LOCKED(&binary->state->files_lock);
@@ -306,12 +327,16 @@ const struct image *binary_package_image(struct binary *binary) {
     return search_end(&search);
 }
 
-const struct image *binary_split_image(struct binary *binary, const char *folder,
-                                       const char *name) {
+static const struct image *find_split(void *context, const char *folder, const char *name) {
+    struct binary *binary = context;
     LOCKED(&binary->state->files_lock);
     struct search search = search_begin(binary, (perch_build_id){0});
     search_path(&search, "%s%s/%s", search.root, name[0] == '/' ? "" : folder, name);
     search_beside(&search, name);
     search_beside(&search, path_name(name));
     return search_end(&search);
+}
+
+struct dwarf_finder binary_dwarf_finder(struct binary *binary) {
+    return (struct dwarf_finder){binary, find_shared, find_package, find_split};
 }

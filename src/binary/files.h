@@ -1,16 +1,24 @@
-/* The lesser files of a binary. Each is NULL when there is none, and lasts as long as the set. */
+/* The files of a binary, and their unwind tables. Each is found on first use, on any thread, and
+ * lasts as long as the set. */
 #pragma once
 
-#include "binary/image.h"
+#include "binary/binary.h"
+#include "dwarf/cfi.h"
+#include "dwarf/dwarf.h"
+#include "elf/golang.h"
 
-/* The symbols that Fedora and Android pack into a stripped file. */
+/* The file that was mapped, and the one with its debug sections, which may be the same. Each is
+ * NULL when there is none of the right build. */
+const struct image *binary_image(struct binary *binary);
+const struct image *binary_debug_image(struct binary *binary);
+
+/* Both return false when no function holds `vaddr`. The first looks in .eh_frame, and only then
+ * opens .debug_frame. */
+bool binary_find_cfi(struct binary *binary, uint64_t vaddr, struct cfi_function *function);
+bool binary_go_frame(struct binary *binary, uint64_t vaddr, struct go_frame *frame);
+
+/* The symbols that Fedora and Android pack into a stripped file, or NULL. */
 const struct image *binary_mini_debug_image(struct binary *binary, const struct image *image);
 
-/* The file into which dwz moved what `image` shares with others. */
-const struct image *binary_shared_debug_image(struct binary *binary, const struct image *image);
-
-/* The .dwp package of a binary's split units. */
-const struct image *binary_package_image(struct binary *binary);
-
-/* The .dwo file of one split unit, which was compiled in `folder`. */
-const struct image *binary_split_image(struct binary *binary, const char *folder, const char *name);
+/* Finds the files that the DWARF of a binary refers to. */
+struct dwarf_finder binary_dwarf_finder(struct binary *binary);

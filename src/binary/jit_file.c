@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "binary/peek.h"
+#include "elf/peek.h"
 
 int jit_file_hold(struct jit_file *file, const char *path, uid_t user) {
     AUTO_CLOSE int fd = file_open_regular(path);

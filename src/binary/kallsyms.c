@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/threads.h"
 #include "binary/search.h"
-#include "binary/symbols.h"
+#include "elf/symbols.h"
 
 /* The smallest page, at which modules begin and end. */
 enum { PAGE = 4096 };

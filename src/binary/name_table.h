@@ -1,16 +1,8 @@
 /* The names that a recording stores for one binary, so that it opens where the binary is not. */
 #pragma once
 
-#include "base/pool.h"
-#include "base/vec.h"
 #include "binary/key.h"
-
-/* One function at an address. Its strings are NULL when they are not known. */
-struct name_frame {
-    const char *function; /* demangled and qualified, without parameters */
-    const char *file;
-    uint32_t line;
-};
+#include "dwarf/lookup.h"
 
 /* Names the offsets from `start` up to `end`. For one address, end is start + 1. */
 struct name_entry {

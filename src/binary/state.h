@@ -4,9 +4,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "binary/cfi.h"
 #include "binary/codes.h"
-#include "binary/lookup.h"
+#include "binary/files.h"
 
 struct warning {
     uint32_t binary_index;

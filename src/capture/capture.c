@@ -47,8 +47,8 @@ static int open_plumbing(perch_capture *capture, const perch_capture_options *op
     return options->control ? channel_open(&capture->channel, options->control, error) : 0;
 }
 
-static int connect_feed(perch_capture *capture, const perch_capture_options *options,
-                        perch_error *error) {
+static int connect_source(perch_capture *capture, const perch_capture_options *options,
+                          perch_error *error) {
     struct drain *drain = &capture->drain;
     drain->setup = &capture->setup;
     drain->events = &capture->header->events;
@@ -56,7 +56,7 @@ static int connect_feed(perch_capture *capture, const perch_capture_options *opt
     drain->request_fd = capture->request_fds[0];
     drain->delay_ns = options->delay_ns;
     drain->duration_ns = options->duration_ns;
-    return feed_init(&capture->feed, drain, options, error);
+    return live_source_init(&capture->live, drain, options, error);
 }
 
 int perch_capture_open(const perch_events *events, const perch_target *target,
@@ -81,7 +81,7 @@ int perch_capture_open(const perch_events *events, const perch_target *target,
     if (status == 0)
         status = capture_new_header(capture, &capture->header, error);
     if (status == 0)
-        status = connect_feed(capture, &options, error);
+        status = connect_source(capture, &options, error);
     if (status < 0) {
         perch_capture_close(capture);
         return status;
@@ -95,7 +95,7 @@ void perch_capture_close(perch_capture *capture) {
         return;
     perch_capture_request(capture, PERCH_REQUEST_STOP);
     drain_free(&capture->drain);
-    feed_free(&capture->feed);
+    live_source_free(&capture->live);
     queue_free(&capture->queue);
     channel_close(&capture->channel);
     close_descriptor(&capture->request_fds[0]);
@@ -134,7 +134,7 @@ int capture_start(perch_capture *capture, perch_error *error) {
     if (status == 0)
         status = drain_start(&capture->drain, error);
     if (status == 0)
-        status = feed_take_census(&capture->feed, enabled_at, error);
+        status = live_source_announce_running(&capture->live, enabled_at, error);
     /* A thread that is born during the first enabling may miss it, and pass that on to others. */
     if (status == 0 && capture->setup.counters->places.kind == OF_RUNNING_TASKS)
         status = enable_events(&capture->setup, error);

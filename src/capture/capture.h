@@ -1,7 +1,7 @@
 /* A capture, as the recorder sees it. */
 #pragma once
 
-#include "capture/feed.h"
+#include "capture/live_source.h"
 #include "samples/samples.h"
 
 struct perch_capture {
@@ -15,7 +15,7 @@ struct perch_capture {
     struct channel channel;
     int request_fds[2];
     struct drain drain;
-    struct feed feed;
+    struct live_source live;
 
     bool has_started;
     perch_capture_summary summary;
@@ -29,5 +29,5 @@ int capture_new_header(const perch_capture *capture, perch_header **result, perc
 int capture_start(perch_capture *capture, perch_error *error);
 
 static inline struct source capture_source(perch_capture *capture) {
-    return (struct source){&capture->feed, feed_next, capture->header, .live = true};
+    return (struct source){&capture->live, live_source_next, capture->header, .live = true};
 }

@@ -7,9 +7,9 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/threads.h"
-#include "capture/announce.h"
 #include "capture/traces.h"
 #include "kernel/workload.h"
+#include "records/announce.h"
 #include "records/codec.h"
 
 enum {
@@ -101,14 +101,14 @@ static bool is_batch_due(struct drain *drain) {
            (size || !queue_bytes(drain->queue));
 }
 
-static int make_pass(struct drain *drain, unsigned marks) {
+static int make_pass(struct drain *drain, unsigned flags) {
     int status = fill_batch(drain);
     if (status < 0 || !is_batch_due(drain))
         return status;
     struct batch *next = queue_new_batch(drain->queue);
     if (!next)
         return fail_memory(&drain->error);
-    drain->batch->marks = marks;
+    drain->batch->flags = flags;
     queue_push(drain->queue, drain->batch);
     drain->batch = next;
     drain->pushed_at = clock_ns(CLOCK_MONOTONIC);
@@ -117,14 +117,14 @@ static int make_pass(struct drain *drain, unsigned marks) {
     return 0;
 }
 
-static int send_marks(struct drain *drain, unsigned marks) {
+static int send_flags(struct drain *drain, unsigned flags) {
     drain->hurried_batches = BATCHES_TO_RELEASE;
     int status = make_pass(drain, 0);
-    return status < 0 ? status : make_pass(drain, marks);
+    return status < 0 ? status : make_pass(drain, flags);
 }
 
 static int switch_sampling(struct drain *drain, bool on) {
-    int status = on && drain->setup->off_cpu_at != SIZE_MAX ? send_marks(drain, MARK_ENABLING) : 0;
+    int status = on && drain->setup->off_cpu_at != SIZE_MAX ? send_flags(drain, BATCH_ENABLING) : 0;
     return status < 0 ? status
                       : counters_switch(drain->setup->counters, 0, drain->setup->sampled_count, on,
                                         &drain->error);
@@ -135,14 +135,14 @@ static int obey(struct drain *drain, int command, bool wants_answer) {
     int status = 0;
     switch (command) {
     case PERCH_REQUEST_SNAPSHOT:
-        return send_marks(drain, MARK_SNAPSHOT | (wants_answer ? MARK_WANTS_ANSWER : 0));
+        return send_flags(drain, BATCH_SNAPSHOT | (wants_answer ? BATCH_WANTS_ANSWER : 0));
     case PERCH_REQUEST_ENABLE:
         status = switch_sampling(drain, true);
         break;
     case PERCH_REQUEST_DISABLE:
         status = switch_sampling(drain, false);
         if (status == 0)
-            status = send_marks(drain, MARK_DISABLED);
+            status = send_flags(drain, BATCH_DISABLED);
         break;
     case PERCH_REQUEST_STOP:
         status = 1;
@@ -166,7 +166,7 @@ static int obey_clock(struct drain *drain) {
     while (drain->snapshot_at <= now)
         drain->snapshot_at += drain->snapshot_every_ns;
     /* A consumer that is behind is not helped by more files to finish. */
-    return queue_marks_waiting(drain->queue) ? 0 : send_marks(drain, MARK_SNAPSHOT);
+    return queue_has_flags(drain->queue) ? 0 : send_flags(drain, BATCH_SNAPSHOT);
 }
 
 static struct timespec time_to_sleep(const struct drain *drain) {
@@ -242,7 +242,7 @@ static void *run(void *argument) {
     /* After a failure the batch may end in part of a record. */
     if (drain->status < 0)
         drain->batch->records.size = 0;
-    drain->batch->marks = MARK_END;
+    drain->batch->flags = BATCH_END;
     queue_push(drain->queue, drain->batch);
     drain->batch = NULL;
     return NULL;

@@ -19,7 +19,7 @@ struct drain {
     /* Set by the owner once all is running, so that an answer on the channel means just that. */
     atomic_bool is_listening;
 
-    /* The owner may read these once it has the batch with MARK_END. */
+    /* The owner may read these once it has the batch with BATCH_END. */
     int status;
     perch_error error;
 

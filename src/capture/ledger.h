@@ -2,7 +2,7 @@
  * A zeroed ledger is empty. */
 #pragma once
 
-#include "capture/announce.h"
+#include "records/announce.h"
 
 struct ledger {
     struct map threads, processes; /* by tid and pid */

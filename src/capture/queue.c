@@ -53,7 +53,7 @@ void queue_push(struct queue *queue, struct batch *batch) {
     *(queue->first ? &queue->last->next : &queue->first) = batch;
     queue->last = batch;
     queue->bytes += weight_of(batch);
-    queue->marked_count += batch->marks != 0;
+    queue->flagged_count += batch->flags != 0;
     pthread_mutex_unlock(&queue->lock);
     eventfd_write(queue->ready_fd, 1);
 }
@@ -65,9 +65,9 @@ size_t queue_bytes(struct queue *queue) {
     return bytes;
 }
 
-bool queue_marks_waiting(struct queue *queue) {
+bool queue_has_flags(struct queue *queue) {
     pthread_mutex_lock(&queue->lock);
-    bool any = queue->marked_count > 0;
+    bool any = queue->flagged_count > 0;
     pthread_mutex_unlock(&queue->lock);
     return any;
 }
@@ -78,7 +78,7 @@ struct batch *queue_pop(struct queue *queue) {
     if (batch) {
         queue->first = batch->next;
         queue->bytes -= weight_of(batch);
-        queue->marked_count -= batch->marks != 0;
+        queue->flagged_count -= batch->flags != 0;
         batch->next = NULL;
     } else {
         eventfd_read(queue->ready_fd, &(eventfd_t){0});

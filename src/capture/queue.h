@@ -6,12 +6,12 @@
 #include "base/out.h"
 
 /* What happened once all the records up to a batch's own were made. */
-enum mark {
-    MARK_DISABLED = 1,
-    MARK_SNAPSHOT = 2,
-    MARK_WANTS_ANSWER = 4, /* the control channel waits until the consumer has acted */
-    MARK_END = 8,
-    MARK_ENABLING = 16, /* sampling starts right after */
+enum batch_flag {
+    BATCH_DISABLED = 1,
+    BATCH_SNAPSHOT = 2,
+    BATCH_WANTS_ANSWER = 4, /* the control channel waits until the consumer has acted */
+    BATCH_END = 8,
+    BATCH_ENABLING = 16, /* sampling starts right after */
 };
 
 /* What one or more passes over all the rings gave. */
@@ -19,15 +19,15 @@ struct batch {
     struct batch *next;
     struct out records;
     uint64_t time; /* when the last pass began, on the clock of the records */
-    unsigned marks;
+    unsigned flags;
 };
 
 struct queue {
     pthread_mutex_t lock;
     struct batch *first, *last, *spares;
     size_t spare_count;
-    size_t bytes, marked_count; /* of the batches that wait */
-    int ready_fd;               /* readable after a push, until a pop finds nothing */
+    size_t bytes, flagged_count; /* of the batches that wait */
+    int ready_fd;                /* readable after a push, until a pop finds nothing */
 };
 
 /* Returns a negative errno on failure. The caller frees the queue even then. */
@@ -41,8 +41,8 @@ void queue_push(struct queue *queue, struct batch *batch);
 /* Not 0 while any batch waits, even an empty one. */
 size_t queue_bytes(struct queue *queue);
 
-/* Whether a batch with marks is among those that wait. */
-bool queue_marks_waiting(struct queue *queue);
+/* Whether a batch with flags is among those that wait. */
+bool queue_has_flags(struct queue *queue);
 
 /* NULL when there is none. */
 struct batch *queue_pop(struct queue *queue);

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "capture/recipe.h"
+#include "capture/config.h"
 #include "kernel/host.h"
 
 enum {
@@ -51,26 +51,26 @@ static void make_do(struct setup *setup, struct counter *counter, uint64_t max_f
             attr->flags & ATTR_EXCLUDE_KERNEL ? "cpu-clock:u" : "cpu-clock";
 }
 
-/* Appends a list of events, each with the options that the recipe has for it. */
-static int add_events(struct setup *setup, const perch_events *events, const struct recipe *recipe,
+/* Appends a list of events, each with the options that the config has for it. */
+static int add_events(struct setup *setup, const perch_events *events, const struct config *config,
                       perch_error *error) {
     size_t first = setup->counters->all.count;
-    int status = counters_add(setup->counters, events, &recipe->base, error);
+    int status = counters_add(setup->counters, events, &config->base, error);
     for (size_t i = 0; status == 0 && i < events->specs.count; i++) {
         struct counter *counter = &setup->counters->all.items[first + i];
-        perch_event_options options = recipe_for(recipe, &events->specs.items[i]);
+        perch_event_options options = config_for(config, &events->specs.items[i]);
         status = event_attr(events, &events->specs.items[i], &options, &counter->attr, error);
         counter->optional =
             (struct attr){.flags = ATTR_BUILD_ID | ATTR_KSYMBOL, .read_format = PERF_FORMAT_LOST};
-        make_do(setup, counter, recipe->max_frequency);
+        make_do(setup, counter, config->max_frequency);
     }
     return status;
 }
 
 /* An event of our own, which shares only the ring's settings with the caller's. */
-static struct recipe plain_recipe(const struct recipe *recipe) {
-    const perch_event_options *base = &recipe->base;
-    struct recipe plain = *recipe;
+static struct config plain_config(const struct config *config) {
+    const perch_event_options *base = &config->base;
+    struct config plain = *config;
     plain.base = (perch_event_options){
         .period = 1,
         .inherit = base->inherit,
@@ -87,9 +87,9 @@ static struct recipe plain_recipe(const struct recipe *recipe) {
 }
 
 /* A switch is sampled in the kernel. Those who may not look there still get the SWITCH records. */
-static int add_off_cpu(struct setup *setup, const struct recipe *recipe, perch_error *error) {
+static int add_off_cpu(struct setup *setup, const struct config *config, perch_error *error) {
     bool has_stacks = host_is_privileged() || host_paranoid() <= PARANOID_KERNEL;
-    struct recipe own = plain_recipe(recipe);
+    struct config own = plain_config(config);
     own.base.record_switches = true;
     if (!has_stacks || own.call_graph == CALL_GRAPH_LBR)
         own.call_graph = CALL_GRAPH_FP;
@@ -102,23 +102,23 @@ static int add_off_cpu(struct setup *setup, const struct recipe *recipe, perch_e
 }
 
 /* Maps and names must be followed even where and while nothing is sampled. */
-static struct recipe take_side_band(struct recipe *recipe, bool starts_at_exec) {
-    struct recipe tracker = plain_recipe(recipe);
+static struct config take_side_band(struct config *config, bool starts_at_exec) {
+    struct config tracker = plain_config(config);
     tracker.call_graph = CALL_GRAPH_NONE;
     tracker.base.enable_on_exec = starts_at_exec;
     want_side_band(&tracker.base);
-    tracker.base.record_deferred_chains = recipe->base.defer_user_chain;
-    tracker.base.record_data_maps = recipe->base.record_data_maps;
-    tracker.base.record_cgroups = recipe->base.record_cgroups;
-    recipe->base.record_data_maps = recipe->base.record_cgroups = false;
+    tracker.base.record_deferred_chains = config->base.defer_user_chain;
+    tracker.base.record_data_maps = config->base.record_data_maps;
+    tracker.base.record_cgroups = config->base.record_cgroups;
+    config->base.record_data_maps = config->base.record_cgroups = false;
     return tracker;
 }
 
-static int add_tracker(struct setup *setup, const struct recipe *recipe, perch_error *error) {
+static int add_tracker(struct setup *setup, const struct config *config, perch_error *error) {
     AUTO_EVENTS perch_events *events = NULL;
     int status = parse_list("dummy:u", &events, error);
     if (status == 0)
-        status = add_events(setup, events, recipe, error);
+        status = add_events(setup, events, config, error);
     if (status == 0)
         vec_last(&setup->counters->all)->is_everywhere = true;
     return status;
@@ -133,9 +133,9 @@ static bool needs_tracker(const struct setup *setup, const perch_events *events,
 
 static int add_all_events(struct setup *setup, const perch_events *events,
                           const perch_target *target, const perch_capture_options *options,
-                          struct recipe *recipe, perch_error *error) {
+                          struct config *config, perch_error *error) {
     const struct places *places = &setup->counters->places;
-    perch_event_options *base = &recipe->base;
+    perch_event_options *base = &config->base;
     setup->starts_at_exec = places->kind == OF_WORKLOAD;
     setup->starts_disabled = options->start_disabled || options->delay_ns;
     setup->keeps_switches = base->record_switches;
@@ -148,14 +148,14 @@ static int add_all_events(struct setup *setup, const perch_events *events,
         base->sample_fields |= PERF_SAMPLE_IDENTIFIER; /* to tell doubled records apart */
 
     bool has_tracker = needs_tracker(setup, events, target, options);
-    struct recipe tracker;
+    struct config tracker;
     if (has_tracker)
-        tracker = take_side_band(recipe, setup->starts_at_exec);
+        tracker = take_side_band(config, setup->starts_at_exec);
     else
         want_side_band(base);
-    int status = add_events(setup, events, recipe, error);
+    int status = add_events(setup, events, config, error);
     if (status == 0 && options->off_cpu)
-        status = add_off_cpu(setup, recipe, error);
+        status = add_off_cpu(setup, config, error);
     setup->sampled_count = setup->counters->all.count;
     if (status == 0 && has_tracker)
         status = add_tracker(setup, &tracker, error);
@@ -188,11 +188,11 @@ static int set_filters(struct setup *setup, const perch_events *events, const ch
 }
 
 static int open_events(struct setup *setup, const perch_events *events, const perch_target *target,
-                       const perch_capture_options *options, struct recipe *recipe,
+                       const perch_capture_options *options, struct config *config,
                        perch_error *error) {
     int status = counters_new(target, ON_EVERY_CPU, &setup->counters, error);
     if (status == 0)
-        status = add_all_events(setup, events, target, options, recipe, error);
+        status = add_all_events(setup, events, target, options, config, error);
     if (status == 0)
         status = attach(setup, error);
     return status < 0 ? status : set_filters(setup, events, options->filters, error);
@@ -206,17 +206,17 @@ static int open_with_rings(struct setup *setup, const perch_events *events,
     uint64_t cpus = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN), page = (uint64_t)getpagesize();
     uint64_t room = MIN(MAX_RINGS_TOTAL / cpus, MAX_DEFAULT_RING) + page;
     for (room = MIN(room, host_lockable_bytes() / cpus);; room /= 2) {
-        struct recipe recipe;
-        int status = recipe_make(&recipe, events, options, room, error);
+        struct config config;
+        int status = config_make(&config, events, options, room, error);
         if (status == 0)
-            status = open_events(setup, events, target, options, &recipe, error);
+            status = open_events(setup, events, target, options, &config, error);
         if (status < 0)
             return status;
         status =
-            rings_map(&setup->rings, setup->counters, recipe.ring_size, recipe.aux_size, error);
+            rings_map(&setup->rings, setup->counters, config.ring_size, config.aux_size, error);
         if (status != -E2BIG || options->ring_size || room < LEAST_ROOM)
             return status;
-        room = recipe.ring_size + recipe.aux_size + 2 * page;
+        room = config.ring_size + config.aux_size + 2 * page;
         setup_free(setup);
     }
 }

@@ -1,8 +1,8 @@
 /* Hardware traces, which reach a recording as AUXTRACE records. perch stores them for perf. */
 #pragma once
 
-#include "capture/announce.h"
 #include "kernel/rings.h"
+#include "records/announce.h"
 
 /* The values are those of an AUXTRACE_INFO record. */
 enum trace_kind { TRACE_NONE, TRACE_INTEL_PT, TRACE_INTEL_BTS, TRACE_ARM_SPE = 4 };

@@ -1,7 +1,7 @@
 #include "capture/window.h"
 
 #include "base/error.h"
-#include "capture/census.h"
+#include "capture/procfs.h"
 #include "records/codec.h"
 #include "samples/weights.h"
 
@@ -83,7 +83,7 @@ int window_rewind(struct window *window, uint64_t now, perch_error *error) {
     out_free(&window->preamble);
     window->preamble = out_to_memory();
     struct announcer announcer = {window->events->all.items[0], &window->preamble};
-    census_of_cgroups(&announcer);
+    announce_cgroups(&announcer);
     ledger_announce(&window->ledger, &announcer);
     window->reading = &window->preamble;
     window->next_chunk = window->oldest;

@@ -3,8 +3,9 @@
 #include <elf.h>
 
 #include "base/error.h"
-#include "binary/demangle.h"
-#include "binary/elf_symbols.h"
+#include "binary/files.h"
+#include "elf/demangle.h"
+#include "elf/symtab.h"
 #include "events/nearest.h"
 
 enum { VERSION_IS_HIDDEN = 0x8000 };

@@ -12,8 +12,8 @@ static uint32_t box_under(struct flame *flame, uint32_t parent, const char *labe
     return id;
 }
 
-static bool add_rows(struct flame *flame, const struct view *view) {
-    const struct profile *profile = view->profile;
+static bool add_rows(struct flame *flame, const struct picture *picture) {
+    const struct profile *profile = picture->profile;
     AUTO_VEC VEC(const struct frame_key *) stack = {0};
     vec_each (row, &profile->rows) {
         for (uint32_t node = row->key.node; node != NO_ID;
@@ -28,7 +28,7 @@ static bool add_rows(struct flame *flame, const struct view *view) {
         }
         if (id == NO_ID)
             return false;
-        enum side side = view->test ? context->event : NEW;
+        enum side side = picture->test ? context->event : NEW;
         flame->boxes.items[id].costs[side] += row->weight;
         flame->boxes.items[id].samples += row->samples;
     }
@@ -58,12 +58,12 @@ static int compare_places(const void *left, const void *right) {
     return a->left != b->left ? COMPARE(a->left, b->left) : COMPARE(a->depth, b->depth);
 }
 
-bool flame_lay_out(struct flame *flame, const struct view *view, double least_share) {
+bool flame_lay_out(struct flame *flame, const struct picture *picture, double least_share) {
     struct flame_key root = {NO_ID, NO_ID};
     if (table_intern(&flame->boxes, &root) == NO_ID)
         return false;
     flame->boxes.items[ROOT] = (struct flame_box){root, "all", CODE_THREAD};
-    if (!add_rows(flame, view))
+    if (!add_rows(flame, picture))
         return false;
     add_to_parents(flame);
 

@@ -1,7 +1,7 @@
 /* The layout of a flame graph: a box for each distinct path of names, the heaviest to the left. */
 #pragma once
 
-#include "export/views.h"
+#include "export/picture.h"
 
 struct flame_box {
     struct flame_key {
@@ -24,5 +24,5 @@ struct flame {
 
 /* Fills a zeroed graph, and shows the boxes that have at least `least_share` of the whole.
  * Returns false when memory runs out. */
-bool flame_lay_out(struct flame *flame, const struct view *view, double least_share);
+bool flame_lay_out(struct flame *flame, const struct picture *picture, double least_share);
 void flame_free(struct flame *flame);

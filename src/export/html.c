@@ -3,7 +3,7 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "export/formats.h"
-#include "export/views.h"
+#include "export/picture.h"
 #include "export/web.h"
 
 enum {
@@ -157,10 +157,11 @@ static void write_test(struct json *json, const struct noise_test *test) {
     json_end_object(json);
 }
 
-static void write_data(struct json *json, const struct view *view, const struct cells *cells) {
-    const struct profile *profile = view->profile;
+static void write_data(struct json *json, const struct picture *picture,
+                       const struct cells *cells) {
+    const struct profile *profile = picture->profile;
     json_begin_object(json, NULL);
-    json_string(json, "title", view_title(view));
+    json_string(json, "title", picture_title(picture));
     write_origins(json, profile);
     write_events(json, profile);
     write_contexts(json, profile);
@@ -170,24 +171,24 @@ static void write_data(struct json *json, const struct view *view, const struct 
         write_cells(json, cells);
     if (profile->quality.frames)
         quality_write_json(&profile->quality, json, "quality");
-    if (view->test)
-        write_test(json, view->test);
+    if (picture->test)
+        write_test(json, picture->test);
     json_end_object(json);
 }
 
-int view_write_html(const struct view *view, struct out *out, perch_error *error) {
+int picture_write_html(const struct picture *picture, struct out *out, perch_error *error) {
     CLEANUP(cells_free) struct cells cells = {0};
-    if (!gather_cells(view->profile, &cells))
+    if (!gather_cells(picture->profile, &cells))
         return fail_memory(error);
     out_text(out, "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
                   "<meta name=\"viewport\" content=\"width=device-width\">\n"
                   "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
                   "img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
                   "<link rel=\"icon\" href=\"data:,\">\n<title>");
-    out_xml(out, view_title(view));
+    out_xml(out, picture_title(picture));
     out_format(out, " · perch</title>\n<style>\n%s</style>\n%s", web_page_style, web_page_body);
     out_text(out, "<script id=\"data\" type=\"application/json\">");
-    write_data(&(struct json){out}, view, &cells);
+    write_data(&(struct json){out}, picture, &cells);
     out_format(out, "</script>\n<script type=\"module\">\n%s</script>\n</html>\n", web_page_script);
     return 0;
 }
@@ -198,5 +199,5 @@ int export_html(const perch_input *input, const perch_export_options *options, s
     unsigned detail = PROFILE_THREADS | PROFILE_TIMELINE | PROFILE_ALL_EVENTS;
     int status = profile_load(input, detail, &profile, error);
     return status < 0 ? status
-                      : view_write_html(&(struct view){&profile, options->title}, out, error);
+                      : picture_write_html(&(struct picture){&profile, options->title}, out, error);
 }

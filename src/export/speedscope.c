@@ -5,7 +5,7 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "export/formats.h"
-#include "export/views.h"
+#include "export/picture.h"
 
 struct step {
     struct row_key key;
@@ -151,7 +151,7 @@ int export_speedscope(const perch_input *input, const perch_export_options *opti
     json_begin_object(&json, NULL);
     json_string(&json, "$schema", "https://www.speedscope.app/file-format-schema.json");
     json_string(&json, "exporter", "perch");
-    json_string(&json, "name", view_title(&(struct view){&profile, options->title}));
+    json_string(&json, "name", picture_title(&(struct picture){&profile, options->title}));
     write_frames(&json, &profile);
     if (!write_threads(&json, &profile, &steps))
         return fail_memory(error);

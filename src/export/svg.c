@@ -49,26 +49,27 @@ static void write_blend(struct out *out, struct color from, struct color to, dou
 }
 
 /* In a comparison, a larger change is further from grey, up to a doubling or a halving. */
-static void write_color(struct out *out, const struct view *view, const struct flame_box *box) {
-    if (!view->test) {
+static void write_color(struct out *out, const struct picture *picture,
+                        const struct flame_box *box) {
+    if (!picture->test) {
         uint8_t shade = (uint8_t)hash_bytes(box->label, strlen(box->label));
         const struct color *range = kind_colors[box->kind];
         write_blend(out, range[0], range[1], (double)shade / UINT8_MAX);
         return;
     }
-    struct change change = judge_change(view->test, box->costs);
+    struct change change = judge_change(picture->test, box->costs);
     double strength = change.is_noise ? 0 : 0.3 + 0.7 * fmin(fabs(log2(1 + change.growth)), 1);
     write_blend(out, noise_color, change.growth > 0 ? slower_color : faster_color, strength);
 }
 
 /* The script takes the name to end at the last opening parenthesis. */
-static void write_details(struct out *out, const struct view *view, const struct flame_box *box,
-                          uint64_t whole) {
-    const char *unit = view->profile->events.items[0].unit;
+static void write_details(struct out *out, const struct picture *picture,
+                          const struct flame_box *box, uint64_t whole) {
+    const char *unit = picture->profile->events.items[0].unit;
     out_xml(out, box->label);
     out_text(out, " (");
-    if (view->test) {
-        struct change change = judge_change(view->test, box->costs);
+    if (picture->test) {
+        struct change change = judge_change(picture->test, box->costs);
         write_cost(out, box->costs[OLD], unit, 0);
         out_text(out, " to ");
         write_cost(out, box->costs[NEW], unit, 0);
@@ -104,27 +105,27 @@ static void write_label(struct out *out, const char *label, double width) {
     }
 }
 
-static void write_box(struct out *out, const struct view *view, const struct flame_box *box,
+static void write_box(struct out *out, const struct picture *picture, const struct flame_box *box,
                       uint64_t whole) {
     double x = MARGIN + GRAPH_WIDTH * (double)box->left / (double)whole;
     double width = GRAPH_WIDTH * (double)box->costs[NEW] / (double)whole;
     uint64_t y = GRAPH_TOP + (uint64_t)box->depth * ROW_HEIGHT;
     out_format(out, "<g data-place=\"%" PRIu32 " %" PRIu64 " %" PRIu64 "\"><title>", box->depth,
                box->left, box->costs[NEW]);
-    write_details(out, view, box, whole);
+    write_details(out, picture, box, whole);
     out_text(out, "</title><rect x=\"");
     out_fixed(out, x, 0, 2);
     out_format(out, "\" y=\"%" PRIu64 "\" width=\"", y);
     out_fixed(out, fmax(width - 1, width / 2), 0, 2);
     out_format(out, "\" height=\"%d\" rx=\"2\" fill=\"", ROW_HEIGHT - 1);
-    write_color(out, view, box);
+    write_color(out, picture, box);
     out_format(out, "\"/><text x=\"%d\" y=\"%" PRIu64 "\">", (int)x + LABEL_PADDING,
                y + LABEL_BASELINE);
     write_label(out, box->label, width);
     out_text(out, "</text></g>\n");
 }
 
-static void write_head(struct out *out, const struct view *view, const struct flame *flame) {
+static void write_head(struct out *out, const struct picture *picture, const struct flame *flame) {
     uint64_t height = GRAPH_TOP + (flame->depth + UINT64_C(1)) * ROW_HEIGHT + MARGIN;
     out_format(out,
                "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -132,11 +133,11 @@ static void write_head(struct out *out, const struct view *view, const struct fl
                "viewBox=\"0 0 %d %" PRIu64 "\" font-family=\"monospace\" font-size=\"11.5\">\n"
                "<style>%s</style>\n<text id=\"heading\" x=\"%d\" y=\"%d\">",
                WIDTH, height, WIDTH, height, web_svg_style, MARGIN, HEADING_BASELINE);
-    out_xml(out, view_title(view));
+    out_xml(out, picture_title(picture));
     out_format(out, "</text>\n<text id=\"details\" x=\"%d\" y=\"%d\">", MARGIN, DETAILS_BASELINE);
-    out_xml(out, view->test
+    out_xml(out, picture->test
                      ? "Widths are the new profile's. Red is slower, blue faster, grey noise."
-                     : view->profile->events.items[0].name);
+                     : picture->profile->events.items[0].name);
     out_format(out,
                "</text>\n<text x=\"%d\" y=\"%d\" text-anchor=\"end\"><tspan id=\"matched\"/> "
                "<tspan id=\"reset\" class=\"hidden\">[Zoom out]</tspan> "
@@ -144,18 +145,18 @@ static void write_head(struct out *out, const struct view *view, const struct fl
                WIDTH - MARGIN, HEADING_BASELINE);
 }
 
-int view_write_svg(const struct view *view, struct out *out, perch_error *error) {
+int picture_write_svg(const struct picture *picture, struct out *out, perch_error *error) {
     CLEANUP(flame_free) struct flame flame = {0};
-    if (!flame_lay_out(&flame, view, LEAST_SHARE))
+    if (!flame_lay_out(&flame, picture, LEAST_SHARE))
         return fail_memory(error);
     uint64_t whole = flame.boxes.items[0].costs[NEW];
     if (!whole)
         return fail(error, PERCH_NO_SAMPLES, "every sample weighs 0; try --weight samples");
-    write_head(out, view, &flame);
+    write_head(out, picture, &flame);
     out_format(out, "<g id=\"boxes\" fill=\"#1c1a17\" data-layout=\"%d %d %d %d\">\n", MARGIN,
                GRAPH_WIDTH, LETTER_WIDTH, LABEL_PADDING);
     vec_each (box, &flame.shown)
-        write_box(out, view, *box, whole);
+        write_box(out, picture, *box, whole);
     out_format(out, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", web_svg_script);
     return 0;
 }
@@ -165,5 +166,5 @@ int export_svg(const perch_input *input, const perch_export_options *options, st
     AUTO_PROFILE struct profile profile = {0};
     int status = profile_load(input, 0, &profile, error);
     return status < 0 ? status
-                      : view_write_svg(&(struct view){&profile, options->title}, out, error);
+                      : picture_write_svg(&(struct picture){&profile, options->title}, out, error);
 }

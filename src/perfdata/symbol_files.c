@@ -1,5 +1,5 @@
 /* From a dialect's list of symbols to a name table. */
-#include "binary/demangle.h"
+#include "elf/demangle.h"
 #include "perfdata/dialects.h"
 
 struct name_table *symbol_file_begin(perch_header *header, const struct symbol_file *file) {

@@ -1,7 +1,7 @@
 /* What the unwinder knows about a processor. Registers go by their DWARF numbers. */
 #pragma once
 
-#include "binary/cfi.h"
+#include "binary/files.h"
 
 /* What one instruction does to the flow of control and to the stack. */
 struct instruction {

@@ -1,8 +1,6 @@
 /* Gets a rule from the best source that a binary has: Go's table, CFI, or else the code. */
 #include "unwind/rule.h"
 
-#include "binary/golang.h"
-
 /* A call may be the last instruction of its function. */
 static uint64_t vaddr_within(const struct site *site) {
     return site->vaddr - !site->is_exact;

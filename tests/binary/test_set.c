@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "binary/elf_symbols.h"
+#include "binary/files.h"
+#include "elf/symtab.h"
 
 enum { EVERYTHING = NAME_INLINES | NAME_LINES, CODE = 0x10000 };
 

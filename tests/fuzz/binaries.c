@@ -1,7 +1,6 @@
 #include <elf.h>
 
-#include "binary/cfi.h"
-#include "binary/golang.h"
+#include "binary/files.h"
 #include "binary/jit_formats.h"
 #include "fuzz/targets.h"
 

@@ -4,7 +4,7 @@
 #include <dwarf.h>
 
 #include "base/out.h"
-#include "binary/cfi.h"
+#include "dwarf/cfi.h"
 
 struct bytes {
     const uint8_t *start;

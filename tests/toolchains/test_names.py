@@ -164,7 +164,9 @@ class AgainstLlvmSymbolizer(Naming):
     def test_clang_c(self):
         source = TESTS.parent / "src"
         self.run_command("clang", "-O2", "-g", "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{source}",
-                         f"-I{TESTS.parent}/include", *sorted(source.glob("binary/**/*.c")),
+                         f"-I{TESTS.parent}/include",
+                         *sorted(path for folder in ("elf", "dwarf", "binary")
+                                 for path in source.glob(f"{folder}/*.c")),
                          "-o", "names.so")
         self.assert_agreement(self.folder / "names.so")
 

@@ -1,0 +1,94 @@
+#include "capture/exclusions.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+enum { KERNEL_NAME_LENGTH = 15 };
+
+static bool number_lanes(struct exclusions *exclusions, const perch_counters *counters) {
+    size_t cpu_count = counters->places.cpus.count;
+    vec_each (counter, &counters->all) {
+        for (size_t place = 0; place < counter->slots.count; place++) {
+            uint64_t id = slot_id(&counter->slots.items[place]);
+            if (id && !map_put(&exclusions->lane_by_id, id,
+                               exclusions->lane_count + place % cpu_count + 1))
+                return false;
+        }
+        exclusions->lane_count += cpu_count;
+    }
+    return true;
+}
+
+static bool copy_list(char **copy, const char *list) {
+    return !list || (*copy = strdup(list));
+}
+
+int exclusions_init(struct exclusions *exclusions, const struct setup *setup,
+                    const perch_capture_options *options, perch_error *error) {
+    if (setup->counters->places.kind == OF_ALL_TASKS && !options->include_self)
+        exclusions->own_pid = getpid();
+    if (!copy_list(&exclusions->thread_names, options->exclude_threads) ||
+        !copy_list(&exclusions->process_names, options->exclude_processes) ||
+        (setup->has_late_threads && !number_lanes(exclusions, setup->counters)))
+        return fail_memory(error);
+    return parse_ids(options->exclude_tids, "thread", &exclusions->tids, error);
+}
+
+void exclusions_free(struct exclusions *exclusions) {
+    vec_free(&exclusions->tids);
+    free(exclusions->thread_names);
+    free(exclusions->process_names);
+    map_free(&exclusions->lane_by_id);
+    map_free(&exclusions->id_by_thread_and_lane);
+}
+
+static uint64_t key_of(int32_t tid, uint64_t lane) {
+    return lane << 32 | (uint32_t)tid;
+}
+
+static void forget_thread(struct exclusions *exclusions, int32_t tid) {
+    for (size_t lane = 1; lane <= exclusions->lane_count; lane++)
+        map_remove(&exclusions->id_by_thread_and_lane, key_of(tid, lane));
+}
+
+bool exclusions_is_duplicate(struct exclusions *exclusions, const perch_record *record) {
+    uint64_t lane = map_get(&exclusions->lane_by_id, record->id);
+    if (!lane || record->type == PERF_RECORD_LOST)
+        return false;
+    uint64_t key = key_of(record->running_tid ? record->running_tid : record->tid, lane);
+    uint64_t first_id = map_get(&exclusions->id_by_thread_and_lane, key);
+    if (first_id && first_id != record->id)
+        return true;
+    map_put(&exclusions->id_by_thread_and_lane, key, record->id);
+
+    /* An EXIT record's double is still to come, so each thread is forgotten one exit late. */
+    if (record->type == PERF_RECORD_EXIT) {
+        forget_thread(exclusions, exclusions->last_exited);
+        exclusions->last_exited = record->tid;
+    } else if (record->type == PERF_RECORD_FORK) {
+        forget_thread(exclusions, record->tid);
+    }
+    return false;
+}
+
+/* The kernel keeps only the start of a long name. */
+static bool is_listed(const char *list, const char *name) {
+    for (struct span item; text_next_item(&list, ',', &item);) {
+        item.length = MIN(item.length, MAX(strlen(name), KERNEL_NAME_LENGTH));
+        if (span_equals(item, name))
+            return true;
+    }
+    return false;
+}
+
+bool exclusions_match(const struct exclusions *exclusions, const struct ledger *ledger,
+                      const perch_record *record) {
+    if (record->type != PERF_RECORD_SAMPLE && !is_switch(record))
+        return false;
+    return (exclusions->own_pid && record->pid == exclusions->own_pid) ||
+           has_id(&exclusions->tids, record->tid) ||
+           (exclusions->thread_names &&
+            is_listed(exclusions->thread_names, ledger_thread_name(ledger, record->tid))) ||
+           (exclusions->process_names &&
+            is_listed(exclusions->process_names, ledger_process_name(ledger, record->pid)));
+}

@@ -1,0 +1,235 @@
+#include "capture/live_source.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "capture/procfs.h"
+#include "capture/traces.h"
+#include "records/codec.h"
+
+/* A thread that sleeps in the kernel keeps its deferred chain, and all later records, waiting. */
+#define DEFERRAL_LIMIT (250 * NS_PER_MS)
+
+int live_source_init(struct live_source *live, struct drain *drain,
+                     const perch_capture_options *options, perch_error *error) {
+    const struct setup *setup = drain->setup;
+    perch_event *const *events = drain->events->all.items;
+    live->drain = drain;
+    live->ledger.ignores_maps = true;
+    live->made = out_to_memory();
+    live->announcer = (struct announcer){events[0], &live->made};
+    live->decoder = decoder_new(drain->events, HOST_BIG_ENDIAN);
+    live->waits = (struct waits){
+        .announcer = {options->off_cpu ? events[setup->off_cpu_at] : NULL, &live->made},
+        .decoder = decoder_new(drain->events, HOST_BIG_ENDIAN),
+        .follows_cpus = setup->counters->places.kind == OF_ALL_TASKS,
+    };
+    if (!live->decoder || !live->waits.decoder)
+        return fail_memory(error);
+    return exclusions_init(&live->exclusions, setup, options, error);
+}
+
+void live_source_free(struct live_source *live) {
+    if (!live->drain)
+        return;
+    queue_recycle(live->drain->queue, live->batch);
+    queue_recycle(live->drain->queue, live->previous);
+    decoder_free(live->decoder);
+    decoder_free(live->waits.decoder);
+    exclusions_free(&live->exclusions);
+    ledger_free(&live->ledger);
+    waits_clear(&live->waits);
+    order_free(&live->order);
+    deferred_free(&live->deferred);
+    out_free(&live->made);
+}
+
+/* A thread that sleeps already has no switch to begin its wait, and may never have one. */
+static bool begin_wait_if_asleep(struct live_source *live, int32_t pid, int32_t tid,
+                                 uint64_t time) {
+    char state = task_state(tid);
+    return (state != 'S' && state != 'D' && state != 'T') ||
+           waits_begin(&live->waits, pid, tid, time);
+}
+
+static bool find_sleepers(struct live_source *live, uint64_t time) {
+    const struct places *places = &live->drain->setup->counters->places;
+    for (size_t i = 0; i < places->all.count; i += places->cpus.count)
+        if (!begin_wait_if_asleep(live, places->all.items[i].pid, places->all.items[i].tid, time))
+            return false;
+    return true;
+}
+
+/* By the time that sampling is enabled, the target may have new threads. */
+static bool find_later_sleepers(struct live_source *live) {
+    size_t position = 0;
+    for (int32_t pid, tid; ledger_next_thread(&live->ledger, &position, &pid, &tid);)
+        if (!begin_wait_if_asleep(live, pid, tid, live->time))
+            return false;
+    return true;
+}
+
+int live_source_announce_running(struct live_source *live, uint64_t enabled_at,
+                                 perch_error *error) {
+    const struct setup *setup = live->drain->setup;
+    const struct places *places = &setup->counters->places;
+    bool sees_kernel = false, wants_data_maps = false;
+    vec_each (counter, &setup->counters->all) {
+        sees_kernel |= !(counter->attr.flags & ATTR_EXCLUDE_KERNEL);
+        wants_data_maps |= (counter->attr.flags & ATTR_MMAP_DATA) != 0;
+    }
+    bool wants_sleepers =
+        live->waits.announcer.event && places->kind == OF_RUNNING_TASKS && !setup->starts_disabled;
+    if (wants_sleepers && !find_sleepers(live, enabled_at))
+        return fail_memory(error);
+    traces_announce(&live->announcer, &setup->rings);
+    announce_cgroups(&live->announcer);
+    if (sees_kernel)
+        announce_kernel(&live->announcer);
+    if (!setup->starts_at_exec && !announce_tasks(&live->announcer, places, wants_data_maps))
+        return fail_memory(error);
+    return 0;
+}
+
+static bool add_to_order(struct live_source *live, const struct out *records) {
+    for (size_t at = 0; at < records->size;) {
+        const uint8_t *bytes = (const uint8_t *)records->bytes + at;
+        size_t size = record_size_at(bytes);
+        uint64_t time;
+        if (!record_peek_time(live->decoder, bytes, size, &time))
+            time = 0;
+        if (!order_add(&live->order, time, bytes, 0))
+            return false;
+        at += size + record_payload_size(bytes, size, HOST_BIG_ENDIAN);
+    }
+    return true;
+}
+
+static int open_batch(struct live_source *live, perch_error *error) {
+    struct drain *drain = live->drain;
+    if (live->flags & BATCH_END) {
+        if (drain->status < 0 && error)
+            *error = drain->error;
+        return drain->status;
+    }
+    if (live->flags & BATCH_WANTS_ANSWER)
+        channel_answer(drain->channel);
+    live->flags = 0;
+    struct batch *batch = queue_pop(drain->queue);
+    if (!batch)
+        return -EAGAIN;
+    queue_recycle(drain->queue, live->previous);
+    live->previous = live->batch;
+    live->batch = batch;
+    if (!add_to_order(live, &batch->records))
+        return fail_memory(error);
+    if (batch->flags & BATCH_END)
+        order_release(&live->order, UINT64_MAX);
+    else
+        order_end_round(&live->order);
+    live->phase = IN_BATCH;
+    return 1;
+}
+
+static void begin_closing(struct live_source *live) {
+    bool is_last = live->batch->flags & BATCH_END;
+    const struct batch *released = is_last ? live->batch : live->previous;
+    if (released)
+        live->time = MAX(live->time, released->time);
+    if (is_last)
+        deferred_give_up(&live->deferred);
+    else
+        deferred_give_up_before(&live->deferred, live->time - MIN(live->time, DEFERRAL_LIMIT));
+    live->phase = CLOSING_BATCH;
+}
+
+static bool finish_closing(struct live_source *live) {
+    live->flags = live->batch->flags;
+    if (live->flags)
+        waits_cut(&live->waits, live->time);
+    if (live->flags & BATCH_DISABLED)
+        waits_clear(&live->waits);
+    announce(&live->announcer, &(perch_record){.type = PERCH_RECORD_FINISHED_ROUND});
+    live->phase = BETWEEN_BATCHES;
+    return !(live->flags & BATCH_ENABLING) || live->waits.follows_cpus || find_later_sleepers(live);
+}
+
+/* Moves on when the batch's released records are used up. Returns 1 if more may be ready. */
+static int change_phase(struct live_source *live, perch_error *error) {
+    if (live->phase == BETWEEN_BATCHES)
+        return open_batch(live, error);
+    if (live->phase == IN_BATCH)
+        begin_closing(live);
+    else if (!finish_closing(live))
+        return fail_memory(error);
+    return 1;
+}
+
+/* The kernel's next record, with its deferred chain joined. Returns 0 when none is released. */
+static int next_from_kernel(struct live_source *live, const perch_record **result,
+                            perch_error *error) {
+    while (!(*result = deferred_next(&live->deferred))) {
+        const struct order_entry *entry = order_next(&live->order);
+        if (!entry)
+            return 0;
+        perch_record *record;
+        int status = decode_own(live->decoder, entry->item, &record, error);
+        if (status < 0)
+            return status;
+        live->time = MAX(live->time, entry->time);
+        if (exclusions_is_duplicate(&live->exclusions, record))
+            continue;
+        *result = record;
+        status = deferred_offer(&live->deferred, record, error);
+        if (status <= 0)
+            return status < 0 ? status : 1;
+    }
+    return 1;
+}
+
+static int next_made(struct live_source *live, const perch_record **result, perch_error *error) {
+    if (live->made.status < 0)
+        return fail_memory(error);
+    perch_record *record;
+    int status = next_record_of(&live->made, &live->made_at, live->decoder, &record, error);
+    if (status > 0)
+        *result = record;
+    else
+        live->made.size = live->made_at = 0;
+    return status;
+}
+
+static bool serves_only_waits(const struct live_source *live, const perch_record *record) {
+    if (is_switch(record))
+        return !live->drain->setup->keeps_switches;
+    return record->type == PERF_RECORD_SAMPLE && record->event == live->waits.announcer.event;
+}
+
+static int next_unfiltered(struct live_source *live, const perch_record **record,
+                           perch_error *error) {
+    for (;;) {
+        int status = next_made(live, record, error);
+        if (status != 0)
+            return status;
+        status = next_from_kernel(live, record, error);
+        if (status > 0 && live->waits.announcer.event && !waits_apply(&live->waits, *record))
+            return fail_memory(error);
+        if (status < 0 || (status > 0 && !serves_only_waits(live, *record)))
+            return status;
+        if (status == 0 && (status = change_phase(live, error)) <= 0)
+            return status;
+    }
+}
+
+int live_source_next(void *context, const perch_record **record, perch_error *error) {
+    struct live_source *live = context;
+    int status;
+    while ((status = next_unfiltered(live, record, error)) > 0) {
+        if (!ledger_apply(&live->ledger, *record))
+            return fail_memory(error);
+        if (!exclusions_match(&live->exclusions, &live->ledger, *record))
+            break;
+    }
+    return status;
+}

@@ -1,0 +1,43 @@
+/* The consumer's side of a capture: from batches to whole records in time order.
+ *
+ * After the records of each batch comes a FINISHED_ROUND record, and `flags` are then the batch's.
+ * Batches keep coming while nothing happens, so a consumer can do its chores there.
+ */
+#pragma once
+
+#include "analysis/waits.h"
+#include "capture/drain.h"
+#include "capture/exclusions.h"
+#include "records/deferred.h"
+#include "records/order.h"
+
+struct live_source {
+    struct drain *drain;
+    struct decoder *decoder;
+    struct exclusions exclusions;
+    struct ledger ledger;
+    struct waits waits; /* its announcer has no event without off-CPU time */
+    struct order order;
+    struct deferred deferred;
+
+    struct out made; /* records of our own, which go before the kernel's next */
+    size_t made_at;
+    struct announcer announcer; /* writes to `made` */
+
+    struct batch *batch, *previous; /* `order` points into both */
+    enum { BETWEEN_BATCHES, IN_BATCH, CLOSING_BATCH } phase;
+    unsigned flags;
+    uint64_t time; /* all that happened before it has been delivered */
+};
+
+/* `drain` need not have started. The caller frees the source even after a failure. */
+int live_source_init(struct live_source *live, struct drain *drain,
+                     const perch_capture_options *options, perch_error *error);
+void live_source_free(struct live_source *live);
+
+/* Puts what is already running at the front. Call it once the events are on, so that nothing falls
+ * between the two. */
+int live_source_announce_running(struct live_source *live, uint64_t enabled_at, perch_error *error);
+
+/* The `next` of a struct source. */
+int live_source_next(void *context, const perch_record **record, perch_error *error);

@@ -1,0 +1,195 @@
+/* Reading entries by their abbreviations. */
+#include "dwarf/die.h"
+
+struct field {
+    uint32_t form;
+    uint8_t attribute;
+    int8_t size;
+    int64_t constant; /* of DW_FORM_implicit_const */
+};
+
+struct abbreviation {
+    uint64_t code;
+    uint32_t tag;
+    bool has_children;
+    size_t first_field, field_count;
+    int64_t size; /* of all the fields, or SIZE_VARIES */
+};
+
+static enum attribute attribute_for(uint64_t name) {
+    switch (name) {
+    case DW_AT_sibling:
+        return AT_SIBLING;
+    case DW_AT_name:
+        return AT_NAME;
+    case DW_AT_linkage_name:
+    case DW_AT_MIPS_linkage_name:
+        return AT_LINKAGE_NAME;
+    case DW_AT_abstract_origin:
+    case DW_AT_specification:
+        return AT_ORIGIN;
+    case DW_AT_low_pc:
+        return AT_LOW_PC;
+    case DW_AT_high_pc:
+        return AT_HIGH_PC;
+    case DW_AT_ranges:
+        return AT_RANGES;
+    case DW_AT_call_file:
+        return AT_CALL_FILE;
+    case DW_AT_call_line:
+        return AT_CALL_LINE;
+    case DW_AT_language:
+        return AT_LANGUAGE;
+    case DW_AT_comp_dir:
+        return AT_FOLDER;
+    case DW_AT_stmt_list:
+        return AT_LINES;
+    case DW_AT_addr_base:
+    case DW_AT_GNU_addr_base:
+        return AT_ADDR_BASE;
+    case DW_AT_str_offsets_base:
+        return AT_STR_OFFSETS_BASE;
+    case DW_AT_rnglists_base:
+        return AT_RNGLISTS_BASE;
+    case DW_AT_dwo_name:
+    case DW_AT_GNU_dwo_name:
+        return AT_SPLIT_NAME;
+    case DW_AT_GNU_dwo_id:
+        return AT_SPLIT_ID;
+    case DW_AT_GNU_ranges_base:
+        return AT_SPLIT_RANGES_BASE;
+    default:
+        return AT_UNUSED;
+    }
+}
+
+static bool read_fields(struct unit *unit, struct cursor *table,
+                        struct abbreviation *abbreviation) {
+    for (;;) {
+        uint64_t name = cursor_uleb(table), form = cursor_uleb(table);
+        if (!name && !form)
+            return !table->failed;
+        struct field field = {(uint32_t)form, attribute_for(name), (int8_t)form_size(unit, form)};
+        if (form == DW_FORM_implicit_const)
+            field.constant = cursor_sleb(table);
+        if (!dwarf_allocated(unit->file->dwarf, vec_push(&unit->abbreviations.fields, field)))
+            return false;
+        bool varies = abbreviation->size == SIZE_VARIES || field.size == SIZE_VARIES;
+        abbreviation->size = varies ? SIZE_VARIES : abbreviation->size + field.size;
+        abbreviation->field_count++;
+    }
+}
+
+static bool read_next_abbreviation(struct unit *unit) {
+    struct abbreviations *known = &unit->abbreviations;
+    uint64_t offset = known->all.count ? known->next_offset : unit->abbrev_offset;
+    struct cursor table = file_section(unit->file, DEBUG_ABBREV, offset);
+    struct abbreviation next = {cursor_uleb(&table), .first_field = known->fields.count};
+    next.tag = (uint32_t)cursor_uleb(&table);
+    next.has_children = cursor_u8(&table);
+    if (!next.code || !read_fields(unit, &table, &next))
+        return false;
+    known->next_offset = table.at;
+    return dwarf_allocated(unit->file->dwarf, vec_push(&known->all, next));
+}
+
+static const struct abbreviation *find_abbreviation(struct unit *unit, uint64_t code) {
+    const struct abbreviations *known = &unit->abbreviations;
+    /* Compilers number them from 1, in order. */
+    if (code - 1 < known->all.count && known->all.items[code - 1].code == code)
+        return &known->all.items[code - 1];
+    for (size_t i = 0; i < known->all.count || read_next_abbreviation(unit); i++)
+        if (known->all.items[i].code == code)
+            return &known->all.items[i];
+    return NULL;
+}
+
+void abbreviations_free(struct abbreviations *abbreviations) {
+    vec_free(&abbreviations->all);
+    vec_free(&abbreviations->fields);
+}
+
+static void read_values(struct walk *walk, const struct abbreviation *abbreviation,
+                        struct die *die) {
+    die->present = 0;
+    for (size_t i = 0; i < abbreviation->field_count; i++) {
+        const struct field *field =
+            &walk->unit->abbreviations.fields.items[abbreviation->first_field + i];
+        if (field->attribute == AT_UNUSED && field->size != SIZE_VARIES) {
+            cursor_skip(&walk->entries, (uint64_t)field->size);
+            continue;
+        }
+        die->present |= 1U << field->attribute;
+        die->values[field->attribute] =
+            field->form == DW_FORM_implicit_const
+                ? (struct value){DW_FORM_sdata, (uint64_t)field->constant}
+                : value_read(walk->unit, &walk->entries, field->form);
+    }
+}
+
+struct walk walk_from(struct unit *unit, uint64_t offset) {
+    struct cursor entries = file_section(unit->file, DEBUG_INFO, 0);
+    entries.size = unit->end;
+    cursor_seek(&entries, offset);
+    return (struct walk){unit, entries};
+}
+
+static bool is_worth_a_stop(const struct abbreviation *abbreviation) {
+    return abbreviation->has_children || abbreviation->tag == DW_TAG_subprogram ||
+           abbreviation->tag == DW_TAG_inlined_subroutine;
+}
+
+/* Steps over one entry, or the zero that ends a list of children. Returns true if it is in `die`.
+ */
+static bool step(struct walk *walk, struct die *die) {
+    bool is_first = !walk->has_begun;
+    walk->has_begun = true;
+    die->offset = walk->entries.at;
+    uint64_t code = cursor_uleb(&walk->entries);
+    if (!code) {
+        walk->depth -= walk->depth > 0;
+        return false;
+    }
+    const struct abbreviation *abbreviation = find_abbreviation(walk->unit, code);
+    if (!abbreviation) {
+        cursor_fail(&walk->entries);
+        return false;
+    }
+    bool stops = is_first || is_worth_a_stop(abbreviation);
+    if (stops || abbreviation->size == SIZE_VARIES)
+        read_values(walk, abbreviation, die);
+    else
+        cursor_skip(&walk->entries, (uint64_t)abbreviation->size);
+
+    die->unit = walk->unit;
+    die->tag = abbreviation->tag;
+    die->has_children = abbreviation->has_children;
+    die->depth = walk->depth;
+    walk->depth += abbreviation->has_children;
+    return stops && !walk->entries.failed;
+}
+
+bool walk_next(struct walk *walk, struct die *die) {
+    while (cursor_left(&walk->entries) && (walk->depth || !walk->has_begun))
+        if (step(walk, die))
+            return true;
+    walk->unit->file->dwarf->is_damaged |= walk->entries.failed;
+    return false;
+}
+
+void walk_skip_children(struct walk *walk, const struct die *die) {
+    uint64_t sibling;
+    if (!die->has_children)
+        return;
+    if (die_reference(die, AT_SIBLING, &sibling) == walk->unit && sibling > walk->entries.at) {
+        cursor_seek(&walk->entries, sibling);
+        walk->depth = die->depth;
+    }
+    for (struct die child; cursor_left(&walk->entries) && walk->depth > die->depth;)
+        step(walk, &child);
+}
+
+bool die_read(struct unit *unit, uint64_t offset, struct die *die) {
+    struct walk walk = walk_from(unit, offset);
+    return walk_next(&walk, die);
+}

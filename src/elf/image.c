@@ -1,0 +1,360 @@
+#include "elf/image.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/hash.h"
+#include "elf/inflate.h"
+#include "elf/peek.h"
+
+/* This much of a file's start holds its headers and build id, which tell it from another. */
+enum { HEAD_SIZE = 1024 };
+
+struct image_storage {
+    struct image image;
+    bool is_mapped;
+    uint64_t head_hash;
+    pthread_mutex_t inflating;
+    atomic_bool is_damaged, out_of_memory;
+    char path[];
+};
+
+/* Where the file header says that a table of headers lies. */
+struct header_table {
+    uint64_t offset, entry_size, count;
+};
+
+static struct cursor file_range(const struct image *image, uint64_t offset, uint64_t size) {
+    struct cursor file = cursor_over(image->bytes, image->size, image->big_endian);
+    return cursor_range(&file, offset, size);
+}
+
+static struct cursor table_entry(const struct image *image, struct header_table table, size_t i) {
+    return file_range(image, table.offset + i * table.entry_size, table.entry_size);
+}
+
+static int read_segments(struct image *image, struct header_table table) {
+    for (size_t i = 0; i < table.count; i++) {
+        struct cursor entry = table_entry(image, table, i);
+        struct segment segment = {.type = cursor_u32(&entry)};
+        if (image->is_64_bit)
+            cursor_u32(&entry); /* flags */
+        segment.offset = image_word(image, &entry);
+        segment.vaddr = image_word(image, &entry);
+        image_word(image, &entry); /* physical address */
+        segment.file_size = image_word(image, &entry);
+        segment.memory_size = image_word(image, &entry);
+        if (!image->is_64_bit)
+            cursor_u32(&entry); /* flags */
+        segment.alignment = image_word(image, &entry);
+        if (entry.failed)
+            return -EBADMSG;
+        if (!vec_push(&image->segments, segment))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static bool read_section(const struct image *image, struct cursor entry, struct cursor names,
+                         struct section *section) {
+    cursor_seek(&names, cursor_u32(&entry));
+    *section = (struct section){.name = cursor_string(&names)};
+    section->type = cursor_u32(&entry);
+    section->flags = image_word(image, &entry);
+    section->vaddr = image_word(image, &entry);
+    section->offset = image_word(image, &entry);
+    section->size = image_word(image, &entry);
+    section->link = cursor_u32(&entry);
+    cursor_u32(&entry); /* info */
+    section->alignment = image_word(image, &entry);
+    section->entry_size = image_word(image, &entry);
+    return !entry.failed;
+}
+
+/* Loading needs no sections, so a file whose sections are damaged still serves for unwinding. */
+static int read_sections(struct image *image, struct header_table table, uint32_t names_index) {
+    struct cursor no_names = cursor_over(NULL, 0, false);
+    struct section first, section;
+    /* Numbers too large for the file header are in the first entry. */
+    bool ok = read_section(image, table_entry(image, table, 0), no_names, &first);
+    table.count = table.count ? table.count : first.size;
+    names_index = names_index == SHN_XINDEX ? first.link : names_index;
+
+    ok &= read_section(image, table_entry(image, table, names_index), no_names, &section);
+    struct cursor names = file_range(image, section.offset, section.size);
+    for (size_t i = 0; ok && i < table.count; i++) {
+        ok = read_section(image, table_entry(image, table, i), names, &section);
+        if (ok && !vec_push(&image->sections, section))
+            return -ENOMEM;
+    }
+    image->storage->is_damaged = !ok || names.failed;
+    return 0;
+}
+
+/* The files that `perf inject --jit` wrote before Linux 6.1 have only sections. */
+static int load_text_section(struct image *image) {
+    const struct section *text = image_find_section(image, ".text");
+    if (!text || vec_push(&image->segments,
+                          (struct segment){PT_LOAD, text->offset, text->vaddr, text->size}))
+        return 0;
+    return -ENOMEM;
+}
+
+perch_build_id build_id_in_notes(struct cursor notes) {
+    perch_build_id id = {0};
+    while (cursor_left(&notes) && !id.size) {
+        uint32_t owner_size = cursor_u32(&notes), size = cursor_u32(&notes);
+        uint32_t type = cursor_u32(&notes);
+        struct span owner = cursor_padded_text(&notes, align_up(owner_size, 4));
+        const uint8_t *content = cursor_bytes(&notes, size);
+        if (content && type == NT_GNU_BUILD_ID && span_equals(owner, "GNU")) {
+            id.size = MIN(size, sizeof id.bytes);
+            memcpy(id.bytes, content, id.size);
+        }
+        cursor_skip(&notes, align_up(size, 4) - size);
+    }
+    return id;
+}
+
+static void find_build_id(struct image *image) {
+    vec_each (section, &image->sections)
+        if (section->type == SHT_NOTE && !image->build_id.size)
+            image->build_id = build_id_in_notes(file_range(image, section->offset, section->size));
+    vec_each (segment, &image->segments)
+        if (segment->type == PT_NOTE && !image->build_id.size)
+            image->build_id =
+                build_id_in_notes(file_range(image, segment->offset, segment->file_size));
+}
+
+static int read_headers(struct image *image) {
+    struct cursor header = file_range(image, 0, image->size);
+    const uint8_t *identity = cursor_bytes(&header, EI_NIDENT);
+    if (!identity || memcmp(identity, ELFMAG, SELFMAG) != 0)
+        return -ENOEXEC;
+    image->is_64_bit = identity[EI_CLASS] == ELFCLASS64;
+    image->big_endian = header.big_endian = identity[EI_DATA] == ELFDATA2MSB;
+
+    struct header_table segments, sections;
+    cursor_u16(&header); /* type */
+    image->machine = cursor_u16(&header);
+    cursor_u32(&header); /* version */
+    image->entry = image_word(image, &header);
+    segments.offset = image_word(image, &header);
+    sections.offset = image_word(image, &header);
+    cursor_u32(&header); /* flags */
+    cursor_u16(&header); /* the size of this header */
+    segments.entry_size = cursor_u16(&header);
+    segments.count = cursor_u16(&header);
+    sections.entry_size = cursor_u16(&header);
+    sections.count = cursor_u16(&header);
+    uint32_t names_index = cursor_u16(&header);
+
+    int status = header.failed ? -EBADMSG : read_segments(image, segments);
+    if (status == 0 && sections.offset)
+        status = read_sections(image, sections, names_index);
+    if (status == 0 && !segments.count)
+        status = load_text_section(image);
+    find_build_id(image);
+    return status;
+}
+
+static void release_bytes(const void *bytes, size_t size, bool is_mapped) {
+    if (is_mapped)
+        munmap((void *)bytes, size);
+    else
+        free((void *)bytes);
+}
+
+/* Takes over `bytes`, even when it fails. */
+static int image_new(void *bytes, size_t size, bool is_mapped, const char *path,
+                     struct image **image) {
+    size_t path_size = strlen(path) + 1;
+    struct image_storage *storage = calloc(1, sizeof *storage + path_size);
+    if (!storage) {
+        release_bytes(bytes, size, is_mapped);
+        return -ENOMEM;
+    }
+    memcpy(storage->path, path, path_size);
+    storage->image = (struct image){storage->path, bytes, size, .storage = storage};
+    storage->is_mapped = is_mapped;
+    storage->head_hash = hash_bytes(bytes, MIN(size, HEAD_SIZE));
+    pthread_mutex_init(&storage->inflating, NULL);
+
+    int status = read_headers(&storage->image);
+    if (status < 0)
+        image_free(&storage->image);
+    else
+        *image = &storage->image;
+    return status;
+}
+
+int image_open(int fd, const char *path, struct image **image) {
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return -errno;
+    size_t size = (size_t)status.st_size;
+    if (size < EI_NIDENT)
+        return -ENOEXEC;
+    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+    return bytes == MAP_FAILED ? -errno : image_new(bytes, size, true, path, image);
+}
+
+int image_copy(const void *bytes, size_t size, const char *path, struct image **image) {
+    if (size < EI_NIDENT)
+        return -ENOEXEC;
+    void *copy = malloc(size);
+    return copy ? image_new(memcpy(copy, bytes, size), size, false, path, image) : -ENOMEM;
+}
+
+void image_free(struct image *image) {
+    if (!image)
+        return;
+    vec_each (section, &image->sections)
+        free((void *)section->inflated.start);
+    vec_free(&image->sections);
+    vec_free(&image->segments);
+    release_bytes(image->bytes, image->size, image->storage->is_mapped);
+    pthread_mutex_destroy(&image->storage->inflating);
+    free(image->storage);
+}
+
+bool image_lacked_memory(const struct image *image) {
+    return image->storage->out_of_memory;
+}
+
+bool image_is_damaged(const struct image *image) {
+    return image->storage->is_damaged;
+}
+
+bool image_is_intact(const struct image *image) {
+    uint8_t head[HEAD_SIZE];
+    size_t size = MIN(image->size, HEAD_SIZE);
+    if (peek(head, image->bytes + image->size - 1, 1) < 0)
+        return errno != EFAULT;
+    return peek(head, image->bytes, size) == (ssize_t)size &&
+           hash_bytes(head, size) == image->storage->head_hash;
+}
+
+bool image_offset_to_vaddr(const struct image *image, uint64_t offset, uint64_t *vaddr) {
+    vec_each (segment, &image->segments) {
+        if (segment->type == PT_LOAD && offset - segment->offset < segment->file_size) {
+            *vaddr = offset - segment->offset + segment->vaddr;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A debug file keeps the addresses and sizes of the segments, but not their offsets. Linkers put
+ * each at the first free offset that is aligned as its address is. */
+bool image_original_vaddr(const struct image *debug, uint64_t offset, uint64_t *vaddr) {
+    uint64_t start = 0;
+    vec_each (segment, &debug->segments) {
+        if (segment->type != PT_LOAD)
+            continue;
+        start += (segment->vaddr - start) % MAX(segment->alignment, 1);
+        if (offset - start < segment->memory_size) {
+            *vaddr = offset - start + segment->vaddr;
+            return true;
+        }
+        start += segment->memory_size;
+    }
+    return false;
+}
+
+static const struct segment *segment_at(const struct image *image, uint64_t vaddr) {
+    vec_each (segment, &image->segments)
+        if (segment->type == PT_LOAD && vaddr - segment->vaddr < segment->file_size)
+            return segment;
+    return NULL;
+}
+
+bool image_vaddr_to_offset(const struct image *image, uint64_t vaddr, uint64_t *offset) {
+    const struct segment *segment = segment_at(image, vaddr);
+    if (segment)
+        *offset = vaddr - segment->vaddr + segment->offset;
+    return segment;
+}
+
+struct cursor image_at(const struct image *image, uint64_t vaddr) {
+    const struct segment *segment = segment_at(image, vaddr);
+    if (!segment)
+        return file_range(image, 0, 0);
+    uint64_t skipped = vaddr - segment->vaddr;
+    return file_range(image, segment->offset + skipped, segment->file_size - skipped);
+}
+
+struct cursor image_segment(const struct image *image, uint32_t type, uint64_t *vaddr) {
+    vec_each (segment, &image->segments) {
+        if (segment->type != type)
+            continue;
+        if (vaddr)
+            *vaddr = segment->vaddr;
+        return file_range(image, segment->offset, segment->file_size);
+    }
+    return file_range(image, 0, 0);
+}
+
+/* Before ELF had a flag for it, a compressed .debug_x was called .zdebug_x. */
+static bool has_old_compression(const struct section *section) {
+    return text_starts_with(section->name, ".zdebug_");
+}
+
+const struct section *image_find_section(const struct image *image, const char *name) {
+    vec_each (section, &image->sections) {
+        bool matches = has_old_compression(section) ? text_equal(section->name + 2, name + 1)
+                                                    : text_equal(section->name, name);
+        if (matches && section->type != SHT_NOBITS)
+            return section;
+    }
+    return NULL;
+}
+
+static struct span inflate_content(const struct image *image, const struct section *section,
+                                   struct cursor packed) {
+    uint32_t compression = cursor_u32(&packed);
+    uint64_t size;
+    if (has_old_compression(section)) {
+        compression = COMPRESSION_ZLIB;
+        packed.big_endian = true;
+        size = cursor_u64(&packed);
+    } else {
+        if (image->is_64_bit)
+            cursor_u32(&packed); /* padding */
+        size = image_word(image, &packed);
+        image_word(image, &packed); /* alignment */
+    }
+    void *bytes = NULL;
+    if (inflate_section(compression, packed, size, &bytes) == -ENOMEM)
+        image->storage->out_of_memory = true;
+    return (struct span){bytes, bytes ? size : 0};
+}
+
+struct cursor image_content(const struct image *image, const struct section *section) {
+    if (!section || section->type == SHT_NOBITS)
+        return file_range(image, 0, 0);
+    struct cursor content = file_range(image, section->offset, section->size);
+    if (section->flags & SHF_COMPRESSED || has_old_compression(section)) {
+        struct span *inflated = &image->sections.items[section - image->sections.items].inflated;
+        pthread_mutex_lock(&image->storage->inflating);
+        if (!inflated->start)
+            *inflated = inflate_content(image, section, content);
+        content = cursor_over(inflated->start, inflated->length, image->big_endian);
+        content.failed = !inflated->start;
+        pthread_mutex_unlock(&image->storage->inflating);
+    }
+    if (content.failed)
+        image->storage->is_damaged = true;
+    return content;
+}
+
+struct cursor image_section(const struct image *image, const char *name, uint64_t *vaddr) {
+    const struct section *section = image_find_section(image, name);
+    if (section && vaddr)
+        *vaddr = section->vaddr;
+    return image_content(image, section);
+}

@@ -1,0 +1,145 @@
+/* A report is a table for each event. */
+#include <errno.h>
+
+#include "base/error.h"
+#include "views/report/table.h"
+
+static const double DEFAULT_GRAPH_LIMIT = 0.5;
+
+static void table_release(struct report_table *table) {
+    if (table->trees.ranking)
+        call_trees_free(&table->trees);
+    ranking_free(&table->ranking);
+}
+
+bool report_table_shows(const struct report_table *table, const struct entry *entry) {
+    uint64_t weight = table->options->children == PERCH_CHILDREN_FIRST ? entry->total : entry->self;
+    return percent_of_event(table->ranking.profile, entry->event, weight) >=
+           table->options->percent_limit;
+}
+
+static bool has_stacks(const struct profile *profile) {
+    vec_each (node, &profile->nodes)
+        if (node->key.parent != NO_ID &&
+            !(profile->frames.items[node->key.frame].key.flags & FRAME_INLINE))
+            return true;
+    return false;
+}
+
+static bool build_table(struct report_table *table) {
+    const perch_report_options *options = table->options;
+    bool with_stacks = has_stacks(table->ranking.profile);
+    table->ranking.has_totals = with_stacks && options->children != PERCH_CHILDREN_NONE;
+    if (!ranking_build(&table->ranking, options->children == PERCH_CHILDREN_FIRST))
+        return false;
+    if (!with_stacks || options->call_graph == PERCH_GRAPH_NONE)
+        return true;
+    bool of_callees = options->call_graph == PERCH_GRAPH_CALLEES;
+    table->trees = (struct call_trees){
+        .ranking = &table->ranking,
+        .of_callees = of_callees,
+        .self_only =
+            of_callees ? !table->ranking.has_totals : options->children != PERCH_CHILDREN_FIRST,
+        .limit = MAX(options->graph_limit ? options->graph_limit : DEFAULT_GRAPH_LIMIT,
+                     options->percent_limit),
+        .depth = options->graph_depth,
+    };
+    return call_trees_prepare(&table->trees);
+}
+
+static bool follows_another(const struct profile *profile, uint32_t event) {
+    vec_each (other, &profile->events)
+        if (other->name == profile->events.items[event].leader && !other->leader)
+            return true;
+    return false;
+}
+
+static bool write_tables(const struct profile *profile, const struct keys *keys,
+                         const perch_report_options *options, struct json *json) {
+    bool all_in_one = keys_have(keys, KEY_EVENT, KEY_EVENT);
+    for (uint32_t event = 0; event < (all_in_one ? 1 : profile->events.count); event++) {
+        if (!all_in_one && follows_another(profile, event))
+            continue;
+        CLEANUP(table_release)
+        struct report_table table = {options, {profile, keys, all_in_one ? NO_ID : event}};
+        if (event > 0 && !options->json)
+            out_char(json->out, '\n');
+        if (!build_table(&table) || !(options->json ? report_write_json(&table, json)
+                                                    : report_write_text(&table, json->out)))
+            return false;
+    }
+    return true;
+}
+
+static int write_report(const struct profile *profile, const struct keys *keys,
+                        const perch_report_options *options, int fd, perch_error *error) {
+    AUTO_OUT struct out out = out_to_fd(fd);
+    struct json json = {&out};
+    if (options->json) {
+        json_begin_object(&json, NULL);
+        quality_write_json(&profile->quality, &json, "quality");
+        json_begin_array(&json, "tables");
+    } else {
+        report_write_quality(&profile->quality, &out);
+    }
+    if (!write_tables(profile, keys, options, &json))
+        return fail_memory(error);
+    if (options->json) {
+        json_end_array(&json);
+        json_end_object(&json);
+        json_end_line(&json);
+    }
+    return out_flush(&out, error);
+}
+
+static void note_empty_columns(const struct keys *keys, const struct profile *profile,
+                               const perch_listener *listener) {
+    bool has_cpus = false, has_cgroups = false;
+    vec_each (context, &profile->contexts) {
+        has_cpus |= context->key.cpu >= 0;
+        has_cgroups |= context->key.cgroup != NULL;
+    }
+    if (!has_cpus && keys_have(keys, KEY_CPU, KEY_CPU))
+        notify(listener, "the samples do not name their CPU; record with --sample-cpu");
+    if (!has_cgroups && keys_have(keys, KEY_CGROUP, KEY_CGROUP))
+        notify(listener, "the samples do not name their cgroup; record with --all-cgroups");
+}
+
+static int load_profile(const struct keys *keys, const perch_input *input, struct profile *profile,
+                        perch_error *error) {
+    int status = keys_load_profile(keys, input, profile, error);
+    if (status == -ENODATA && profile->quality.samples &&
+        keys_have(keys, KEY_FROM_BINARY, KEY_MISPREDICTED))
+        return fail(error, PERCH_NO_SAMPLES, "the samples have no branch stacks; record with -b");
+    if (status == -ENODATA && profile->quality.samples && keys->by_latency)
+        return fail(error, PERCH_NO_SAMPLES,
+                    "the samples have no data sources or latencies; record with -d -W");
+    if (status == 0)
+        note_empty_columns(keys, profile, input->listener);
+    return status;
+}
+
+int perch_report(const perch_input *given_input, const perch_report_options *given_options, int fd,
+                 perch_error *error) {
+    perch_input input;
+    perch_report_options options;
+    struct keys keys;
+    int status = load_options(&input, given_input, error);
+    if (status == 0)
+        status = load_options(&options, given_options, error);
+    if (status == 0)
+        status = keys_parse(options.sort ? options.sort : "comm,dso,sym", &keys, error);
+    if (status < 0)
+        return status;
+    keys.by_latency = options.by_latency;
+    if (!keys_have(&keys, KEY_BINARY, KEY_LINE))
+        options.children = PERCH_CHILDREN_NONE;
+    if (!keys_have(&keys, KEY_FUNCTION, KEY_LINE))
+        options.call_graph = PERCH_GRAPH_NONE;
+    input.no_stacks |=
+        options.children == PERCH_CHILDREN_NONE && options.call_graph == PERCH_GRAPH_NONE;
+
+    AUTO_PROFILE struct profile profile = {0};
+    status = load_profile(&keys, &input, &profile, error);
+    return status < 0 ? status : write_report(&profile, &keys, &options, fd, error);
+}
