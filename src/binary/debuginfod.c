@@ -7,8 +7,8 @@
 
 #include "base/error.h"
 
-/* A download ends when nothing has arrived for the first of these, or after the second in all. */
-enum { STALL_SECONDS = 10, TOTAL_SECONDS = 600 };
+/* A download ends when nothing has arrived for so long. */
+enum { STALL_SECONDS = 10 };
 
 /* Linking the library would load curl and its thirty dependencies at every start. */
 struct library {
@@ -20,7 +20,7 @@ struct library {
 
 struct download {
     const struct binary_set *set;
-    time_t started, last_advanced;
+    time_t last_advanced;
     long done;
     bool timed_out;
 };
@@ -50,15 +50,15 @@ static int watch_download(debuginfod_client *client, long done, long total) {
     (void)client;
     struct download *download = this_download;
     time_t now = seconds_now();
-    /* Before a server answers, the library counts its own rounds of waiting, with no total. */
-    if (total > 0 && done != download->done)
+    /* Before a server answers, the library counts its own rounds of waiting, one at a time and with
+     * no total. A download of unknown length has no total either, but its bytes come in blocks. */
+    if (total > 0 ? done != download->done : done > download->done + 1)
         download->last_advanced = now;
     download->done = done;
     if (pthread_equal(pthread_self(), download->set->thread))
         notify_progress(download->set->search.listener, "Downloading debug files",
                         total > 0 ? (uint64_t)done : 0, (uint64_t)MAX(total, 0));
-    download->timed_out =
-        now - download->last_advanced > STALL_SECONDS || now - download->started > TOTAL_SECONDS;
+    download->timed_out = now - download->last_advanced > STALL_SECONDS;
     return download->timed_out;
 }
 
@@ -70,7 +70,7 @@ static int fetch(const struct search *search, enum debuginfod_file file, char **
         return -ELIBACC;
     perch_build_id id = search->id;
     perch_build_id_trim(&id);
-    struct download download = {search->binary->state->set, seconds_now(), seconds_now()};
+    struct download download = {search->binary->state->set, seconds_now()};
     this_download = &download;
     library.set_progressfn(client, watch_download);
     AUTO_CLOSE int fd = library.find(client, id.bytes, id.size, path);

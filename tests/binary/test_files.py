@@ -4,6 +4,7 @@ import http.server
 import lzma
 import os
 import threading
+import time
 
 from binary.naming import CHAIN, Naming
 
@@ -89,8 +90,9 @@ class Files(Naming):
                 self.assertEqual(self.names(self.records * 2), [[], []])
                 self.assert_one_warning(self.program)
 
-    def serve(self, files):
-        """Starts a debuginfod on the loopback interface. Gives the list of what it was asked."""
+    def serve(self, files, send=None):
+        """Starts a debuginfod on the loopback interface. Gives the list of what it was asked.
+        With `send`, that writes each file, and no length is announced."""
         asked = []
 
         class Handler(http.server.BaseHTTPRequestHandler):
@@ -98,9 +100,13 @@ class Files(Naming):
                 asked.append(self.path)
                 content = files.get(self.path, b"")
                 self.send_response(200 if content else 404)
-                self.send_header("Content-Length", str(len(content)))
+                if not send:
+                    self.send_header("Content-Length", str(len(content)))
                 self.end_headers()
-                self.wfile.write(content)
+                if send:
+                    send(self, content)
+                else:
+                    self.wfile.write(content)
 
             def log_message(self, *arguments):
                 pass
@@ -128,6 +134,30 @@ class Files(Naming):
         self.serve({f"/buildid/{self.id}/debuginfo": decoy.read_bytes()})
         self.assertEqual(self.names(self.records, "--debuginfod"), [[]])
         self.assert_one_warning("not the build")
+
+    def serve_debug_file(self, send):
+        debug = self.split_off_debug(self.program)
+        self.serve({f"/buildid/{self.id}/debuginfo": debug.read_bytes()}, send)
+        debug.unlink()
+
+    def test_a_slow_download_without_a_length_is_waited_for(self):
+        def trickle(handler, content, pieces=13):
+            for i in range(pieces):
+                time.sleep(i > 0)
+                handler.wfile.write(content[len(content) * i // pieces:
+                                            len(content) * (i + 1) // pieces])
+
+        self.serve_debug_file(trickle)
+        self.assertEqual(self.names(self.records, "--debuginfod"), [CHAIN])
+
+    def test_a_stalled_download_is_given_up(self):
+        def stall(handler, content):
+            handler.wfile.write(content[:100])
+            handler.rfile.read()
+
+        self.serve_debug_file(stall)
+        self.names(self.records, "--debuginfod")
+        self.assert_one_warning("timed out")
 
     def test_debuginfod_without_a_server(self):
         self.run_command("strip", self.program)
