@@ -14,25 +14,51 @@
 
 enum { LINE_SIZE = PATH_MAX + 128 };
 
-/* Returns the address of the lowest module above `kernel_start`, or else the top of memory. */
-static uint64_t announce_modules(const struct announcer *announcer, uint64_t kernel_start) {
-    uint64_t lowest = UINT64_MAX;
-    FILE *modules = fopen("/proc/modules", "re");
-    if (!modules)
-        return lowest;
-    for (char line[LINE_SIZE]; fgets(line, sizeof line, modules);) {
-        char name[64], path[sizeof name + 2];
-        perch_record_mmap mapping = {.path = path};
-        if (sscanf(line, "%63s %" SCNu64 " %*s %*s %*s %" SCNx64, name, &mapping.length,
-                   &mapping.start) != 3 ||
-            !mapping.start)
+struct loaded_module {
+    uint64_t start, size;
+    char path[66]; /* its name in brackets */
+};
+
+typedef VEC(struct loaded_module) module_list;
+
+static void list_modules(module_list *modules) {
+    FILE *file = fopen("/proc/modules", "re");
+    if (!file)
+        return;
+    for (char line[LINE_SIZE], name[64]; fgets(line, sizeof line, file);) {
+        struct loaded_module module;
+        if (sscanf(line, "%63s %" SCNu64 " %*s %*s %*s %" SCNx64, name, &module.size,
+                   &module.start) != 3 ||
+            !module.start)
             continue;
-        snprintf(path, sizeof path, "[%s]", name);
-        announce_mapping(announcer, KERNEL_PID, 0, mapping);
-        if (mapping.start > kernel_start)
-            lowest = MIN(lowest, mapping.start);
+        snprintf(module.path, sizeof module.path, "[%s]", name);
+        if (!vec_push(modules, module))
+            break;
     }
-    fclose(modules);
+    fclose(file);
+}
+
+static int compare_starts(const void *a, const void *b) {
+    return COMPARE(((const struct loaded_module *)a)->start,
+                   ((const struct loaded_module *)b)->start);
+}
+
+/* Returns the address of the lowest module above `kernel_start`, or else the top of memory. Since
+ * Linux 6.4 a module's size includes data that lies elsewhere, so it may reach into the next. */
+static uint64_t announce_modules(const struct announcer *announcer, uint64_t kernel_start) {
+    AUTO_VEC module_list modules = {0};
+    list_modules(&modules);
+    if (modules.count)
+        qsort(modules.items, modules.count, sizeof *modules.items, compare_starts);
+    uint64_t lowest = UINT64_MAX;
+    vec_each (module, &modules) {
+        uint64_t next = module == vec_last(&modules) ? UINT64_MAX : module[1].start;
+        announce_mapping(announcer, KERNEL_PID, 0,
+                         (perch_record_mmap){module->start, MIN(module->size, next - module->start),
+                                             .path = module->path});
+        if (module->start > kernel_start)
+            lowest = MIN(lowest, module->start);
+    }
     return lowest;
 }
 

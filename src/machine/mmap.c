@@ -27,6 +27,15 @@ static bool is_module_path(const char *path) {
     return path[0] == '[' || strstr(path_name(path), ".ko");
 }
 
+/* Since Linux 6.4 a module's size includes data that lies elsewhere, and perf passes it on. */
+static void end_at_next_module(const struct space *modules, struct mapping *mapping) {
+    size_t next = space_search(modules, mapping->start);
+    if (next < modules->mappings.count && modules->mappings.items[next].start <= mapping->start)
+        next++;
+    if (next < modules->mappings.count)
+        mapping->end = MIN(mapping->end, modules->mappings.items[next].start);
+}
+
 static bool map_in_kernel(struct machine *machine, struct binary_key *key,
                           const perch_record_mmap *mmap, struct mapping *mapping) {
     bool is_kallsyms = text_starts_with(key->path, KERNEL_PATH);
@@ -48,8 +57,10 @@ static bool map_in_kernel(struct machine *machine, struct binary_key *key,
     mapping->binary = binary_set_intern(machine->binaries, key);
     if (!machine->modules)
         machine->modules = maps_new(&machine->last_space_id);
-    return mapping->binary && machine->modules &&
-           maps_insert(&machine->modules, mapping, &machine->last_space_id);
+    if (!mapping->binary || !machine->modules)
+        return false;
+    end_at_next_module(&machine->modules->space, mapping);
+    return maps_insert(&machine->modules, mapping, &machine->last_space_id);
 }
 
 static bool is_anonymous(const struct binary_key *key) {

@@ -1,5 +1,7 @@
 """Names in the kernel, its modules and BPF programs."""
 
+import itertools
+
 from binary.naming import CHAIN, Naming, ksymbol, mapping, sample
 
 TEXT, MODULE, BPF = 0xFFFFFFFF9A000000, 0xFFFFFFFFC0A00000, 0xFFFFFFFFC0F00000
@@ -37,6 +39,16 @@ class Kernel(Naming):
             self.kallsyms.write_text(KALLSYMS.replace("\n", ending))
             self.assertEqual(self.names(records, "--kallsyms", self.kallsyms),
                              [["__x64_sys_getpid"], ["schedule"], [], ["snd_start"], ["snd_stop"]])
+
+    def test_modules_whose_ranges_overlap(self):
+        self.kallsyms.write_text(KALLSYMS + "ffffffffc0300000 t fat_read\t[fat]\n"
+                                 "ffffffffc0400000 t tun_open\t[tun]\n")
+        modules = [mapping(name, MODULE + 0x2000 * i, 0x9000, pid=-1)
+                   for i, name in enumerate(["[snd_hda]", "[fat]", "[tun]"])]
+        samples = [sample(MODULE + 0x2000 * i + 0x10) for i in range(3)]
+        for order in itertools.permutations(modules):
+            self.assertEqual(self.names([kernel(), *order, *samples], "--kallsyms", self.kallsyms),
+                             [["snd_start"], ["fat_read"], ["tun_open"]])
 
     def test_perfs_copy_of_kallsyms(self):
         cached = self.folder / ".debug/.build-id" / BUILD_ID[:2] / BUILD_ID[2:]
