@@ -22,8 +22,16 @@ list(TRANSFORM PERCH_DEPENDENCIES_STATIC_LIBRARIES PREPEND -l OUTPUT_VARIABLE PR
 list(JOIN PRIVATE_LIBRARIES " " PRIVATE_LIBRARIES)
 file(RELATIVE_PATH INCLUDEDIR_FROM_LIBDIR
      ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+set(PC_LIBDIR "\${pcfiledir}/..")
+set(PC_INCLUDEDIR "\${libdir}/${INCLUDEDIR_FROM_LIBDIR}")
+configure_file(packaging/perch.pc.in installed/perch.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/installed/perch.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# The build folder has one of its own, for use without installing. The loader does not look there.
+set(PC_LIBDIR ${PROJECT_BINARY_DIR})
+set(PC_INCLUDEDIR ${PROJECT_SOURCE_DIR}/include)
+set(PC_RUN_PATH " -Wl,-rpath,\${libdir}")
 configure_file(packaging/perch.pc.in perch.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/perch.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 set(CONFIG_DIR ${CMAKE_INSTALL_LIBDIR}/cmake/perch)
 list(JOIN PERCH_MODULES " " PERCH_MODULE_WORDS)
