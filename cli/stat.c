@@ -18,7 +18,7 @@ struct wishes {
     const char **details, *path;
     unsigned repeats, log_fd;
     bool by_thread, by_cpu, by_core, by_socket;
-    bool appends, groups_digits, plain_digits;
+    bool topdown, appends, groups_digits, plain_digits;
 };
 
 static perch_stat *volatile running;
@@ -35,6 +35,9 @@ static char **read_flags(perch_stat_options *options, struct wishes *wishes, int
         {'e', "event", "EVENTS", FLAG_MANY, &wishes->events.texts,
          "what to count; see `perch list`"},
         {'d', "detailed", NULL, FLAG_MANY, &wishes->details, "add cache events; up to -ddd"},
+        {'M', "metrics", "NAMES", FLAG_LIST, &options->metrics,
+         "count for these figures, as in IPC,branch_miss_rate,l1d_miss_rate"},
+        {0, "topdown", NULL, FLAG_ON, &wishes->topdown, "what became of the pipeline's slots"},
         {'n', "null", NULL, FLAG_ON, &options->no_events, "only take the time"},
         {0, "filter", "FILTER", FLAG_MANY, &wishes->events.filter_texts,
          "for the tracepoints of the last -e, as in 'fd == 1'"},
@@ -86,6 +89,9 @@ static void grant(perch_stat_options *options, const struct wishes *wishes) {
                      : wishes->by_core   ? PERCH_SPLIT_BY_CORE
                      : wishes->by_socket ? PERCH_SPLIT_BY_SOCKET
                                          : PERCH_SPLIT_NONE;
+    if (wishes->topdown)
+        options->metrics =
+            options->metrics ? join_text(options->metrics, ',', "TopdownL1") : "TopdownL1";
     options->delay_ns = wishes->delay_ms * NS_PER_MS;
     options->duration_ns = wishes->timeout_ms * NS_PER_MS;
     options->interval_ns = wishes->interval_ms * NS_PER_MS;

@@ -51,6 +51,10 @@ typedef struct perch_stat_options {
     bool json;             /* gives JSON Lines */
     bool group_digits;
     bool no_scale; /* leave a multiplexed count as it is */
+
+    /* A list of figures to count for, such as "IPC,branch_miss_rate" or "TopdownL1". Their events
+     * follow `events`, and take the place of the default ones. */
+    const char *metrics;
 } perch_stat_options;
 
 /* The results go to `fd`, which stays open. */

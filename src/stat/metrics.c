@@ -1,6 +1,10 @@
 #include "stat/metrics.h"
 
+#include <strings.h>
+
+#include "base/error.h"
 #include "base/text.h"
+#include "stat/topdown.h"
 
 struct code {
     uint32_t type;
@@ -34,6 +38,53 @@ static const struct ratio {
     {LOADS(ITLB, MISS), LOADS(ITLB, ACCESS), true, "of all iTLB cache accesses"},
 };
 
+/* What -M takes. The names are perf's, where it has one. */
+static const struct {
+    const char *name, *events; /* no events for the top-down shares, which depend on the CPU */
+} named_metrics[] = {
+    {"IPC", "{cycles,instructions}"},
+    {"insn_per_cycle", "{cycles,instructions}"},
+    {"branch_miss_rate", "{branches,branch-misses}"},
+    {"cache_miss_rate", "{cache-references,cache-misses}"},
+    {"l1d_miss_rate", "{L1-dcache-loads,L1-dcache-load-misses}"},
+    {"l1i_miss_rate", "{L1-icache-loads,L1-icache-load-misses}"},
+    {"llc_miss_rate", "{LLC-loads,LLC-load-misses}"},
+    {"dtlb_miss_rate", "{dTLB-loads,dTLB-load-misses}"},
+    {"itlb_miss_rate", "{iTLB-loads,iTLB-load-misses}"},
+    {"frontend_cycles_idle", "{cycles,stalled-cycles-frontend}"},
+    {"backend_cycles_idle", "{cycles,stalled-cycles-backend}"},
+    {"TopdownL1"},
+};
+
+static int add_metric(perch_events *events, struct span name, const perch_stat_options *options,
+                      perch_error *error) {
+    AUTO_OUT struct out known = out_to_memory();
+    for (size_t i = 0; i < COUNT_OF(named_metrics); i++) {
+        const char *candidate = named_metrics[i].name, *list = named_metrics[i].events;
+        if (strlen(candidate) == name.length &&
+            strncasecmp(candidate, name.start, name.length) == 0)
+            return list ? perch_events_parse(events, list, error)
+                        : topdown_add_events(events, options, error);
+        out_format(&known, "%s%s", i ? ", " : "", candidate);
+    }
+    const char *names = out_string(&known);
+    return names ? fail(error, PERCH_SYNTAX, "'%.*s' is not a metric; those are: %s",
+                        (int)name.length, name.start, names)
+                 : fail_memory(error);
+}
+
+int metrics_add_events(perch_events *events, const perch_stat_options *options,
+                       perch_error *error) {
+    const char *list = options->metrics;
+    struct span name = {"", 0};
+    text_next_item(&list, ',', &name);
+    int status;
+    do {
+        status = add_metric(events, name, options, error);
+    } while (status == 0 && text_next_item(&list, ',', &name));
+    return status;
+}
+
 static bool has_code(const struct event_spec *event, struct code code) {
     return event->attr.type == code.type &&
            (event->attr.config & PERF_HW_EVENT_MASK) == code.config;
@@ -43,25 +94,28 @@ static bool in_same_cgroup(const struct sheet_column *a, const struct sheet_colu
     return a->cgroup && b->cgroup ? text_equal(a->cgroup, b->cgroup) : a->cgroup == b->cgroup;
 }
 
-/* A ratio means something only if both counts cover the same privilege levels and cores. */
-static bool covers_the_same(const struct event_spec *a, const struct event_spec *b) {
+bool columns_cover_the_same(const struct sheet_column *a, const struct sheet_column *b) {
     const uint64_t levels = ATTR_EXCLUDE_USER | ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_HOST;
-    return (a->attr.flags & levels) == (b->attr.flags & levels) && a->names_pmu == b->names_pmu &&
-           a->pmu == b->pmu;
+    const struct event_spec *one = a->event, *other = b->event;
+    return in_same_cgroup(a, b) && (one->attr.flags & levels) == (other->attr.flags & levels) &&
+           one->names_pmu == other->names_pmu && one->pmu == other->pmu;
 }
 
-/* The value of the event with `code` beside a column, or of a clock if that is NULL. Else 0. */
+/* The value of the event with `code` beside a column, or of a clock if that is NULL. Else 0. One of
+ * the column's own group comes first, as it has counted over the same time. */
 static double find_beside(const struct sheet *sheet, const struct sheet_row *row,
                           const struct sheet_column *column, const struct code *code) {
+    double first = 0;
     for (size_t i = 0; i < sheet->columns.count; i++) {
         const struct sheet_column *other = &sheet->columns.items[i];
-        bool fits =
-            code ? has_code(other->event, *code) && covers_the_same(other->event, column->event)
-                 : counts_cpu_time(other->event);
-        if (fits && in_same_cgroup(other, column) && row->cells[i].value.mean > 0)
-            return row->cells[i].value.mean;
+        bool fits = code ? has_code(other->event, *code) && columns_cover_the_same(other, column)
+                         : counts_cpu_time(other->event) && in_same_cgroup(other, column);
+        double value = fits ? row->cells[i].value.mean : 0;
+        if (value > 0 && other->event->leader == column->event->leader)
+            return value;
+        first = first > 0 ? first : value;
     }
-    return 0;
+    return first;
 }
 
 static struct metric rate_of(double per_second) {
@@ -81,6 +135,9 @@ struct metric metric_of(const struct sheet *sheet, const struct sheet_row *row, 
     if (counts_cpu_time(event))
         return (struct metric){"CPUs utilized", value / MAX(sheet->elapsed_ns.mean, 1), 3};
 
+    const struct metric share = topdown_share(sheet, row, index);
+    if (share.unit)
+        return share;
     for (const struct ratio *ratio = ratios; ratio < ratios + COUNT_OF(ratios); ratio++) {
         double below =
             has_code(event, ratio->above) ? find_beside(sheet, row, column, &ratio->below) : 0;

@@ -7,6 +7,7 @@
 #include "kernel/open.h"
 #include "stat/layout.h"
 #include "stat/meter.h"
+#include "stat/metrics.h"
 #include "stat/watch.h"
 
 struct perch_stat {
@@ -68,8 +69,12 @@ static int choose_events(perch_stat *stat, perch_error *error) {
     int status = perch_events_new(NULL, &stat->events, error);
     if (status < 0 || options->no_events)
         return status;
-    status = options->events ? perch_events_parse(stat->events, options->events, error)
-                             : add_default_events(stat->events, options->all_cpus, error);
+    if (options->events)
+        status = perch_events_parse(stat->events, options->events, error);
+    else if (!options->metrics)
+        status = add_default_events(stat->events, options->all_cpus, error);
+    if (status == 0 && options->metrics)
+        status = metrics_add_events(stat->events, options, error);
     for (size_t i = 0; status == 0 && i < MIN(options->detail, COUNT_OF(details)); i++)
         status = perch_events_parse(stat->events, details[i], error);
     return status;
