@@ -262,10 +262,11 @@ static void print_summary(const perch_capture_summary *summary,
         snprintf(files, sizeof files, "%" PRIu64 " file%s of the series ", summary->files,
                  summary->files == 1 ? "" : "s");
     bool is_large = summary->bytes >= 1 << 20;
-    say("%" PRIu64 " samples, %" PRIu64 " lost%s%s%s%s, %.1f %s in %s%s", summary->samples,
+    say("%" PRIu64 " samples, %" PRIu64 " lost%s%s%s%s, %.1f %s in %s%s%s", summary->samples,
         summary->lost, skipped, stacks, joined, frames,
         (double)summary->bytes / (is_large ? 1 << 20 : 1 << 10), is_large ? "MiB" : "KiB", files,
-        strcmp(path, "-") == 0 ? "the pipe" : path);
+        strcmp(path, "-") == 0 ? "the pipe" : path,
+        summary->lacks_cycles ? " (cpu-clock: no cycle counter)" : "");
 }
 
 static int record(struct job *job, perch_error *error) {

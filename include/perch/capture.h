@@ -44,10 +44,11 @@ typedef struct perch_capture_options {
     const char *const *argv; /* the command line that the recording is to show; ends with NULL */
 } perch_capture_options;
 
-/* NULL `events` are cycles. Where those cannot be sampled cpu-clock stands in, and a frequency is
- * lowered to the kernel's limit; the listener hears of both. Of the arguments, only the listener
- * and the target's workload are needed afterwards. Nothing runs until one call of
- * perch_capture_record or perch_capture_samples starts the events and the workload. */
+/* NULL `events` are cycles. Where those cannot be sampled cpu-clock stands in: the summary says so,
+ * and so does the listener if cycles were asked for by name. The listener also hears when a
+ * frequency is lowered to the kernel's limit. Of the arguments, only the listener and the target's
+ * workload are needed afterwards. Nothing runs until one call of perch_capture_record or
+ * perch_capture_samples starts the events and the workload. */
 PERCH_API int perch_capture_open(const perch_events *events, const perch_target *target,
                                  const perch_capture_options *options, perch_capture **capture,
                                  perch_error *error);
@@ -100,6 +101,7 @@ typedef struct perch_capture_summary {
     uint64_t complete_stacks, joined_stacks, cut_stacks; /* the rest could not be checked */
     uint64_t frames, named_frames;
     uint64_t files, bytes;
+    bool lacks_cycles; /* so cpu-clock was sampled in their place */
 } perch_capture_summary;
 
 /* Starts the capture and records it to its end. The summary lasts as long as the capture. After a

@@ -8,15 +8,24 @@ PERCH_BEGIN_DECLS
 
 /* A command that is held just before its exec, so that events can be opened on it first. It gets
  * the caller's environment, ignored signals and resource limits as they are at perch_workload_open,
- * and every descriptor that is not close-on-exec. All of the library's own are. */
+ * and every descriptor that is not close-on-exec. All of the library's own are. Where the kernel
+ * lacks pidfd_open, a thread of the library waits for the command, and lasts as long as that. */
 typedef struct perch_workload perch_workload;
 
 typedef struct perch_workload_options {
     size_t size;
     bool output_to_stderr; /* for when standard output carries a recording */
+
+    /* Each is needed only during perch_workload_open. NULL leaves the caller's own. */
+    const char *const *environment; /* each "NAME=VALUE"; ends with NULL */
+    const char *folder;             /* where it runs, and where a relative argv[0] is found */
+    /* descriptors[N] becomes the command's descriptor N, unless it is -1. They stay the caller's,
+     * and may be close-on-exec. `output_to_stderr` takes effect after them. */
+    const int *descriptors;
+    size_t descriptor_count; /* at most 1024 */
 } perch_workload_options;
 
-/* `argv` ends with NULL, and its first word is looked up in PATH. */
+/* `argv` ends with NULL, and its first word is looked up in the caller's PATH. */
 PERCH_API int perch_workload_open(const char *const *argv, const perch_workload_options *options,
                                   perch_workload **workload, perch_error *error);
 

@@ -1,10 +1,11 @@
 #include "base/threads.h"
 
+#include <errno.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 
-#include "base/macros.h"
+#include "base/error.h"
 
 enum { MOST_THREADS = 64 };
 
@@ -15,6 +16,15 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
     int code = pthread_create(thread, NULL, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return -code;
+}
+
+/* The C library falls back on clone only when clone3 gives ENOSYS. */
+int fail_to_start_thread(int status, perch_error *error) {
+    if (status != -EPERM)
+        return fail_errno(error, status, "cannot start a thread");
+    return fail(error, PERCH_NOT_PERMITTED,
+                "cannot start a thread: a seccomp filter refuses clone3, as Docker's did before "
+                "20.10.10; let it allow that call, or answer ENOSYS");
 }
 
 unsigned threads_wanted(unsigned jobs) {

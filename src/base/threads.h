@@ -1,11 +1,15 @@
 /* Threads that the library starts. They block every signal, which stay the program's business. */
 #pragma once
 
+#include <perch/common.h>
 #include <pthread.h>
 #include <stddef.h>
 
 /* Returns a negative errno on failure. */
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+
+/* Words such a failure, and returns it. */
+int fail_to_start_thread(int status, perch_error *error);
 
 /* `jobs`, or for 0 the number of CPUs that this thread may run on. */
 unsigned threads_wanted(unsigned jobs);

@@ -86,6 +86,7 @@ int perch_capture_open(const perch_events *events, const perch_target *target,
         perch_capture_close(capture);
         return status;
     }
+    capture->summary.lacks_cycles = capture->setup.lacks_cycles;
     *result = capture;
     return 0;
 }

@@ -76,7 +76,8 @@ static bool wants_every_hit(const struct event_spec *spec) {
            (spec->pmu && text_ends_with(spec->pmu, "probe")) || trace_kind_of(spec) != TRACE_NONE;
 }
 
-static void want_stacks(perch_event_options *options, enum call_graph kind, uint32_t stack_size) {
+static void want_stacks(perch_event_options *options, enum call_graph kind,
+                        const struct config *config) {
     if (kind == CALL_GRAPH_NONE) {
         options->defer_user_chain = false;
         return;
@@ -85,11 +86,11 @@ static void want_stacks(perch_event_options *options, enum call_graph kind, uint
     options->sample_fields |= PERF_SAMPLE_CALLCHAIN;
     if (kind == CALL_GRAPH_DWARF) {
         options->user_registers |= host_registers();
-        options->user_stack_size = stack_size;
+        options->user_stack_size = config->stack_size;
     } else if (kind == CALL_GRAPH_LBR) {
-        options->branch_filter = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
-                                 PERF_SAMPLE_BRANCH_NO_FLAGS | PERF_SAMPLE_BRANCH_NO_CYCLES;
-        options->exclude_user_chain = true;
+        /* The branches hold only callers. The chain gives the place where user space was left. */
+        options->branch_filter =
+            LBR_CALL_STACK | (PERF_SAMPLE_BRANCH_HW_INDEX & ~config->unknown.branch_sample_type);
     }
 }
 
@@ -108,7 +109,7 @@ perch_event_options config_for(const struct config *config, const struct event_s
         options.sample_fields |= PERF_SAMPLE_PERIOD;
     if (spec->tracepoint || trace_kind_of(spec) != TRACE_NONE)
         options.sample_fields |= PERF_SAMPLE_CPU;
-    want_stacks(&options, call_graph_for(config, spec), config->stack_size);
+    want_stacks(&options, call_graph_for(config, spec), config);
     options.wakeup_bytes = (uint32_t)(config->ring_size / 4);
     return options;
 }
@@ -124,7 +125,9 @@ void want_side_band(perch_event_options *options) {
 static uint64_t flow(const struct config *config, const perch_events *events, bool off_cpu) {
     uint64_t timed = 0,
              untimed = off_cpu ? (uint64_t)ASSUMED_STACK_RATE / 4 * config->stack_size : 0;
-    vec_each (spec, &events->specs) {
+    vec_each (spec, &events->parts) {
+        if (spec > events->parts.items && spec[-1].index == spec->index)
+            continue; /* a CPU runs only one part of an event */
         perch_event_options options = config_for(config, spec);
         uint64_t size = PLAIN_SAMPLE_SIZE + options.user_stack_size;
         uint64_t assumed = options.user_stack_size ? ASSUMED_STACK_RATE : ASSUMED_PLAIN_RATE;
@@ -183,6 +186,22 @@ static int check_events(const perch_events *events, const perch_event_options *o
                       events->specs.items[0].name);
 }
 
+static struct attr find_unknown_extras(void) {
+    struct attr unknown = {0};
+    const struct attr branches = {.sample_type = PERF_SAMPLE_BRANCH_STACK,
+                                  .branch_sample_type =
+                                      LBR_CALL_STACK | PERF_SAMPLE_BRANCH_HW_INDEX};
+    if (!kernel_knows((struct attr){.flags = ATTR_BUILD_ID}))
+        unknown.flags |= ATTR_BUILD_ID;
+    if (!kernel_knows((struct attr){.flags = ATTR_KSYMBOL}))
+        unknown.flags |= ATTR_KSYMBOL;
+    if (!kernel_knows((struct attr){.read_format = PERF_FORMAT_LOST}))
+        unknown.read_format = PERF_FORMAT_LOST;
+    if (!kernel_knows(branches))
+        unknown.branch_sample_type = PERF_SAMPLE_BRANCH_HW_INDEX;
+    return unknown;
+}
+
 int config_make(struct config *config, const perch_events *events,
                 const perch_capture_options *options, uint64_t room, perch_error *error) {
     *config = (struct config){.max_frequency =
@@ -195,6 +214,11 @@ int config_make(struct config *config, const perch_events *events,
         status = branch_filter_parse(options->branch_filter, &base->branch_filter, error);
     if (status < 0)
         return status;
+    if (config->call_graph == CALL_GRAPH_LBR && base->branch_filter)
+        return fail(
+            error, PERCH_INVALID,
+            "the CPU records either branches (-b, -j) or calls (--call-graph lbr), not both");
+    config->unknown = find_unknown_extras();
     base->record_switches |= has_trace_event(events); /* its decoder must know who ran */
     status = check_events(events, base, error);
     if (status < 0)

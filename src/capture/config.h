@@ -11,6 +11,7 @@ struct config {
     uint32_t stack_size;
     uint64_t max_frequency; /* the kernel's */
     size_t ring_size, aux_size;
+    struct attr unknown; /* the bits that a capture can do without, and that this kernel lacks */
 };
 
 /* `room` is the most bytes that one CPU's buffers may take, unless the options give their size. */

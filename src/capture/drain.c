@@ -189,7 +189,7 @@ static int wait_and_obey(struct drain *drain) {
         [RINGS] = {setup->rings.poll_fd, POLLIN},
         [REQUESTS] = {drain->request_fd, POLLIN},
         [CHANNEL] = {drain->is_listening ? drain->channel->command_fd : -1, POLLIN},
-        [WORKLOAD] = {workload ? workload->pidfd : -1, POLLIN},
+        [WORKLOAD] = {workload ? workload->end_fd : -1, POLLIN},
     };
     struct timespec timeout = time_to_sleep(drain);
     if (ppoll(fds, COUNT_OF(fds), &timeout, NULL) < 0 && errno != EINTR)
@@ -260,7 +260,7 @@ int drain_start(struct drain *drain, perch_error *error) {
     drain->snapshot_at = drain->snapshot_every_ns ? sampling_starts + drain->snapshot_every_ns : 0;
     int status = thread_start(&drain->thread, run, drain);
     drain->is_running = status == 0;
-    return status < 0 ? fail_errno(error, status, "cannot start a thread") : 0;
+    return status < 0 ? fail_to_start_thread(status, error) : 0;
 }
 
 void drain_free(struct drain *drain) {

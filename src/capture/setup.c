@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "capture/config.h"
+#include "events/clock.h"
 #include "kernel/host.h"
 
 enum {
@@ -26,29 +27,12 @@ static int parse_list(const char *text, perch_events **events, perch_error *erro
     return status < 0 ? status : perch_events_parse(*events, text, error);
 }
 
-static bool can_sample_cycles(void) {
-    struct attr attr = {PERF_TYPE_HARDWARE, PERF_ATTR_SIZE_VER0, PERF_COUNT_HW_CPU_CYCLES,
-                        .period = INT32_MAX, .flags = ATTR_DISABLED | ATTR_EXCLUDE_KERNEL};
-    AUTO_CLOSE int fd =
-        event_open(&(struct opening){"cycles", attr, &(perch_place){.cpu = -1}, -1, -1});
-    return fd != -ENOENT && fd != -ENODEV && fd != -ENXIO && fd != -EOPNOTSUPP;
-}
-
 /* Where the very thing cannot be had, a profile is still better than a refusal. */
-static void make_do(struct setup *setup, struct counter *counter, uint64_t max_frequency) {
-    struct attr *attr = &counter->attr;
-    if (attr->flags & ATTR_FREQ && attr->period > max_frequency)
-        attr->period = setup->capped_frequency = max_frequency;
-    if (attr->type != PERF_TYPE_HARDWARE || attr->config != PERF_COUNT_HW_CPU_CYCLES ||
-        !attr->period || can_sample_cycles())
-        return;
-    setup->lacks_cycles = true;
-    attr->type = PERF_TYPE_SOFTWARE;
-    attr->config = PERF_COUNT_SW_CPU_CLOCK;
-    attr->flags &= ~ATTR_PRECISE_MASK;
-    if (!counter->spec.is_renamed)
-        counter->spec.name = counter->spec.part_name =
-            attr->flags & ATTR_EXCLUDE_KERNEL ? "cpu-clock:u" : "cpu-clock";
+static void make_do(struct setup *setup, struct attr *attr, const struct config *config) {
+    if (attr->flags & ATTR_FREQ && attr->period > config->max_frequency)
+        attr->period = setup->capped_frequency = config->max_frequency;
+    attr->flags &= ~config->unknown.flags;
+    attr->read_format &= ~config->unknown.read_format;
 }
 
 /* Appends a list of events, each with the options that the config has for it. */
@@ -60,9 +44,7 @@ static int add_events(struct setup *setup, const perch_events *events, const str
         struct counter *counter = &setup->counters->all.items[first + i];
         perch_event_options options = config_for(config, &events->specs.items[i]);
         status = event_attr(events, &events->specs.items[i], &options, &counter->attr, error);
-        counter->optional =
-            (struct attr){.flags = ATTR_BUILD_ID | ATTR_KSYMBOL, .read_format = PERF_FORMAT_LOST};
-        make_do(setup, counter, config->max_frequency);
+        make_do(setup, &counter->attr, config);
     }
     return status;
 }
@@ -221,14 +203,57 @@ static int open_with_rings(struct setup *setup, const perch_events *events,
     }
 }
 
+static bool lacks_cycles(const perch_events *events) {
+    vec_each (part, &events->parts)
+        if (samples_cycles(part, &events->parts.items[part->leader]) && !can_sample(part))
+            return true;
+    return false;
+}
+
+static int open_with_clock(struct setup *setup, const perch_events *events,
+                           const perch_target *target, const perch_capture_options *options,
+                           perch_error *error) {
+    perch_event_options wishes;
+    AUTO_EVENTS perch_events *clocks = NULL;
+    int status = load_options(&wishes, options->event_options, error);
+    if (status == 0)
+        status = perch_events_new(NULL, &clocks, error);
+    if (status == 0)
+        status = events_replace_cycles(clocks, events, wishes.exclude_kernel, error);
+    if (status == 0)
+        status = open_with_rings(setup, clocks, target, options, error);
+    setup->lacks_cycles = true;
+    return status;
+}
+
+static int open_or_use_clock(struct setup *setup, const perch_events *events, bool is_default,
+                             const perch_target *target, const perch_capture_options *options,
+                             perch_error *error) {
+    if (lacks_cycles(events))
+        return open_with_clock(setup, events, target, options, error);
+    int status = open_with_rings(setup, events, target, options, error);
+    if (!is_default || (status != -EOPNOTSUPP && status != -EBUSY))
+        return status;
+    /* If the clock fails too, the first failure is the one that names the cause. */
+    setup_free(setup);
+    return open_with_clock(setup, events, target, options, NULL) < 0 ? status : 0;
+}
+
+static bool fell_to_user(const struct setup *setup) {
+    vec_each (counter, &setup->counters->all)
+        if (counter->spec.index == 0 && counter->fell_to_user)
+            return true;
+    return false;
+}
+
 void setup_tell_of_limits(const struct setup *setup, const perch_listener *listener) {
     const struct counter *all = setup->counters->all.items;
-    if (setup->lacks_cycles)
+    if (setup->lacks_cycles && !setup->has_default_event)
         notify(listener, "this machine cannot sample cycles, so cpu-clock is sampled");
     if (setup->capped_frequency)
         notify(listener, "sampling at %" PRIu64 " Hz, which is kernel.perf_event_max_sample_rate",
                setup->capped_frequency);
-    if (all[0].fell_to_user)
+    if (fell_to_user(setup))
         notify(listener, "sampling user space only, because %s; see `perch doctor`",
                examine(TOPIC_PARANOID).state);
     if (setup->off_cpu_at != SIZE_MAX && all[setup->off_cpu_at].attr.flags & ATTR_EXCLUDE_KERNEL)
@@ -249,10 +274,11 @@ int setup_open(struct setup *setup, const perch_events *events, const perch_targ
     if (status == 0 && !events->specs.count)
         status = fail(error, PERCH_INVALID, "the list of events is empty");
     if (status == 0)
-        status = open_with_rings(setup, events, &loaded, options, error);
+        status = open_or_use_clock(setup, events, defaults, &loaded, options, error);
     if (status < 0)
         return status;
 
+    setup->has_default_event = defaults;
     setup->tracing_data = out_to_memory();
     return events_tracing_data(events, &setup->tracing_data, error);
 }

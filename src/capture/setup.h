@@ -15,6 +15,7 @@ struct setup {
     bool starts_at_exec, starts_disabled;
     bool keeps_switches;       /* the caller asked for SWITCH records */
     bool lacks_cycles;         /* so cpu-clock stands in */
+    bool has_default_event;    /* the caller named none */
     uint64_t capped_frequency; /* the kernel's limit, if more was asked for */
     struct out tracing_data;
 };

@@ -9,6 +9,11 @@
 
 enum { MAX_USER_STACK = 65528 };
 
+/* The branch filter that makes the last branch records a stack of calls in user space. */
+#define LBR_CALL_STACK                                                                             \
+    (PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK | PERF_SAMPLE_BRANCH_NO_FLAGS |       \
+     PERF_SAMPLE_BRANCH_NO_CYCLES)
+
 /* The bits of an attr's aux_action. */
 enum { AUX_START_PAUSED = 1, AUX_PAUSE = 2, AUX_RESUME = 4 };
 
@@ -35,6 +40,11 @@ struct event_spec {
     /* All that the event itself says: type, configs, modifiers, period and so on. A probe's config1
      * points at its function or path. */
     struct attr attr;
+
+    /* A generic event that is aimed at one kind of core, as that core's PMU knows it. Arm's kernels
+     * before 6.6 cannot aim one. The type is 0 if there is no such code. */
+    uint32_t own_type;
+    uint64_t own_config;
 
     const char *pmu;        /* its name in sysfs, or NULL when none was looked up */
     const char *cpus;       /* the only CPUs that it opens on, as "0-7", or NULL */
@@ -84,7 +94,7 @@ struct attr_feature {
 };
 
 /* Newest first, and each before any that it depends on: take them off an attr that was refused,
- * in order, until it opens. The last one taken off is what the kernel lacks. */
+ * in order, until the answer changes. The last one taken off is what the kernel lacks. */
 extern const struct attr_feature attr_features[];
 extern const size_t attr_feature_count;
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "events/terms.h"
+#include "events/cores.h"
 
 int perch_events_new(const perch_lookup_options *options, perch_events **events,
                      perch_error *error) {
@@ -79,12 +79,13 @@ int events_add_code(perch_events *events, const struct event_spec *code, perch_e
 
     int status = 0;
     for (size_t i = 0; status == 0 && i < pmus->count; i++) {
-        if (!pmus->items[i].is_core)
+        if (!pmus->items[i].is_core || pmus->items[i].is_off)
             continue;
         struct event_spec part = *code;
         spec_set_pmu(&part, &pmus->items[i]);
-        aim_at_core(&part.attr, &pmus->items[i]);
-        status = events_add_part(events, &part, error);
+        status = aim_at_core(events, &part, &pmus->items[i], error);
+        if (status == 0)
+            status = events_add_part(events, &part, error);
     }
     return status;
 }

@@ -97,7 +97,8 @@ static void set_stacks(struct attr *attr, const struct event_spec *spec,
     else if (spec->call_graph != CALL_GRAPH_OPEN)
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
     if (spec->call_graph == CALL_GRAPH_LBR)
-        attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK;
+        attr->branch_sample_type =
+            LBR_CALL_STACK | (options->branch_filter & PERF_SAMPLE_BRANCH_HW_INDEX);
 
     if (spec->call_graph == CALL_GRAPH_OPEN || spec->call_graph == CALL_GRAPH_DWARF) {
         attr->sample_regs_user = options->user_registers;

@@ -8,29 +8,53 @@
 #include "base/text.h"
 #include "events/folder.h"
 
-/* Returns false when memory runs out. */
-static bool read_cpus(struct arena *arena, struct pmu *pmu) {
-    char cpus[4096];
-    if (file_read_line(cpus, sizeof cpus, "%s/cpus", pmu->folder) == 0)
-        pmu->is_core = true;
-    else if (file_read_line(cpus, sizeof cpus, "%s/cpumask", pmu->folder) == 0)
-        pmu->is_uncore = !text_starts_with(pmu->name, "arm_spe"); /* which does follow tasks */
-    else
-        pmu->is_core = text_equal(pmu->name, "cpu") || text_equal(pmu->name, "cpum_cf");
-    return !*cpus || (pmu->cpus = arena_text(arena, cpus, strlen(cpus)));
+enum { CPU_LIST_SIZE = 4096 };
+
+static bool share_a_cpu(const char *list, const char *other) {
+    uint64_t first, last, other_first, other_last;
+    for (struct span item;
+         text_next_item(&list, ',', &item) && span_to_range(item, &first, &last);) {
+        const char *rest = other;
+        while (text_next_item(&rest, ',', &item) && span_to_range(item, &other_first, &other_last))
+            if (first <= other_last && other_first <= last)
+                return true;
+    }
+    return false;
 }
 
-static bool add_pmu(struct arena *arena, struct pmu_set *set, const char *folder) {
+/* Intel's drivers drop a core that is switched off from their list, and Arm's keep it. */
+static bool are_off(const perch_events *events, const char *cpus) {
+    char online[CPU_LIST_SIZE];
+    file_read_line(online, sizeof online, "%s/devices/system/cpu/online", events->sysfs);
+    return !*cpus || (*online && !share_a_cpu(cpus, online));
+}
+
+/* Returns false when memory runs out. */
+static bool read_cpus(perch_events *events, struct pmu *pmu) {
+    char cpus[CPU_LIST_SIZE];
+    if (file_read_line(cpus, sizeof cpus, "%s/cpus", pmu->folder) == 0) {
+        pmu->is_core = true;
+        pmu->is_off = are_off(events, cpus);
+    } else if (file_read_line(cpus, sizeof cpus, "%s/cpumask", pmu->folder) == 0) {
+        pmu->is_uncore = !text_starts_with(pmu->name, "arm_spe"); /* which does follow tasks */
+    } else {
+        pmu->is_core = text_equal(pmu->name, "cpu") || text_equal(pmu->name, "cpum_cf");
+    }
+    return !*cpus || (pmu->cpus = arena_text(&events->arena, cpus, strlen(cpus)));
+}
+
+static bool add_pmu(perch_events *events, struct pmu_set *set, const char *folder) {
     char line[32];
     uint64_t type;
     file_read_line(line, sizeof line, "%s/type", folder);
     if (!span_to_number((struct span){line, strlen(line)}, &type) || type > UINT32_MAX)
         return true;
-    struct pmu pmu = {.folder = arena_text(arena, folder, strlen(folder)), .type = (uint32_t)type};
+    struct pmu pmu = {.folder = arena_text(&events->arena, folder, strlen(folder)),
+                      .type = (uint32_t)type};
     if (!pmu.folder)
         return false;
     pmu.name = path_name(pmu.folder);
-    if (!read_cpus(arena, &pmu))
+    if (!read_cpus(events, &pmu))
         return false;
     set->items[set->count++] = pmu;
     return true;
@@ -46,13 +70,15 @@ const struct pmu_set *events_pmus(perch_events *events) {
     if (!set || !(set->items = arena_new(&events->arena, struct pmu, folders.gl_pathc + 1)))
         return NULL;
     for (size_t i = 0; i < folders.gl_pathc; i++)
-        if (!add_pmu(&events->arena, set, folders.gl_pathv[i]))
+        if (!add_pmu(events, set, folders.gl_pathv[i]))
             return NULL;
 
-    size_t cores = 0;
-    for (size_t i = 0; i < set->count; i++)
+    size_t cores = 0, cores_off = 0;
+    for (size_t i = 0; i < set->count; i++) {
         cores += set->items[i].is_core;
-    set->is_hybrid = cores > 1;
+        cores_off += set->items[i].is_off;
+    }
+    set->is_hybrid = cores > 1 && cores_off < cores;
     return events->pmus = set;
 }
 

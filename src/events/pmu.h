@@ -9,6 +9,7 @@ struct pmu {
     uint32_t type;
     const char *cpus; /* NULL when it works on any */
     bool is_core, is_uncore;
+    bool is_off; /* it belongs to cores that are all switched off */
 };
 
 struct pmu_set {

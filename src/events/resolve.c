@@ -74,15 +74,22 @@ static int try_sysfs(struct parser *parser, const struct written_event *event, b
         return fail_memory(parser->error);
     int status = 0;
     bool found = false;
+    const struct pmu *off = NULL;
     for (size_t i = 0; status == 0 && i < pmus->count; i++) {
         const struct pmu *pmu = &pmus->items[i];
         struct alias alias;
-        if (as_alias ? pmu_alias(pmu, event->name.text, &alias)
-                     : stands_for(pmus, event->name.text, pmu)) {
+        if (as_alias ? !pmu_alias(pmu, event->name.text, &alias)
+                     : !stands_for(pmus, event->name.text, pmu))
+            continue;
+        if (pmu->is_off)
+            off = pmu;
+        else
             status = add_on_pmu(parser, event, pmu, as_alias ? &alias : NULL);
-            found = true;
-        }
+        found |= !pmu->is_off;
     }
+    if (off && !found)
+        return parser_fail(parser, event->name.at, PERCH_UNSUPPORTED,
+                           "all the cores of %s are switched off", off->name);
     return found ? end_event(parser, status) : 0;
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "events/cores.h"
 #include "events/folder.h"
 #include "events/generic.h"
 #include "events/nearest.h"
@@ -209,13 +210,6 @@ static int expand_alias(struct parser *parser, struct event_spec *spec, const st
     return 0;
 }
 
-void aim_at_core(struct attr *attr, const struct pmu *core) {
-    if (attr->type == PERF_TYPE_RAW)
-        attr->type = core->type;
-    else
-        attr->config |= (uint64_t)core->type << PERF_PMU_TYPE_SHIFT;
-}
-
 /* Returns 1 if the term names an event, as in "cpu/cycles/", "msr/event=tsc/" or "cpu/r1a8/". */
 static int apply_event_term(struct parser *parser, struct event_spec *spec, const struct pmu *pmu,
                             const struct term *term, struct terms users) {
@@ -234,9 +228,9 @@ static int apply_event_term(struct parser *parser, struct event_spec *spec, cons
         return 0;
     spec->attr.type = type;
     spec->attr.config = config;
-    if (type == PERF_TYPE_RAW || parser->events->pmus->is_hybrid)
-        aim_at_core(&spec->attr, pmu);
-    return 1;
+    bool needs_aim = type == PERF_TYPE_RAW || parser->events->pmus->is_hybrid;
+    int status = needs_aim ? aim_at_core(parser->events, spec, pmu, parser->error) : 0;
+    return status < 0 ? status : 1;
 }
 
 /* The event comes first wherever it is written, so that the other terms can adjust it. */

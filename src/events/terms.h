@@ -11,6 +11,3 @@ int apply_terms(struct parser *parser, struct event_spec *spec, const struct pmu
 /* Applies an alias, and then the user's `terms`, which may fill in what it leaves open. */
 int apply_alias(struct parser *parser, struct event_spec *spec, const struct pmu *pmu,
                 const struct alias *alias, struct terms terms);
-
-/* Aims a generic hardware, cache or raw event at one kind of core. */
-void aim_at_core(struct attr *attr, const struct pmu *core);

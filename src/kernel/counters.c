@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "events/syntax.h"
+#include "kernel/refusal.h"
 #include "kernel/user_read.h"
 #include "kernel/workload.h"
 
@@ -102,29 +103,6 @@ static bool fall_to_user(struct counter *counter, struct attr *attr) {
     return attr->flags != before;
 }
 
-/* Gives up one thing that the caller did not insist on. Returns false when there is none. */
-static bool ask_for_less(struct counter *counter, struct opening *opening, int code) {
-    struct attr *attr = &opening->attr;
-    if (code == -EACCES || code == -EPERM)
-        return fall_to_user(counter, attr);
-    if (code != -EINVAL && code != -EOPNOTSUPP && code != -E2BIG)
-        return false;
-    if (counter->spec.most_precise && attr->flags & ATTR_PRECISE_MASK) {
-        attr->flags -= ATTR_BIT(ATTR_PRECISE_SHIFT);
-        return true;
-    }
-    const struct attr_feature *lacking = find_lacking_feature(opening);
-    if (lacking && attr_has_feature(&counter->optional, lacking)) {
-        attr_remove_feature(attr, lacking);
-        return true;
-    }
-    if (!counter->spec.has_guest && attr->flags & ATTR_EXCLUDE_GUEST) {
-        attr->flags &= ~ATTR_EXCLUDE_GUEST;
-        return true;
-    }
-    return false;
-}
-
 int counter_group_fd(const perch_counters *counters, const struct counter *member, size_t place) {
     for (const struct counter *other = &counters->all.items[member->spec.leader]; other < member;
          other++)
@@ -177,9 +155,12 @@ static int dissolve_group(perch_counters *counters, uint32_t leader, size_t plac
 static int open_first(perch_counters *counters, struct counter *counter, size_t place,
                       perch_error *error) {
     struct opening asked = prepare_opening(counters, counter, place), opening = asked;
-    int fd;
-    while ((fd = event_open(&opening)) < 0 && ask_for_less(counter, &opening, fd))
-        continue;
+    int fd = open_nearest(&counter->spec, &opening);
+    if (fd == -EACCES || fd == -EPERM) {
+        opening = asked;
+        if (fall_to_user(counter, &opening.attr))
+            fd = open_nearest(&counter->spec, &opening);
+    }
     if (fd >= 0) {
         counter->attr = opening.attr;
         counter->is_open = true;
@@ -191,7 +172,7 @@ static int open_first(perch_counters *counters, struct counter *counter, size_t 
         return fail_memory(error);
     }
     /* Where a PMU cannot leave the kernel out, the refusal is the real cause. */
-    bool needs_kernel = counter->fell_to_user && fd == -EINVAL &&
+    bool needs_kernel = counter->fell_to_user && fd == -EINVAL && !counter->spec.is_core &&
                         counter->attr.type >= PERF_TYPE_MAX && opening.group_fd < 0;
     counter->fell_to_user = false;
     if (fd == -EINVAL && counter->spec.weak_group && opening.group_fd >= 0) {
@@ -376,7 +357,7 @@ uint64_t perch_counters_id(const perch_counters *counters, size_t event, size_t 
 
 bool perch_counters_target_ended(const perch_counters *counters) {
     const struct places *places = &counters->places;
-    if (places->workload && poll(&(struct pollfd){places->workload->pidfd, POLLIN}, 1, 0) > 0)
+    if (places->workload && poll(&(struct pollfd){places->workload->end_fd, POLLIN}, 1, 0) > 0)
         return true;
     if (places->kind != OF_RUNNING_TASKS)
         return false;

@@ -31,7 +31,6 @@ struct slot {
 struct counter {
     struct event_spec spec; /* `index` and `leader` count across all the lists that were added */
     struct attr attr;       /* after fallbacks, once it is open */
-    struct attr optional;   /* features to do without where the kernel lacks them */
     bool is_everywhere;     /* the target's CPUs and cgroup do not limit it */
     bool is_open;           /* somewhere, so its attr is final */
     bool fell_to_user;      /* the kernel is left out for lack of privileges */

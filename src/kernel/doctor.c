@@ -42,14 +42,17 @@ static void examine_paranoid(perch_finding *finding) {
 
 static void examine_capabilities(perch_finding *finding) {
     bool may_monitor = host_is_privileged(), may_trace = host_has_capability(CAP_SYS_PTRACE);
-    SET(finding->state, "%s CAP_PERFMON, %s CAP_SYS_PTRACE", may_monitor ? "has" : "lacks",
-        may_trace ? "has" : "lacks");
+    /* Before Linux 5.8 there is no CAP_PERFMON. */
+    bool has_perfmon = host_setting("cap_last_cap", CAP_PERFMON) >= CAP_PERFMON;
+    SET(finding->state, "%s %s, %s CAP_SYS_PTRACE", may_monitor ? "has" : "lacks",
+        has_perfmon ? "CAP_PERFMON" : "CAP_SYS_ADMIN", may_trace ? "has" : "lacks");
     if (may_monitor && may_trace)
         return;
-    obstacle(finding,
-             may_monitor ? "naming the code of other users' processes"
-                         : "kprobes and uprobes; measuring other users' processes",
-             "use sudo, or: sudo setcap cap_perfmon,cap_sys_ptrace+ep \"$(command -v perch)\"");
+    SET(finding->prevents, "%s",
+        may_monitor ? "naming the code of other users' processes"
+                    : "kprobes and uprobes; measuring other users' processes");
+    SET(finding->remedy, "use sudo, or: sudo setcap %s,cap_sys_ptrace+ep \"$(command -v perch)\"",
+        has_perfmon ? "cap_perfmon" : "cap_sys_admin");
 }
 
 static void examine_locked_memory(perch_finding *finding) {

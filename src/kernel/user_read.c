@@ -5,6 +5,10 @@
 
 #include "base/text.h"
 
+/* In the number of an Intel counter: the register holds shares, which only the kernel makes counts.
+ */
+enum { TOPDOWN_METRICS = 1 << 29 };
+
 #if defined(__x86_64__)
 
 enum { HAS_USER_READS = true, CONFIG1_USER_READS = 0 };
@@ -115,7 +119,8 @@ bool user_page_read(const volatile struct perf_event_mmap_page *page, struct tal
         version = page->lock;
         atomic_signal_fence(memory_order_seq_cst);
         uint32_t index = page->index;
-        if (!index || !page->cap_user_rdpmc || !page->cap_user_time)
+        if (!index || (index - 1) & TOPDOWN_METRICS || !page->cap_user_rdpmc ||
+            !page->cap_user_time)
             return false;
         unsigned spare_bits = 64 - page->pmc_width;
         int64_t progress = (int64_t)(read_hardware_counter(index - 1) << spare_bits) >> spare_bits;
