@@ -8,9 +8,22 @@ mapfile -t FOREIGN_LIBRARIES < <(printf '%s\n' "${BUILD_PACKAGES[@]}" libcmocka-
 # foreign_apt FOLDER ARCH apt-get|apt-cache ARGUMENT...: keeps apt's state in FOLDER/apt.
 foreign_apt() {
     mkdir -p "$1"/apt/{lists,archives}/partial
-    "$3" -qq -o APT::Architecture="$2" -o APT::Architectures="$2" -o Debug::NoLocking=true \
+    local sources=()
+    [[ ! -f $1/apt/sources.list ]] ||
+        sources=(-o Dir::Etc::SourceList="$1/apt/sources.list" -o Dir::Etc::SourceParts=-)
+    "$3" -qq "${sources[@]}" \
+        -o APT::Architecture="$2" -o APT::Architectures="$2" -o Debug::NoLocking=true \
         -o APT::Sandbox::User="$(id -un)" -o Dir::State::status=/dev/null \
         -o Dir::State::Lists="$1/apt/lists" -o Dir::Cache="$1/apt" "${@:4}"
+}
+
+# use_suite FOLDER SUITE: makes foreign_apt take another Debian release, from this machine's mirror.
+use_suite() {
+    local mirror keys=/usr/share/keyrings/debian-archive-keyring.gpg
+    # shellcheck disable=SC2016 # apt fills it in
+    mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -v security | sed -n 1p)
+    mkdir -p "$1/apt"
+    echo "deb [signed-by=$keys] $mirror $2 main" >"$1/apt/sources.list"
 }
 
 # unpack_foreign FOLDER ARCH PACKAGE...: fills FOLDER/root with them and all that they need.

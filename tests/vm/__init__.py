@@ -5,17 +5,18 @@ import tempfile
 from pathlib import Path
 
 from support import Case
-from vm.guest import Guest
+from vm.guest import Guest, arm64
 
 
 class GuestCase(Case):
     """Each class boots a guest. `self.folder` is the same folder there and here."""
 
     cpus = 1
+    kind = arm64
 
     @classmethod
     def setUpClass(cls):
-        cls.guest = Guest(cls.cpus)
+        cls.guest = Guest(cls.cpus, cls.kind)
         cls.addClassCleanup(cls.guest.close)
 
     def setUp(self):

@@ -1,4 +1,4 @@
-"""The emulated machine. As a program, it runs one command there: guest.py PROGRAM [ARGUMENT...]
+"""The emulated machines. As a program, it runs a command on arm64: guest.py PROGRAM [ARGUMENT...]
 
 The guest sees the checkout, read-only, and a scratch folder under the same paths as the host does.
 A file test_NAME.c in this folder runs inside it, as root. A file test_NAME.py runs on the host and
@@ -13,34 +13,49 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import namedtuple
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 IMAGES = CHECKOUT / "build/vm/guest"
 READY = b"perch-guest-ready "
 
+Machine = namedtuple("Machine", "qemu images bus console")
 
-def shared(tag, folder, *options):
+
+def shared(bus, tag, folder, *options):
     settings = ["local", f"id={tag}", f"path={folder}", "security_model=none", "multidevs=remap"]
     return ["-fsdev", ",".join([*settings, *options]),
-            "-device", f"virtio-9p-device,fsdev={tag},mount_tag={tag}"]
+            "-device", f"virtio-9p-{bus},fsdev={tag},mount_tag={tag}"]
+
+
+def arm64(cpus):
+    """With one CPU, each instruction takes exactly one cycle and one nanosecond. With more, cycles
+    follow the host's clock and instructions cannot be counted."""
+    qemu = ["qemu-system-aarch64", "-machine", "virt",
+            "-cpu", "max,pauth-impdef=on",  # the architected cipher is very slow to emulate
+            *(["-icount", "shift=0"] if cpus == 1 else [])]
+    return Machine(qemu, IMAGES, "device", "ttyAMA0")
+
+
+def old_x86(cpus):
+    """Linux 5.10 without hardware counters. It runs the host's programs."""
+    return Machine(["qemu-system-x86_64"], IMAGES.with_name("old-guest"), "pci", "ttyS0")
 
 
 class Guest:
-    """With one CPU, each instruction takes exactly one cycle and one nanosecond. With more, cycles
-    follow the host's clock and instructions cannot be counted."""
-
-    def __init__(self, cpus=1):
+    def __init__(self, cpus=1, kind=arm64):
         self.scratch = Path(tempfile.mkdtemp(prefix="perch-guest-"))
         self.scratch.chmod(0o755)
+        qemu, images, bus, console = kind(cpus)
         self.qemu = subprocess.Popen(
-            ["qemu-system-aarch64", "-machine", "virt", "-accel", "tcg", "-m", "1G",
-             "-cpu", "max,pauth-impdef=on",  # the architected cipher is very slow to emulate
-             "-smp", str(cpus), *(["-icount", "shift=0"] if cpus == 1 else []),
+            [*qemu, "-accel", "tcg", "-m", "1G", "-smp", str(cpus),
              "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
-             *shared("checkout", CHECKOUT, "readonly=on"), *shared("scratch", self.scratch),
-             "-kernel", IMAGES / "kernel", "-initrd", IMAGES / "initrd.cpio", "-append",
-             f'console=ttyAMA0 quiet panic=-1 checkout="{CHECKOUT}" scratch="{self.scratch}"'],
+             *shared(bus, "checkout", CHECKOUT, "readonly=on"),
+             *shared(bus, "scratch", self.scratch),
+             "-kernel", images / "kernel", "-initrd", images / "initrd.cpio", "-append",
+             f'console={console} quiet panic=-1 checkout="{CHECKOUT}" scratch="{self.scratch}" '
+             f'libraries="{images}/root"'],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
         self.await_status(timeout=300)
 
