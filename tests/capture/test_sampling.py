@@ -7,7 +7,7 @@ import time
 from collections import Counter
 
 from capture import CALL, RecorderCase, totals, wait_for_state
-from support import share
+from support import kernel, share
 
 PREEMPTED = 1 << 14
 
@@ -34,6 +34,11 @@ class Flags(RecorderCase):
         self.assertEqual(self.info()["events"][0]["name"],
                          "cpu-clock:u" if "cannot sample cycles" in said else "cycles:u")
 
+    def test_the_clock_in_place_of_the_default_is_told_in_the_closing_line(self):
+        said = self.record("--all-user", "true").stderr
+        self.assertEqual(len(said.splitlines()), 1, said)
+        self.assertEqual("cpu-clock" in said, "cpu-clock" in self.info()["events"][0]["name"])
+
     def test_the_command_line_of_cargo_flamegraph(self):
         self.record("-F", "997", "--call-graph", "dwarf,64000", "-g", "-o", "out",
                     self.subject, "burn")
@@ -42,9 +47,9 @@ class Flags(RecorderCase):
     def test_frame_pointers(self):
         program = self.compile("subject.c", "-O0", name="framed")
         for kind in ("fp", "fp,defer"):
-            result = self.record("--call-graph", kind, program, "burn", status=None)
-            if "defer_user_chain is unsupported" in result.stderr:
+            if "defer" in kind and not kernel.defers_call_chains():
                 self.skipTest("this kernel cannot defer call chains")
+            self.record("--call-graph", kind, program, "burn")
             self.assertGreater(share(self.folded(), "main", "burn"), 0.5)
             self.assertIn(" burn", self.perf("script").stdout)
 
@@ -129,9 +134,10 @@ class OffCpu(RecorderCase):
 
     def test_without_privileges_no_stack_is_guessed(self):
         self.drop_privileges()
-        result = self.record("--off-cpu", self.subject, "wall")
-        if "waits have no stacks" not in result.stderr:
+        if kernel.paranoid_level() < 2:
             self.skipTest("this machine lets any user sample the kernel")
+        said = self.record("--off-cpu", self.subject, "wall").stderr
+        self.assertIn("waits have no stacks", said)
         times = self.wall_times()
         self.assertGreater(times["[off-cpu]"], 299)
         self.assertLess(times["nap"], 5)

@@ -4,7 +4,7 @@ import json
 import os
 import re
 
-from support import Case
+from support import Case, kernel
 from support.counts import tally_table
 
 
@@ -51,10 +51,9 @@ class Run(Case):
                 "session_result_spec_path": "session.json",
                 "events": [self.event("faults"), self.event(self.writes, 100, "timebase", "pc")]}
         cpu = min(os.sched_getaffinity(0))
-        result = self.run_plan(plan, "taskset", "-c", cpu, "./counted", 1000, status=None)
-        if "6.12" in result.stderr:
-            self.skipTest(result.stderr)
-        self.assertEqual(result.returncode, 0, result.stderr)
+        if not kernel.inherits_sampled_counts():
+            self.skipTest("before Linux 6.12, children cannot inherit counts in samples")
+        self.run_plan(plan, "taskset", "-c", cpu, "./counted", 1000)
         for path in "out.0.data", "out.1.data":
             samples = self.jsonl("-i", path, "--event", self.writes)
             self.assertEqual({sample["stack"][0]["function"] for sample in samples}, {"one_round"})

@@ -254,7 +254,7 @@ TEST(a_list_has_a_limit) {
 /* libpfm4 can be told which CPU to describe. */
 TEST(vendor_names_come_from_libpfm4) {
 #if !defined(__x86_64__)
-    skip(); /* it holds the tables of its own architecture only */
+    skip_because("libpfm4 holds the tables of its own architecture only");
 #endif
     setenv("LIBPFM_FORCE_PMU", "skl", 1);
     perch_events *events;

@@ -7,18 +7,55 @@
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <perch/sampler.h>
+#include <stdio.h>
+#include <sys/mount.h>
+#include <sys/syscall.h>
 
+#include "base/file.h"
 #include "base/macros.h"
+#include "base/text.h"
 
 static perch_error error;
 
-/* Skips the test where the kernel lacks the event or keeps it from this user. */
-static inline void need(int status) {
-    if (status < 0 && (error.reason == PERCH_UNSUPPORTED || error.reason == PERCH_NOT_PERMITTED)) {
-        print_message("skipped: %s\n", error.message);
-        skip();
-    }
-    assert_ok(status, error);
+/* These skip the test where the kernel lacks a kind of event, or keeps it from this user. They ask
+ * the kernel itself: if they took the library's word, a fault there would pass as a skip. */
+static inline void need_attr(const char *what, struct perf_event_attr attr) {
+    attr.size = sizeof attr;
+    attr.disabled = attr.exclude_kernel = attr.exclude_hv = 1;
+    AUTO_CLOSE int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0UL);
+    if (fd < 0)
+        skip_because("the kernel refuses %s: %s", what, strerror(errno));
+}
+
+static inline void need_events(void) {
+    need_attr("perf events", (struct perf_event_attr){PERF_TYPE_SOFTWARE});
+}
+
+static inline void need_breakpoints(void) {
+    need_attr("breakpoints",
+              (struct perf_event_attr){PERF_TYPE_BREAKPOINT, .bp_type = HW_BREAKPOINT_W,
+                                       .bp_addr = (uintptr_t)&error, .bp_len = 4});
+}
+
+static inline void need_uprobes(void) {
+    char type[16];
+    if (file_read_line(type, sizeof type, "/sys/bus/event_source/devices/uprobe/type") < 0)
+        skip_because("the kernel has no uprobes");
+    need_attr("uprobes", (struct perf_event_attr){(uint32_t)strtoul(type, NULL, 10),
+                                                  .uprobe_path = (uintptr_t) "/proc/self/exe"});
+}
+
+static inline void need_system_call(const char *tracepoint) {
+    if (access("/sys/kernel/tracing/events", F_OK) < 0)
+        mount("tracefs", "/sys/kernel/tracing", "tracefs", 0, NULL);
+    char id[16];
+    int status =
+        file_read_line(id, sizeof id, "/sys/kernel/tracing/events/syscalls/%s/id", tracepoint);
+    if (status < 0)
+        skip_because("the kernel does not show %s: %s", tracepoint, strerror(-status));
+    need_attr("the data of tracepoints",
+              (struct perf_event_attr){PERF_TYPE_TRACEPOINT, .config = strtoul(id, NULL, 10),
+                                       .sample_period = 1, .sample_type = PERF_SAMPLE_RAW});
 }
 
 static inline perch_events *new_events(void) {
@@ -27,12 +64,14 @@ static inline perch_events *new_events(void) {
     return events;
 }
 
+/* Software events, or one tracepoint of a system call. */
 static inline perch_events *parse(const char *text) {
+    if (text_starts_with(text, "syscalls:"))
+        need_system_call(text + strlen("syscalls:"));
+    else
+        need_events();
     perch_events *events = new_events();
-    int status = perch_events_parse(events, text, &error);
-    if (status < 0)
-        perch_events_free(events);
-    need(status);
+    assert_ok(perch_events_parse(events, text, &error), error);
     return events;
 }
 
@@ -47,6 +86,7 @@ static inline void add_watch(perch_events *events, volatile uint32_t *variable, 
 }
 
 static inline perch_events *watch(volatile uint32_t *variable) {
+    need_breakpoints();
     perch_events *events = new_events();
     add_watch(events, variable, false);
     return events;

@@ -17,7 +17,7 @@ static perch_counters *open_on(perch_events *events, const perch_target *target,
     perch_counters *counters;
     int status = perch_counters_open(events, target, &options, &counters, &error);
     perch_events_free(events);
-    need(status);
+    assert_ok(status, error);
     return counters;
 }
 
@@ -51,12 +51,13 @@ static void probed_function(void) {
 }
 
 TEST(each_call_is_one_uprobe_hit) {
+    need_uprobes();
     char program[4096] = "";
     assert_true(readlink("/proc/self/exe", program, sizeof program - 1) > 0);
     perch_events *events = new_events();
     perch_event_definition probe = {sizeof probe, PERCH_EVENT_UPROBE, .path = program,
                                     .function = "probed_function"};
-    need(perch_events_add(events, &probe, &error));
+    assert_ok(perch_events_add(events, &probe, &error), error);
     perch_counters *counters = start(events);
     void (*volatile call)(void) = probed_function;
     for (int i = 0; i < 321; i++)
@@ -225,10 +226,8 @@ static int load_dropping_program(void) {
 
 TEST(a_bpf_program_runs_at_each_hit) {
     AUTO_CLOSE int program = load_dropping_program();
-    if (program < 0) {
-        print_message("skipped: cannot load a BPF program: %s\n", strerror(errno));
-        skip();
-    }
+    if (program < 0)
+        skip_because("cannot load a BPF program: %s", strerror(errno));
     perch_counters *counters = start(parse("syscalls:sys_enter_getpgid"));
     uint32_t id = 0;
     assert_int_equal(perch_counters_query_bpf(counters, 0, &id, 1, &error), 0);

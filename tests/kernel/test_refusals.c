@@ -54,7 +54,7 @@ TEST(a_limit_comes_with_its_setting) {
 
 TEST(breakpoints_run_out) {
     static volatile uint32_t variables[17];
-    need(try_to_open(watch(variables), (perch_target){0}, (perch_event_options){0}));
+    assert_ok(try_to_open(watch(variables), (perch_target){0}, (perch_event_options){0}), error);
     perch_events *events = new_events();
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         add_watch(events, &variables[i], false);
@@ -87,7 +87,7 @@ TEST(an_unavailable_event_can_be_skipped_even_as_a_leader) {
     perch_events *events = parse("{software/config=999/,task-clock}");
     perch_counters_options options = {sizeof options, .skip_unavailable = true};
     perch_counters *counters;
-    need(perch_counters_open(events, NULL, &options, &counters, &error));
+    assert_ok(perch_counters_open(events, NULL, &options, &counters, &error), error);
     perch_events_free(events);
     perch_reading readings[2];
     assert_ok(perch_counters_read(counters, readings, 2, &error), error);
@@ -105,13 +105,14 @@ TEST(an_unavailable_event_can_be_skipped_even_as_a_leader) {
 static void try_restricted(void (*restrict_child)(void), const char *event, perch_target target) {
     int ends[2];
     assert_int_equal(pipe(ends), 0);
+    perch_events *events = parse(event);
     if (fork() == 0) {
-        perch_events *events = parse(event);
         restrict_child();
         error = (perch_error){0};
         try_to_open(events, target, (perch_event_options){0});
         _exit(write(ends[1], &error, sizeof error) < 0);
     }
+    perch_events_free(events);
     close(ends[1]);
     assert_int_equal(read(ends[0], &error, sizeof error), sizeof error);
     close(ends[0]);
@@ -124,10 +125,8 @@ static void become_nobody(void) {
 }
 
 TEST(a_user_hears_what_forbids_it) {
-    if (host_paranoid() != PARANOID_USER) {
-        print_message("skipped: perf_event_paranoid is not 2\n");
-        skip();
-    }
+    if (host_paranoid() != PARANOID_USER)
+        skip_because("perf_event_paranoid is not 2");
     try_restricted(become_nobody, "task-clock", (perch_target){0});
     assert_int_equal(error.reason, PERCH_OK);
     try_restricted(become_nobody, "task-clock:k", (perch_target){0});

@@ -17,7 +17,7 @@ static perch_sampler *open_with(perch_events *events, const perch_target *target
     perch_sampler *sampler;
     int status = perch_sampler_open(events, target, &options, &sampler, &error);
     perch_events_free(events);
-    need(status);
+    assert_ok(status, error);
     return sampler;
 }
 
@@ -180,7 +180,7 @@ TEST(it_ends_with_the_workload_and_its_children) {
                                   .record_tasks = true};
     perch_sampler_options options = {sizeof options, &wishes};
     perch_sampler *sampler;
-    need(perch_sampler_open(events, &target, &options, &sampler, &error));
+    assert_ok(perch_sampler_open(events, &target, &options, &sampler, &error), error);
     perch_events_free(events);
     assert_ok(perch_workload_start(target.workload, &error), error);
 

@@ -16,6 +16,9 @@
 #undef fail_msg
 #define fail_msg(...) (print_error(__VA_ARGS__), print_error("\n"), _fail(__FILE__, __LINE__))
 
+/* The summary of ./dev test shows the reason. */
+#define skip_because(...) (print_message(__VA_ARGS__), print_message("\n"), skip())
+
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
 /* For a call that was given the perch_error `error`. */

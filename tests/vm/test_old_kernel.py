@@ -26,7 +26,7 @@ class OldKernel(GuestCase):
         self.assertEqual({stack[1] for stack in hot}, {"_start"})
         self.assertGreater(share(stacks, "main", "heavy", "work"), share(stacks, "light", "work"))
         self.assertIn("inlined_leaf", self.perch("report").stdout)
-        self.assertIn("heavy", self.perf("script").stdout)
+        self.assertIn("heavy", self.perf("script", "--force").stdout)
 
         lines = {line["event"]: value(line) for line in stat_lines(self, self.program)}
         self.assertGreater(lines["task-clock" + suffix], 500)

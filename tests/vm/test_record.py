@@ -76,7 +76,15 @@ class Recording(GuestCase):
         stacks = self.folded("--symbols", "work")
         self.assertGreater(share(stacks, "main", "heavy", "work"), 0)
         self.assertEqual(share(stacks, "[truncated]"), 0)
-        self.assertIn("[9p]", self.perf("script", "--show-mmap-events").stdout)
+
+    def test_the_ranges_of_modules_do_not_overlap(self):
+        self.perch("record", "true")
+        found = re.findall(r"\[(0x\w+)\((0x\w+)\) @ .* \[(9p\w*|netfs|virtio_mmio)\]$",
+                           self.perf("script", "--show-mmap-events").stdout, re.MULTILINE)
+        ranges = sorted((int(start, 16), int(size, 16)) for start, size, _ in found)
+        self.assertEqual(len(ranges), 5)
+        for (start, size), (following, _) in zip(ranges, ranges[1:]):
+            self.assertLessEqual(start + size, following)
 
     def test_the_service_needs_only_its_capabilities(self):
         unit = (TESTS.parent / "fleet/perch-record.service").read_text()

@@ -16,6 +16,12 @@ class Counting(GuestCase):
         self.assertEqual(lines["stalled-cycles-backend"]["metric-unit"], "backend cycles idle")
         self.assertEqual(value(lines["branches"]), "<not supported>")
 
+    def test_a_named_metric(self):
+        cycles, instructions = stat_lines(self, "-M", "IPC", self.compile("counted.c"), 2000)
+        self.assertEqual((cycles["event"], instructions["metric-unit"]),
+                         ("cycles", "insn per cycle"))
+        self.assertAlmostEqual(instructions["metric-value"], 1, delta=0.01)
+
     def test_multiplexed_counts_are_scaled_and_marked(self):
         command = ["-e", ",".join(["instructions:D"] + ["instructions"] * 10),
                    self.compile("counted.c"), 4000]
