@@ -65,7 +65,11 @@ build() {
     cmake --build "$1" --parallel "$(nproc)" --target all "${@:2}"
 }
 
-# run_tests FOLDER [CTEST_OPTION...]
+# run_tests FOLDER [CTEST_OPTION...]: PERCH_EXPECTED_SKIPS may name a list, and other skips then fail.
 run_tests() {
-    ctest --test-dir "$1" --output-on-failure --no-tests=error --parallel "$(nproc)" "${@:2}"
+    local status=0
+    ctest --test-dir "$1" --output-on-failure --no-tests=error --parallel "$(nproc)" "${@:2}" ||
+        status=$?
+    python3 -B scripts/skips.py "$1" "${PERCH_EXPECTED_SKIPS:-}" || status=1
+    return $status
 }
