@@ -82,7 +82,7 @@ bool wants_color(int fd);
 struct reading {
     perch_input input; /* complete after reading_finish */
     const char **paths, **debug_dirs;
-    struct flag flags[32]; /* for a FLAG_GROUP */
+    struct flag flags[40]; /* for a FLAG_GROUP */
 };
 
 void reading_start(struct reading *reading);

@@ -36,6 +36,9 @@ void reading_start(struct reading *reading) {
         {0, "label", "KEY=VALUE", FLAG_LIST, &input->labels, "only recordings with this label"},
         {0, "where", "TEST", FLAG_TEXT, &input->where,
          "only hits whose fields pass, as in 'fd == 1'"},
+        {0, "focus", "PATTERN", FLAG_TEXT, &input->focus, "only stacks with a matching frame"},
+        {0, "ignore", "PATTERN", FLAG_TEXT, &input->ignore, "only stacks without one"},
+        {0, "hide", "PATTERN", FLAG_TEXT, &input->hide, "give such frames' cost to their callers"},
         {0, "weight", "WHAT", FLAG_TEXT, &input->weight, "add up period, samples or field:NAME"},
         {0, "wall", NULL, FLAG_ON, &input->wall, "running and waiting time, in nanoseconds"},
     };

@@ -18,14 +18,20 @@ USES: dict[str, list[str]] = {
     "kernel": ["events"],
     "unwind": ["binary"],
     "machine": ["records", "binary"],
-    "samples": ["machine", "unwind", "perfdata"],
+    "samples": ["machine", "unwind", "perfdata", "analysis"],
     "rewrite": ["samples"],
     "analysis": ["records"],
-    "capture": ["kernel", "rewrite", "analysis"],
+    "capture": ["kernel", "rewrite"],
     "stat": ["capture"],
     "profile": ["samples"],
     "export": ["profile"],
     "views": ["export"],
+}
+
+# Of these folders, others see only the headers that are listed.
+INTERFACES: dict[str, list[str]] = {
+    "binary": ["binary.h", "cache.h", "files.h", "name_table.h", "space.h"],
+    "samples": ["samples.h", "location.h", "patterns.h", "quality.h"],
 }
 
 
@@ -41,6 +47,9 @@ def problems() -> Iterator[str]:
     for path in sorted(Path("src").rglob("*.[ch]")):
         for folder in included_folders(path) - allowed(path.parts[1]):
             yield f"{path} may not include from {folder}"
+        for folder, header in re.findall(r'^#include "(\w+)/(.+)"', path.read_text(), re.MULTILINE):
+            if folder != path.parts[1] and header not in INTERFACES.get(folder, [header]):
+                yield f"{path} may not include {header}, which is private to {folder}"
     for client in ("cli", "examples", "bench", "include"):
         for path in sorted(Path(client).rglob("*.[ch]")):
             for folder in included_folders(path):

@@ -7,7 +7,7 @@ BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libdw-dev libiberty-d
 # shellcheck disable=SC2034 # for the verbs
 TEST_PACKAGES=(libcmocka-dev python3 linux-perf g++ libc6-dbg tmux zstd)
 
-# The folders of tests/ that ./dev test runs: those that mirror src/, and e2e. Others have a verb.
+# The folders of tests/ that ./dev test runs: those named after one of src/, and e2e. Others have a verb.
 # shellcheck disable=SC2034
 LIGHT_TESTS="^(e2e$(cd src && printf '|%s' *))\$"
 

@@ -61,7 +61,8 @@ typedef enum perch_request {
     PERCH_REQUEST_STOP,     /* end the capture, after all that has happened so far */
 } perch_request;
 
-/* May be called from any thread, and from a signal handler. It does not wait. */
+/* May be called from any thread, and from a signal handler. It does not wait. After
+ * PERCH_REQUEST_STOP, a pipe that takes nothing for a second is given up. */
 PERCH_API void perch_capture_request(perch_capture *capture, perch_request request);
 
 /* Starts the capture as a live source: perch_samples_next returns -EAGAIN while nothing is ready.

@@ -59,6 +59,7 @@ typedef enum perch_reason {
     PERCH_NOT_PERMITTED,   /* -EACCES: the kernel refused */
     PERCH_NO_SAMPLES,      /* -ENODATA: nothing to show */
     PERCH_CONFLICT,        /* -EEXIST: there may be only one, and there is one already */
+    PERCH_CANCELLED,       /* -ECANCELED: the listener asked for it */
 } perch_reason;
 
 typedef struct perch_error {
@@ -76,6 +77,9 @@ typedef struct perch_listener {
     void (*note)(void *context, const char *message);
     /* Called often during long work. `total` is 0 when it is not known. */
     void (*progress)(void *context, const char *activity, uint64_t done, uint64_t total);
+    /* Asked about as often while a recording is read. True makes the call fail, with
+     * PERCH_CANCELLED. To cancel from another thread or a signal handler, have it test a flag. */
+    bool (*is_cancelled)(void *context);
 } perch_listener;
 
 typedef enum perch_byte_order {

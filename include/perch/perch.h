@@ -15,6 +15,7 @@
 #include <perch/info.h>
 #include <perch/list.h>
 #include <perch/plan.h>
+#include <perch/profile.h>
 #include <perch/reader.h>
 #include <perch/record.h>
 #include <perch/record_types.h>

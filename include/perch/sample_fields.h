@@ -29,6 +29,12 @@ PERCH_API int perch_record_replace_stack(perch_record *record, const uint64_t *i
                                          perch_stack_state state, bool keep_kernel_frames,
                                          perch_error *error);
 
+/* Reads a register by its name in perf ("sp", "ax", "x0", "lr") or in the CPU's manual ("rsp").
+ * `arch` is the recording's PERCH_FEATURE_ARCH: x86, arm64 and RISC-V are known. Fails with
+ * PERCH_NOT_FOUND if there is no such register, or it was not sampled. */
+PERCH_API int perch_register_value(const perch_registers *registers, const char *arch,
+                                   const char *name, uint64_t *value, perch_error *error);
+
 /* Stores each distinct chain once, and callers that chains share once. */
 typedef struct perch_stack_table perch_stack_table;
 

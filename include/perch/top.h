@@ -8,8 +8,8 @@ PERCH_BEGIN_DECLS
 
 typedef struct perch_top perch_top;
 
-/* `samples`, usually from perch_capture_samples, outlives the table. Only its first event counts.
- */
+/* `samples`, usually from perch_capture_samples, outlives the table. Only its first event counts,
+ * on every kind of core. */
 PERCH_API int perch_top_open(perch_samples *samples, perch_top **top, perch_error *error);
 PERCH_API void perch_top_close(perch_top *top);
 

@@ -23,6 +23,7 @@ static const struct {
     [PERCH_NOT_PERMITTED] = {"not permitted", EACCES},
     [PERCH_NO_SAMPLES] = {"no samples", ENODATA},
     [PERCH_CONFLICT] = {"conflict", EEXIST},
+    [PERCH_CANCELLED] = {"cancelled", ECANCELED},
 };
 
 const char *perch_reason_name(perch_reason reason) {
@@ -96,6 +97,14 @@ void notify_progress(const perch_listener *listener, const char *activity, uint6
                      uint64_t total) {
     if (listener && listener->progress)
         listener->progress(listener->context, activity, done, total);
+}
+
+int check_cancelled(const perch_listener *listener, perch_error *error) {
+    bool can_cancel = listener && listener->size > offsetof(perch_listener, is_cancelled) &&
+                      listener->is_cancelled;
+    return can_cancel && listener->is_cancelled(listener->context)
+               ? fail(error, PERCH_CANCELLED, "cancelled")
+               : 0;
 }
 
 int load_sized(void *ours, size_t our_size, const void *theirs, perch_error *error) {

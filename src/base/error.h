@@ -20,6 +20,9 @@ void notify(const perch_listener *listener, const char *format, ...) PRINTF_LIKE
 void notify_progress(const perch_listener *listener, const char *activity, uint64_t done,
                      uint64_t total);
 
+/* Fails with PERCH_CANCELLED if the listener, which may be NULL, asks for that. */
+int check_cancelled(const perch_listener *listener, perch_error *error);
+
 /* Copies a caller's size-prefixed struct, which may be NULL, older or newer, into one of ours. */
 #define load_options(ours, theirs, error) load_sized(ours, sizeof *(ours), theirs, error)
 int load_sized(void *ours, size_t our_size, const void *theirs, perch_error *error);

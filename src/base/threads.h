@@ -5,6 +5,8 @@
 #include <pthread.h>
 #include <stddef.h>
 
+#include "base/macros.h"
+
 /* Returns a negative errno on failure. */
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
@@ -19,3 +21,16 @@ unsigned threads_wanted(unsigned jobs);
  * 0. */
 void parallel_for(unsigned jobs, size_t count, void (*work)(void *context, size_t i),
                   void *context);
+
+/* Holds a mutex to the end of the scope. */
+#define LOCKED(mutex)                                                                              \
+    CLEANUP(unlock_held) __attribute__((unused)) pthread_mutex_t *const held = lock_and_hold(mutex)
+
+static inline pthread_mutex_t *lock_and_hold(pthread_mutex_t *mutex) {
+    pthread_mutex_lock(mutex);
+    return mutex;
+}
+
+static inline void unlock_held(pthread_mutex_t *const *held) {
+    pthread_mutex_unlock(*held);
+}

@@ -2,18 +2,23 @@
  * A set is changed by one thread. binary_name and the image functions work on any thread. */
 #pragma once
 
+#include "binary/cache.h"
 #include "binary/name_table.h"
 
 struct binary_set;
 
 struct binary {
-    uint32_t index;             /* in its set, from 0 */
-    struct binary_key key;      /* its strings last as long as the set */
-    const char *name;           /* short, as perf shows it: "libc.so.6", "[ext4]", "[JIT] tid 12" */
-    struct binary_state *state; /* private to this folder */
+    uint32_t index;        /* in its set, from 0 */
+    struct binary_key key; /* its strings last as long as the set */
+    const char *name;      /* short, as perf shows it: "libc.so.6", "[ext4]", "[JIT] tid 12" */
+
+    /* Private to this folder. */
+    struct binary_own *own;
+    struct cached_binary *cached;
 };
 
-/* Where to look. The strings outlive the set; each may be NULL. */
+/* Where to look. Each string may be NULL. The first four outlive the cache, and all outlive the
+ * set. */
 struct binary_search {
     const char *symfs, *kallsyms, *vmlinux;
     const char *debug_dirs; /* separated by colons */
@@ -22,18 +27,21 @@ struct binary_search {
     const char *os_release;    /* the recording's, to judge a kernel or vDSO without a build id */
     const char *kallsyms_text; /* stored in the recording */
     const perch_listener *listener; /* called only on the thread that made the set */
+    struct image_cache *cache;      /* or NULL, for a set that shares nothing */
 };
 
 /* NULL when memory runs out. */
 struct binary_set *binary_set_new(const struct binary_search *search);
 void binary_set_free(struct binary_set *set);
 
-/* Stored names are preferred to any file. The table outlives the set. Add it before its binary is
- * first named. Returns false when memory runs out. */
+/* Stored names are preferred to any file. The table outlives the set, which is not a live one. Add
+ * it before its binary is first named. Returns false when memory runs out. */
 bool binary_set_add_table(struct binary_set *set, const struct name_table *table);
 
 /* The same key gives the same binary. NULL when memory runs out. */
 struct binary *binary_set_intern(struct binary_set *set, const struct binary_key *key);
+
+size_t binary_set_count(const struct binary_set *set);
 
 /* Passes on the warnings that have gathered, from any thread, in an order that is always the same.
  */
@@ -45,6 +53,9 @@ void binary_hold(struct binary *binary, int32_t pid, uint64_t start, uint64_t en
 
 /* The key's build id, or the one of the file that was opened for it. */
 perch_build_id binary_build_id(struct binary *binary);
+
+/* The address that the ELF file gives to `offset`. False without the file. */
+bool binary_vaddr(struct binary *binary, uint64_t offset, uint64_t *vaddr);
 
 /* Tells a JIT binary of the jitdump file that its process mapped. */
 void binary_add_jitdump(struct binary *binary, const char *path);

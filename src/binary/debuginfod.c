@@ -70,7 +70,7 @@ static int fetch(const struct search *search, enum debuginfod_file file, char **
         return -ELIBACC;
     perch_build_id id = search->id;
     perch_build_id_trim(&id);
-    struct download download = {search->binary->state->set, seconds_now()};
+    struct download download = {search->binary->own->set, seconds_now()};
     this_download = &download;
     library.set_progressfn(client, watch_download);
     AUTO_CLOSE int fd = library.find(client, id.bytes, id.size, path);
@@ -86,7 +86,7 @@ static const char *explain(int status) {
 }
 
 void search_debuginfod(struct search *search, enum debuginfod_file file) {
-    struct binary_set *set = search->binary->state->set;
+    struct binary_set *set = search->binary->own->set;
     if (search->found || !search->id.size || !set->search.debuginfod || set->debuginfod_failed)
         return;
     AUTO_FREE char *path = NULL;

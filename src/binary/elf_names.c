@@ -98,12 +98,12 @@ static void name_stub(struct elf_names *names, uint64_t vaddr, struct lookup *lo
 }
 
 static void name_by_dwarf(struct binary *binary, uint64_t vaddr, struct lookup *lookup) {
-    struct elf_names *names = binary->state->elf;
-    if (!names->dwarf && !(names->dwarf = dwarf_new(names->debug, binary_dwarf_finder(binary)))) {
+    struct elf_names *names = binary->cached->elf;
+    if (!names->dwarf && !(names->dwarf = dwarf_new(names->debug))) {
         lookup->out_of_memory = true;
         return;
     }
-    dwarf_name(names->dwarf, vaddr, lookup);
+    dwarf_name(names->dwarf, vaddr, binary_dwarf_finder(binary), lookup);
     if (dwarf_is_damaged(names->dwarf))
         binary_warn(binary, BINARY_DAMAGED,
                     "%s has damaged debug information, so some inline frames and lines are lost",
@@ -112,7 +112,7 @@ static void name_by_dwarf(struct binary *binary, uint64_t vaddr, struct lookup *
 
 /* A label has no size, so it ends where the unwind tables say that another function begins. */
 static const struct symbol *find_symbol(struct binary *binary, uint64_t vaddr) {
-    const struct symbol *symbol = symbols_find(&binary->state->elf->functions, vaddr);
+    const struct symbol *symbol = symbols_find(&binary->cached->elf->functions, vaddr);
     struct cfi_function bounds;
     bool has_ended = symbol && symbol->is_label && binary_find_cfi(binary, vaddr, &bounds) &&
                      bounds.start > symbol->start;
@@ -125,7 +125,7 @@ static void name_function(struct binary *binary, uint64_t vaddr, struct lookup *
     const struct symbol *symbol = find_symbol(binary, vaddr);
     bool is_function = symbol && !symbol->is_label;
     /* A module's DWARF would first have to be relocated. */
-    bool has_dwarf = binary->state->elf->debug && binary->key.kind != BINARY_MODULE;
+    bool has_dwarf = binary->cached->elf->debug && binary->key.kind != BINARY_MODULE;
     if (has_dwarf && (lookup->wants || !is_function))
         name_by_dwarf(binary, vaddr, lookup);
     bool is_named = lookup->frames.count && vec_last(&lookup->frames)->function;
@@ -147,7 +147,7 @@ static void name_go_function(struct binary *binary, uint64_t vaddr, struct looku
 
 /* Gives function_start as a vaddr. */
 static void name_vaddr(struct binary *binary, uint64_t vaddr, struct lookup *lookup) {
-    struct elf_names *names = binary->state->elf;
+    struct elf_names *names = binary->cached->elf;
     if (names->image && plt_contains(names->image, vaddr))
         name_stub(names, vaddr, lookup);
     if (!lookup->frames.count)
@@ -161,7 +161,7 @@ static void name_vaddr(struct binary *binary, uint64_t vaddr, struct lookup *loo
 
 static void warn_if_damaged(struct binary *binary, const struct image *image) {
     if (image && image_lacked_memory(image))
-        binary->state->out_of_memory = true;
+        binary->cached->out_of_memory = true;
     else if (image && image_is_damaged(image))
         binary_warn(binary, BINARY_DAMAGED, "%s is damaged, so some of its names are lost",
                     image->path);
@@ -169,7 +169,7 @@ static void warn_if_damaged(struct binary *binary, const struct image *image) {
 
 /* Holding a file does not keep `cp` from writing over it, once its process has ended. */
 static bool is_overwritten(struct binary *binary, const struct image *image) {
-    if (!image || !binary->state->set->search.live || image_is_intact(image))
+    if (!image || !binary->own->set->search.live || image_is_intact(image))
         return false;
     binary_warn(binary, BINARY_OTHER_BUILD,
                 "%s was overwritten while it was recorded, so some of its names are lost",
@@ -181,7 +181,7 @@ void elf_name(struct binary *binary, uint64_t offset, struct lookup *lookup) {
     if (is_overwritten(binary, binary_image(binary)) ||
         is_overwritten(binary, binary_debug_image(binary)))
         return;
-    struct elf_names **names = &binary->state->elf;
+    struct elf_names **names = &binary->cached->elf;
     if (!*names && !(*names = elf_names_new(binary))) {
         lookup->out_of_memory = true;
         return;

@@ -1,8 +1,8 @@
 /* Names from a binary's ELF files. */
 #pragma once
 
-#include "binary/state.h"
+#include "binary/private.h"
 
-/* Loads what it needs into binary->state->elf. The caller holds the binary's names_lock. */
+/* Loads what it needs into binary->cached->elf. The caller holds the binary's names_lock. */
 void elf_name(struct binary *binary, uint64_t offset, struct lookup *lookup);
 void elf_names_free(struct elf_names *names);

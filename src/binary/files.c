@@ -68,12 +68,12 @@ static void search_file(struct search *search) {
 static void search_own_vdso(struct search *search) {
     const ElfW(Ehdr) *vdso = (const void *)getauxval(AT_SYSINFO_EHDR);
     bool same_width = search->binary->key.is_32_bit == (sizeof(void *) == sizeof(uint32_t));
-    if (vdso && same_width && (search->id.size || ran_on_this_kernel(search->binary->state->set)))
+    if (vdso && same_width && (search->id.size || ran_on_this_kernel(search->binary->own->set)))
         search_copy(search, vdso, vdso->e_shoff + vdso->e_shnum * vdso->e_shentsize, "[vdso]");
 }
 
 static const struct image *find_mapped(struct binary *binary) {
-    const char *vmlinux = binary->state->set->search.vmlinux;
+    const char *vmlinux = binary->own->set->search.vmlinux;
     struct search search = search_begin(binary, binary->key.build_id);
     switch (binary->key.kind) {
     case BINARY_FILE:
@@ -93,20 +93,21 @@ static const struct image *find_mapped(struct binary *binary) {
     default:
         return NULL;
     }
-    if (!search_end(&search) && binary->state->problem == BINARY_FINE)
-        binary->state->problem = BINARY_MISSING;
+    if (!search_end(&search) && binary->cached->problem == BINARY_FINE)
+        binary->cached->problem = BINARY_MISSING;
     return search.found;
 }
 
 static const struct image *mapped_image(struct binary *binary) {
-    struct sought_image *mapped = &binary->state->mapped;
+    struct sought_image *mapped = &binary->cached->mapped;
+    binary->own->needed_files = true;
     if (!mapped->was_sought)
         *mapped = (struct sought_image){true, find_mapped(binary)};
     return mapped->image;
 }
 
 const struct image *binary_image(struct binary *binary) {
-    LOCKED(&binary->state->files_lock);
+    LOCKED(&binary->cached->files_lock);
     return mapped_image(binary);
 }
 
@@ -148,10 +149,10 @@ static struct search begin_debug_search(struct binary *binary, const struct imag
 }
 
 const struct image *binary_debug_image(struct binary *binary) {
-    LOCKED(&binary->state->files_lock);
-    struct sought_image *debug = &binary->state->debug;
+    LOCKED(&binary->cached->files_lock);
+    struct sought_image *debug = &binary->cached->debug;
+    const struct image *image = mapped_image(binary);
     if (!debug->was_sought) {
-        const struct image *image = mapped_image(binary);
         struct search search = begin_debug_search(binary, image);
         search_local_debug(&search, image);
         search_debuginfod(&search, DEBUGINFOD_DEBUG_INFO);
@@ -166,10 +167,10 @@ static const struct cfi *binary_cfi(struct binary *binary, enum cfi_format forma
         return NULL; /* its tables would first have to be relocated */
     if (image && format == CFI_DEBUG_FRAME && !image_find_section(image, ".debug_frame"))
         image = binary_debug_image(binary);
-    LOCKED(&binary->state->files_lock);
-    if (image && !binary->state->cfi[format])
-        binary->state->cfi[format] = cfi_of_image(image, format);
-    return binary->state->cfi[format];
+    LOCKED(&binary->cached->files_lock);
+    if (image && !binary->cached->cfi[format])
+        binary->cached->cfi[format] = cfi_of_image(image, format);
+    return binary->cached->cfi[format];
 }
 
 bool binary_find_cfi(struct binary *binary, uint64_t vaddr, struct cfi_function *function) {
@@ -179,12 +180,12 @@ bool binary_find_cfi(struct binary *binary, uint64_t vaddr, struct cfi_function 
 
 static const struct go_table *binary_go_table(struct binary *binary) {
     const struct image *image = binary_image(binary);
-    struct binary_state *state = binary->state;
-    LOCKED(&state->files_lock);
-    if (image && !state->has_sought_go_table)
-        state->go_table = go_table_new(image);
-    state->has_sought_go_table = image;
-    return state->go_table;
+    struct cached_binary *cached = binary->cached;
+    LOCKED(&cached->files_lock);
+    if (image && !cached->has_sought_go_table)
+        cached->go_table = go_table_new(image);
+    cached->has_sought_go_table = image;
+    return cached->go_table;
 }
 
 bool binary_go_frame(struct binary *binary, uint64_t vaddr, struct go_frame *frame) {
@@ -204,13 +205,13 @@ static void hold_files(struct binary *binary, int32_t pid, uint64_t start, uint6
     search_path(&search, "%s", binary->key.path);
     if (!search.found)
         return;
-    binary->state->mapped = (struct sought_image){true, search.found};
+    binary->cached->mapped = (struct sought_image){true, search.found};
 
     struct search debug = begin_debug_search(binary, search.found);
     debug.root = root;
     search_local_debug(&debug, search.found);
-    if (debug.found && !binary->state->debug.was_sought)
-        binary->state->debug = (struct sought_image){true, debug.found};
+    if (debug.found && !binary->cached->debug.was_sought)
+        binary->cached->debug = (struct sought_image){true, debug.found};
 }
 
 /* A process of another word size has a vDSO that only it can show. */
@@ -220,7 +221,7 @@ static void hold_vdso(struct binary *binary, int32_t pid, uint64_t start, uint64
     struct search search = search_begin(binary, binary->key.build_id);
     if (size > 0)
         search_copy(&search, bytes, (size_t)size, binary->key.path);
-    binary->state->mapped.image = search.found;
+    binary->cached->mapped.image = search.found;
 }
 
 void binary_hold(struct binary *binary, int32_t pid, uint64_t start, uint64_t end) {
@@ -228,28 +229,40 @@ void binary_hold(struct binary *binary, int32_t pid, uint64_t start, uint64_t en
         jit_hold(binary);
         return;
     }
-    LOCKED(&binary->state->files_lock);
-    if (binary->key.kind == BINARY_FILE && !binary->state->mapped.image)
+    LOCKED(&binary->cached->files_lock);
+    if (binary->key.kind == BINARY_FILE && !binary->cached->mapped.image)
         hold_files(binary, pid, start, end);
     else if (binary->key.kind == BINARY_VDSO && !mapped_image(binary))
         hold_vdso(binary, pid, start, end);
 }
 
 perch_build_id binary_build_id(struct binary *binary) {
-    const struct name_table *stored = binary->state->stored;
+    const struct name_table *stored = binary->own->stored;
     if (binary->key.build_id.size)
         return binary->key.build_id;
     if (stored && stored->key.build_id.size)
         return stored->key.build_id;
-    if (binary->state->set->search.live && binary->key.kind == BINARY_KERNEL)
+    if (binary->own->set->search.live && binary->key.kind == BINARY_KERNEL)
         return build_id_in_file("/sys/kernel/notes");
-    if (binary->state->set->search.live && binary->key.kind == BINARY_MODULE)
+    if (binary->own->set->search.live && binary->key.kind == BINARY_MODULE)
         return module_build_id(binary);
 
-    LOCKED(&binary->state->files_lock);
-    const struct image *image =
-        binary->key.kind == BINARY_VDSO ? mapped_image(binary) : binary->state->mapped.image;
+    LOCKED(&binary->cached->files_lock);
+    /* What another set has opened must not show here, or results would depend on timing. */
+    bool is_open = binary->own->needed_files || binary->own->set->search.live;
+    const struct image *image = binary->key.kind == BINARY_VDSO ? mapped_image(binary)
+                                : is_open                       ? binary->cached->mapped.image
+                                                                : NULL;
     return image ? image->build_id : (perch_build_id){0};
+}
+
+bool binary_vaddr(struct binary *binary, uint64_t offset, uint64_t *vaddr) {
+    bool is_in_file = binary->key.kind == BINARY_FILE || binary->key.kind == BINARY_VDSO;
+    const struct image *image = is_in_file ? binary_image(binary) : NULL;
+    if (image)
+        return image_offset_to_vaddr(image, offset, vaddr);
+    image = is_in_file ? binary_debug_image(binary) : NULL;
+    return image && image_original_vaddr(image, offset, vaddr);
 }
 
 const struct image *binary_mini_debug_image(struct binary *binary, const struct image *image) {
@@ -259,12 +272,12 @@ const struct image *binary_mini_debug_image(struct binary *binary, const struct 
         return NULL;
     int status = inflate_xz(packed, &content);
     if (status == -ENOMEM)
-        binary->state->out_of_memory = true;
+        binary->cached->out_of_memory = true;
     else if (status < 0)
         binary_warn(binary, BINARY_DAMAGED, "%s has a damaged .gnu_debugdata", binary->key.path);
     if (status < 0)
         return NULL;
-    LOCKED(&binary->state->files_lock);
+    LOCKED(&binary->cached->files_lock);
     struct search search = search_begin(binary, (perch_build_id){0});
     search_copy(&search, content.bytes, content.size, image->path);
     return search_end(&search);
@@ -295,7 +308,7 @@ static const struct image *find_shared(void *context, const struct image *image)
     AUTO_FREE char *real_path = realpath(image->path, NULL);
     struct file_path opened = file_path(real_path ? real_path : image->path);
 
-    LOCKED(&binary->state->files_lock);
+    LOCKED(&binary->cached->files_lock);
     struct search search = search_begin(binary, id);
     if (path[0] == '/')
         search_path(&search, "%s%s", search.root, path);
@@ -310,7 +323,7 @@ static const struct image *find_shared(void *context, const struct image *image)
 /* Split units carry ids of their own, which the reader of DWARF compares. */
 static void search_beside(struct search *search, const char *name) {
     struct file_path path = file_path(search->binary->key.path);
-    const struct image *image = search->binary->state->mapped.image;
+    const struct image *image = search->binary->cached->mapped.image;
     struct file_path opened = image ? file_path(image->path) : path;
     search_path(search, "%.*s%s", opened.folder_length, opened.text, name);
     search_path(search, "%s%.*s%s", search->root, path.folder_length, path.text, name);
@@ -321,7 +334,7 @@ static const struct image *find_package(void *context) {
     struct binary *binary = context;
     char name[NAME_MAX + sizeof ".dwp"];
     snprintf(name, sizeof name, "%.*s.dwp", NAME_MAX, path_name(file_path(binary->key.path).text));
-    LOCKED(&binary->state->files_lock);
+    LOCKED(&binary->cached->files_lock);
     struct search search = search_begin(binary, (perch_build_id){0});
     search_beside(&search, name);
     return search_end(&search);
@@ -329,7 +342,7 @@ static const struct image *find_package(void *context) {
 
 static const struct image *find_split(void *context, const char *folder, const char *name) {
     struct binary *binary = context;
-    LOCKED(&binary->state->files_lock);
+    LOCKED(&binary->cached->files_lock);
     struct search search = search_begin(binary, (perch_build_id){0});
     search_path(&search, "%s%s/%s", search.root, name[0] == '/' ? "" : folder, name);
     search_beside(&search, name);

@@ -4,18 +4,22 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "binary/jit_formats.h"
 
 /* How much time passes in the samples before the files are looked at again. */
 #define LOOK_INTERVAL (NS_PER_SECOND / 20)
 
+/* The same before the first sample, on our own clock. */
+#define HOLD_INTERVAL (2 * NS_PER_MS)
+
 enum { MAX_STATUS_SIZE = 1 << 20 };
 
 struct jit {
     uid_t user;        /* root, until the process is seen */
     int32_t inner_pid; /* as the process knows itself, or 0 */
-    uint64_t next_look;
+    uint64_t next_look, next_hold;
     bool out_of_memory;
 
     struct jit_file map_file;
@@ -77,8 +81,8 @@ static int hold_under(struct jit *jit, struct jit_file *file, const char *root, 
 /* `inner_path` is the process's own name for the file, or NULL if the process is gone. */
 static void hold_file(struct binary *binary, struct jit_file *file, const char *inner_path,
                       const char *path) {
-    struct jit *jit = binary->state->jit;
-    const char *symfs = binary->state->set->search.symfs;
+    struct jit *jit = binary->cached->jit;
+    const char *symfs = binary->own->set->search.symfs;
     char root[sizeof "/proc/-2147483648/root"];
     snprintf(root, sizeof root, "/proc/%d/root", binary->key.pid);
 
@@ -103,7 +107,7 @@ static void hold_file(struct binary *binary, struct jit_file *file, const char *
 }
 
 static void hold_files(struct binary *binary) {
-    struct jit *jit = binary->state->jit;
+    struct jit *jit = binary->cached->jit;
     bool is_alive = look_at_process(jit, binary->key.pid);
     char inner_map[sizeof "/tmp/perf--2147483648.map"];
     snprintf(inner_map, sizeof inner_map, "/tmp/perf-%d.map",
@@ -114,29 +118,32 @@ static void hold_files(struct binary *binary) {
 }
 
 static void note_status(struct binary *binary, const char *path, int status) {
-    binary->state->jit->out_of_memory |= status == -ENOMEM;
+    binary->cached->jit->out_of_memory |= status == -ENOMEM;
     if (status == -EBADMSG)
         binary_warn(binary, BINARY_DAMAGED, "%s is damaged, so some of its names are lost", path);
 }
 
 static void read_dump(struct binary *binary) {
-    struct jit *jit = binary->state->jit;
+    struct jit *jit = binary->cached->jit;
     if (jit->dump_file.mapping)
         note_status(binary, jit->dump_path,
                     jitdump_read(&jit->dump_file, &jit->dump_format, &jit->dumped));
 }
 
 static void read_map(struct binary *binary) {
-    struct jit *jit = binary->state->jit;
+    struct jit *jit = binary->cached->jit;
     if (jit->map_file.mapping)
         note_status(binary, binary->key.path, perf_map_read(&jit->map_file, &jit->mapped));
 }
 
 void jit_hold(struct binary *binary) {
-    LOCKED(&binary->state->codes_lock);
+    LOCKED(&binary->cached->codes_lock);
+    struct jit *jit = binary->cached->jit;
     /* A runtime maps code all the time. From the first sample on, binary_version looks again. */
-    if (!binary->state->jit->next_look && !binary->state->jit->map_file.mapping)
-        hold_files(binary);
+    if (jit->next_look || jit->map_file.mapping || clock_ns(CLOCK_MONOTONIC) < jit->next_hold)
+        return;
+    hold_files(binary);
+    jit->next_hold = clock_ns(CLOCK_MONOTONIC) + HOLD_INTERVAL;
 }
 
 static bool agrees_with(const struct codes *codes, const struct name_table *table) {
@@ -151,11 +158,11 @@ static bool agrees_with(const struct codes *codes, const struct name_table *tabl
 
 /* A runtime buffers its dump, so a table that was stored while it ran lacks the newest code. */
 static void extend_table(struct binary *binary) {
-    struct jit *jit = binary->state->jit;
+    struct jit *jit = binary->cached->jit;
     CLEANUP(codes_free) struct codes spare = jit->dumped;
     jit->dumped = (struct codes){0};
     read_dump(binary);
-    jit->extends_table = jit->dumped.all.count && agrees_with(&jit->dumped, binary->state->stored);
+    jit->extends_table = jit->dumped.all.count && agrees_with(&jit->dumped, binary->own->stored);
     if (!jit->extends_table) {
         struct codes foreign = jit->dumped;
         jit->dumped = spare;
@@ -164,28 +171,28 @@ static void extend_table(struct binary *binary) {
 }
 
 void binary_add_jitdump(struct binary *binary, const char *path) {
-    struct jit *jit = binary->state->jit;
-    LOCKED(&binary->state->codes_lock);
-    if (!jit || (binary->state->stored && jit->dump_path))
+    struct jit *jit = binary->cached->jit;
+    LOCKED(&binary->cached->codes_lock);
+    if (!jit || (binary->own->stored && jit->dump_path))
         return;
     free(jit->dump_path);
     jit->dump_path = strdup(path);
     jit->out_of_memory |= !jit->dump_path;
     hold_files(binary);
-    if (binary->state->stored)
+    if (binary->own->stored)
         extend_table(binary);
     else
         read_dump(binary);
 }
 
 uint32_t binary_version(struct binary *binary, uint64_t offset, uint64_t time) {
-    struct jit *jit = binary->state->jit;
+    struct jit *jit = binary->cached->jit;
     if (!jit)
         return 0;
-    LOCKED(&binary->state->codes_lock);
-    if (time >= jit->next_look && !binary->state->stored) {
+    LOCKED(&binary->cached->codes_lock);
+    if (time >= jit->next_look && !binary->own->stored) {
         jit->next_look = time + LOOK_INTERVAL;
-        if (binary->state->set->search.live)
+        if (binary->own->set->search.live)
             hold_files(binary);
         read_dump(binary);
     }
@@ -196,8 +203,8 @@ uint32_t binary_version(struct binary *binary, uint64_t offset, uint64_t time) {
 }
 
 static void catch_up(struct binary *binary) {
-    const struct jit *jit = binary->state->jit;
-    if (binary->state->stored)
+    const struct jit *jit = binary->cached->jit;
+    if (binary->own->stored)
         return;
     if (!jit->map_file.mapping && !jit->dump_file.mapping)
         hold_files(binary);
@@ -214,11 +221,11 @@ static const struct code *find_code(const struct jit *jit, uint64_t ip, uint32_t
 }
 
 void jit_name(struct binary *binary, uint64_t ip, uint32_t version, struct lookup *lookup) {
-    LOCKED(&binary->state->codes_lock);
-    const struct jit *jit = binary->state->jit;
-    if (binary->state->stored && !(jit->extends_table && version))
+    LOCKED(&binary->cached->codes_lock);
+    const struct jit *jit = binary->cached->jit;
+    if (binary->own->stored && !(jit->extends_table && version))
         return;
-    if (binary->state->set->search.live || !find_code(jit, ip, version))
+    if (binary->own->set->search.live || !find_code(jit, ip, version))
         catch_up(binary);
     lookup->out_of_memory |= jit->out_of_memory;
     const struct code *code = find_code(jit, ip, version);
@@ -227,8 +234,8 @@ void jit_name(struct binary *binary, uint64_t ip, uint32_t version, struct looku
 }
 
 bool jit_use_table(struct binary *binary, const struct name_table *table) {
-    LOCKED(&binary->state->codes_lock);
-    struct codes *codes = &binary->state->jit->dumped;
+    LOCKED(&binary->cached->codes_lock);
+    struct codes *codes = &binary->cached->jit->dumped;
     codes_free(codes);
     *codes = (struct codes){0};
     vec_each (epoch, &table->epochs)
@@ -238,10 +245,10 @@ bool jit_use_table(struct binary *binary, const struct name_table *table) {
 }
 
 bool jit_list_epochs(struct binary *binary, uint64_t ip, struct name_table *table) {
-    LOCKED(&binary->state->codes_lock);
+    LOCKED(&binary->cached->codes_lock);
     catch_up(binary);
     struct code_walk walk = {0};
-    for (const struct code *code; (code = codes_next_at(&binary->state->jit->dumped, ip, &walk));)
+    for (const struct code *code; (code = codes_next_at(&binary->cached->jit->dumped, ip, &walk));)
         if (!vec_push(&table->epochs, code->epoch))
             return false;
     return true;

@@ -1,7 +1,7 @@
 /* The generated code of one process: from its jitdump, its perf map, or a stored table. */
 #pragma once
 
-#include "binary/state.h"
+#include "binary/private.h"
 
 /* NULL when memory runs out. */
 struct jit *jit_new(void);

@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "base/threads.h"
 #include "binary/search.h"
 #include "elf/symbols.h"
 
@@ -99,7 +98,7 @@ static bool finish_symbols(struct symbols *symbols) {
 static bool read_lines(struct kallsyms *kallsyms, FILE *file, const struct binary *kernel) {
     const char *anchor = kernel->key.anchor;
     char text[LONGEST_LINE];
-    while (!kernel->state->set->is_closing && fgets_unlocked(text, sizeof text, file)) {
+    while (!kernel->own->set->is_closing && fgets_unlocked(text, sizeof text, file)) {
         struct line line;
         if (!parse_line(text, &line))
             continue;
@@ -134,7 +133,7 @@ static FILE *open_given(struct binary *kernel, const char *path) {
 
 /* perf's copy comes before /proc/kallsyms, which is slow to read. */
 static FILE *open_list(struct binary *kernel, struct kallsyms *kallsyms) {
-    const struct binary_search *search = &kernel->state->set->search;
+    const struct binary_search *search = &kernel->own->set->search;
     if (search->kallsyms)
         return open_given(kernel, search->kallsyms);
     if (search->kallsyms_text && *search->kallsyms_text)
@@ -146,7 +145,7 @@ static FILE *open_list(struct binary *kernel, struct kallsyms *kallsyms) {
         file = open_file(path);
     if (file)
         return file;
-    kallsyms->is_running_list = ran_on_this_kernel(kernel->state->set);
+    kallsyms->is_running_list = ran_on_this_kernel(kernel->own->set);
     return kallsyms->is_running_list ? open_file("/proc/kallsyms") : NULL;
 }
 
@@ -160,14 +159,15 @@ struct kallsyms *kallsyms_read(struct binary *kernel) {
         ok = read_lines(kallsyms, file, kernel);
         fclose(file);
     }
-    if (!ok) {
+    /* Half a list must not stay in the cache. */
+    if (!ok || kernel->own->set->is_closing) {
         kallsyms_free(kallsyms);
         return NULL;
     }
     if (kallsyms->anchor_ip && kernel->key.anchor_ip)
         kallsyms->slide = kernel->key.anchor_ip - kallsyms->anchor_ip;
-    if (!kallsyms->core.all.count && kernel->state->problem == BINARY_FINE)
-        kernel->state->problem = kallsyms->is_running_list ? BINARY_FORBIDDEN : BINARY_OTHER_BUILD;
+    if (!kallsyms->core.all.count && kernel->cached->problem == BINARY_FINE)
+        kernel->cached->problem = kallsyms->is_running_list ? BINARY_FORBIDDEN : BINARY_OTHER_BUILD;
     return kallsyms;
 }
 
@@ -184,14 +184,14 @@ void kallsyms_free(struct kallsyms *kallsyms) {
 
 static void *read_for_later(void *argument) {
     struct binary *kernel = argument;
-    LOCKED(&kernel->state->names_lock);
-    if (!kernel->state->kallsyms)
-        kernel->state->kallsyms = kallsyms_read(kernel);
+    LOCKED(&kernel->cached->names_lock);
+    if (!kernel->cached->kallsyms)
+        kernel->cached->kallsyms = kallsyms_read(kernel);
     return NULL;
 }
 
 void kallsyms_read_ahead(struct binary *kernel) {
-    struct binary_set *set = kernel->state->set;
+    struct binary_set *set = kernel->own->set;
     /* Without the thread, the first address to be named has the list read. */
     if (!set->reads_ahead)
         set->reads_ahead = thread_start(&set->reader, read_for_later, kernel) == 0;

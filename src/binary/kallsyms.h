@@ -1,7 +1,7 @@
 /* The kernel's own list of its symbols and those of its modules. */
 #pragma once
 
-#include "binary/state.h"
+#include "binary/private.h"
 
 /* Reads the list that fits the recorded kernel. With none, the result is empty and the binary's
  * problem says why. NULL when memory runs out. */

@@ -23,4 +23,11 @@ struct binary_key {
     bool is_32_bit;      /* which vDSO */
     const char *anchor;  /* for the kernel, a symbol such as "_text", or NULL */
     uint64_t anchor_ip;  /* where the anchor, or a module, was loaded */
+    uint64_t birth; /* does the work of `generation` across the files of a capture; never stored */
 };
+
+bool binary_key_equal(const struct binary_key *a, const struct binary_key *b);
+uint64_t binary_key_hash(const struct binary_key *key);
+
+/* Whether the names that are stored under `table` are those of the binary `key`. */
+bool binary_key_fits(const struct binary_key *table, const struct binary_key *key);

@@ -5,14 +5,14 @@
 #include "binary/kallsyms.h"
 
 bool binary_add_ksymbol(struct binary *binary, uint64_t start, uint64_t size, const char *name) {
-    LOCKED(&binary->state->codes_lock);
-    return codes_add(&binary->state->ksymbols, (struct name_epoch){start, start + size},
+    LOCKED(&binary->cached->codes_lock);
+    return codes_add(&binary->own->ksymbols, (struct name_epoch){start, start + size},
                      (struct span){name, strlen(name)});
 }
 
 static void name_by_ksymbol(struct binary *kernel, uint64_t ip, struct lookup *lookup) {
-    LOCKED(&kernel->state->codes_lock);
-    const struct code *code = codes_find(&kernel->state->ksymbols, ip, UINT64_MAX);
+    LOCKED(&kernel->cached->codes_lock);
+    const struct code *code = codes_find(&kernel->own->ksymbols, ip, UINT64_MAX);
     if (code)
         lookup_add_function(lookup, code->name, code->epoch.start);
 }
@@ -20,7 +20,8 @@ static void name_by_ksymbol(struct binary *kernel, uint64_t ip, struct lookup *l
 /* `binary` is the kernel or one of its modules. The caller holds the kernel's names_lock. */
 static void name_by_kallsyms(struct binary *kernel, const struct binary *binary, uint64_t offset,
                              struct lookup *lookup) {
-    struct kallsyms **kallsyms = &kernel->state->kallsyms;
+    struct kallsyms **kallsyms = &kernel->cached->kallsyms;
+    kernel->own->needed_files = true;
     if (!*kallsyms && !(*kallsyms = kallsyms_read(kernel)))
         lookup->out_of_memory = true;
     else if (binary == kernel)
@@ -32,18 +33,18 @@ static void name_by_kallsyms(struct binary *kernel, const struct binary *binary,
 /* A vmlinux is large, so it comes before kallsyms only when it is asked for. */
 static void name_in_kernel(struct binary *kernel, uint64_t ip, struct lookup *lookup) {
     name_by_ksymbol(kernel, ip, lookup);
-    if (!lookup->frames.count && kernel->state->set->search.vmlinux)
+    if (!lookup->frames.count && kernel->own->set->search.vmlinux)
         elf_name(kernel, ip, lookup);
     if (!lookup->frames.count)
         name_by_kallsyms(kernel, kernel, ip, lookup);
-    if (!lookup->frames.count && kernel->state->problem != BINARY_FINE)
+    if (!lookup->frames.count && binary_problem(kernel) != BINARY_FINE)
         elf_name(kernel, ip, lookup);
 }
 
 static void name_in_module(struct binary *module, uint64_t offset, struct lookup *lookup) {
-    struct binary *kernel = module->state->set->kernel;
+    struct binary *kernel = module->own->set->kernel;
     if (kernel) {
-        LOCKED(&kernel->state->names_lock);
+        LOCKED(&kernel->cached->names_lock);
         name_by_kallsyms(kernel, module, offset, lookup);
     }
     if (!lookup->frames.count)
@@ -52,6 +53,7 @@ static void name_in_module(struct binary *module, uint64_t offset, struct lookup
 
 static void name_from_files(struct binary *binary, uint64_t offset, uint32_t version,
                             struct lookup *lookup) {
+    binary->own->needed_files = true;
     switch (binary->key.kind) {
     case BINARY_FILE:
     case BINARY_VDSO:
@@ -88,7 +90,7 @@ static bool may_add_to_table(const struct binary *binary) {
 
 static void gather(struct binary *binary, uint64_t offset, uint32_t version,
                    struct lookup *lookup) {
-    const struct name_table *table = binary->state->stored;
+    const struct name_table *table = binary->own->stored;
     const struct name_entry *entry = table ? name_table_find(table, offset, version) : NULL;
     bool is_stored = entry && entry->frame_count;
     if (!is_stored && (!table || may_add_to_table(binary)))
@@ -112,19 +114,20 @@ static void keep_wanted(struct lookup *lookup) {
 
 bool binary_name(struct binary *binary, uint64_t offset, uint32_t version, unsigned wants,
                  struct place *place) {
-    struct binary_state *state = binary->state;
-    LOCKED(&state->names_lock);
-    struct lookup lookup = {wants, &state->strings};
+    struct cached_binary *cached = binary->cached;
+    LOCKED(&cached->names_lock);
+    struct lookup lookup = {wants, &cached->strings};
     gather(binary, offset, version, &lookup);
     keep_wanted(&lookup);
 
     *place = (struct place){NULL, lookup.frames.count, lookup.has_start,
                             lookup.has_start ? lookup.function_start : 0};
     if (lookup.frames.count)
-        place->frames = arena_copy(&state->frames, lookup.frames.items,
+        place->frames = arena_copy(&binary->own->frames, lookup.frames.items,
                                    lookup.frames.count * sizeof *lookup.frames.items);
     vec_free(&lookup.frames);
-    return !lookup.out_of_memory && !state->out_of_memory && (place->frames || !place->frame_count);
+    return !lookup.out_of_memory && !cached->out_of_memory &&
+           (place->frames || !place->frame_count);
 }
 
 static bool store_name(struct name_table *table, struct binary *binary, struct binary_hit hit) {

@@ -16,7 +16,7 @@
 enum { MAX_NOTES_SIZE = 64 * 1024 };
 
 struct search search_begin(struct binary *binary, perch_build_id id) {
-    const char *symfs = binary->state->set->search.symfs;
+    const char *symfs = binary->own->set->search.symfs;
     return (struct search){binary, symfs ? symfs : "", id};
 }
 
@@ -41,13 +41,13 @@ static void refuse_for_error(struct search *search, const char *path, int status
     else if (status == -EMFILE)
         refuse(search, BINARY_MISSING, path, "cannot be opened for lack of descriptors");
     else if (status == -ENOMEM)
-        search->binary->state->out_of_memory = true;
+        search->binary->cached->out_of_memory = true;
 }
 
 /* Without a build id, a file is judged by its inode, where the key's can be compared with it. */
 static bool inode_fits(const struct search *search, int fd) {
     const struct binary_key *key = &search->binary->key;
-    const struct binary_search *where = &search->binary->state->set->search;
+    const struct binary_search *where = &search->binary->own->set->search;
     struct stat status;
     if (search->id.size || !search->needs_inode || !key->inode || fstat(fd, &status) < 0)
         return true;
@@ -67,7 +67,7 @@ static bool is_right_build(const struct search *search, const struct image *imag
 static void consider(struct search *search, struct image *image) {
     bool is_useful = !search->is_useful || search->is_useful(image);
     bool is_right = is_useful && is_right_build(search, image);
-    if (is_right && vec_push(&search->binary->state->opened, image)) {
+    if (is_right && vec_push(&search->binary->cached->opened, image)) {
         search->found = image;
         return;
     }
@@ -115,7 +115,7 @@ void search_copy(struct search *search, const void *bytes, size_t size, const ch
 
 /* Tries `path` in the user's debug folders, and then in the recorded machine's own. */
 static void search_each_folder(struct search *search, const char *path) {
-    const char *folders = search->binary->state->set->search.debug_dirs;
+    const char *folders = search->binary->own->set->search.debug_dirs;
     for (struct span folder; text_next_item(&folders, ':', &folder);)
         search_path(search, "%.*s/%s", (int)folder.length, folder.start, path);
     search_path(search, "%s" SYSTEM_DEBUG_FOLDER "/%s", search->root, path);
@@ -160,10 +160,8 @@ void search_debug_folders(struct search *search, const char *path) {
 }
 
 const struct image *search_end(struct search *search) {
-    /* A recording that stores its names loses nothing by a rebuild. */
-    bool is_harmless = search->problem == BINARY_OTHER_BUILD && search->binary->state->stored;
-    if (!search->found && search->problem != BINARY_FINE && !is_harmless)
-        binary_warn(search->binary, search->problem, "%s, so it gives no names", search->reason);
+    if (!search->found && search->problem != BINARY_FINE)
+        binary_warn_of_search(search->binary, search->problem, search->reason);
     return search->found;
 }
 

@@ -1,7 +1,7 @@
 /* Looking for the files of a binary. A file of another build is never taken. */
 #pragma once
 
-#include "binary/state.h"
+#include "binary/private.h"
 
 /* One search for one file, and what it met on the way. The caller holds the binary's files_lock. */
 struct search {

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "binary/elf_names.h"
 #include "binary/jit.h"
 #include "binary/kallsyms.h"
 
@@ -13,75 +12,33 @@ struct binary_set *binary_set_new(const struct binary_search *search) {
         return NULL;
     set->search = *search;
     set->thread = pthread_self();
-    pthread_mutex_init(&set->warnings_lock, NULL);
     return set;
-}
-
-static void free_state(struct binary_state *state) {
-    pool_free(&state->strings);
-    arena_free(&state->frames);
-    elf_names_free(state->elf);
-    kallsyms_free(state->kallsyms);
-    jit_free(state->jit);
-    codes_free(&state->ksymbols);
-    free(state->go_table);
-    for (size_t i = 0; i < COUNT_OF(state->cfi); i++)
-        cfi_free(state->cfi[i]);
-    vec_each (image, &state->opened)
-        image_free(*image);
-    vec_free(&state->opened);
-    pthread_mutex_destroy(&state->names_lock);
-    pthread_mutex_destroy(&state->codes_lock);
-    pthread_mutex_destroy(&state->files_lock);
 }
 
 void binary_set_free(struct binary_set *set) {
     if (!set)
         return;
     kallsyms_stop_reading(set);
-    vec_each (binary, &set->binaries)
-        free_state((*binary)->state);
-    vec_each (warning, &set->warnings)
-        free(warning->text);
-    vec_free(&set->warnings);
+    vec_each (binary, &set->binaries) {
+        arena_free(&(*binary)->own->frames);
+        codes_free(&(*binary)->own->ksymbols);
+        cache_release((*binary)->cached);
+    }
     vec_free(&set->binaries);
     vec_free(&set->tables);
     map_free(&set->by_key);
     arena_free(&set->arena);
-    pthread_mutex_destroy(&set->warnings_lock);
     free(set);
 }
 
-static bool same_inode(const struct binary_key *a, const struct binary_key *b) {
-    return a->inode == b->inode && a->major == b->major && a->minor == b->minor;
-}
-
-static bool same_place(const struct binary_key *a, const struct binary_key *b) {
-    return a->kind == b->kind && a->pid == b->pid && a->generation == b->generation &&
-           a->is_32_bit == b->is_32_bit && text_equal(a->path, b->path);
-}
-
-static bool same_key(const struct binary_key *a, const struct binary_key *b) {
-    return same_place(a, b) && perch_build_id_equal(&a->build_id, &b->build_id) &&
-           a->anchor_ip == b->anchor_ip && (a->build_id.size || same_inode(a, b));
-}
-
-/* A table and a mapping record may each know parts of a binary's identity that the other lacks. */
-static bool table_fits(const struct binary_key *table, const struct binary_key *key) {
-    bool both_kernels = table->kind == BINARY_KERNEL && key->kind == BINARY_KERNEL;
-    if (!both_kernels && !same_place(table, key))
-        return false;
-    if (both_kernels && table->anchor_ip && key->anchor_ip && table->anchor_ip != key->anchor_ip)
-        return false;
-    if (table->build_id.size && key->build_id.size)
-        return perch_build_id_equal(&table->build_id, &key->build_id);
-    return !table->inode || !key->inode || same_inode(table, key);
+size_t binary_set_count(const struct binary_set *set) {
+    return set->binaries.count;
 }
 
 static bool offer_table(struct binary *binary, const struct name_table *table) {
-    if (binary->state->stored || !table_fits(&table->key, &binary->key))
+    if (binary->own->stored || !binary_key_fits(&table->key, &binary->key))
         return true;
-    binary->state->stored = table;
+    binary->own->stored = table;
     return binary->key.kind != BINARY_JIT || jit_use_table(binary, table);
 }
 
@@ -112,30 +69,28 @@ static const char *short_name(struct arena *arena, const struct binary_key *key)
 static struct binary *new_binary(struct binary_set *set, const struct binary_key *key) {
     struct arena *arena = &set->arena;
     struct binary *binary = arena_new(arena, struct binary, 1);
-    struct binary_state *state = arena_new(arena, struct binary_state, 1);
+    struct binary_own *own = arena_new(arena, struct binary_own, 1);
     const char *path = arena_format(arena, "%s", key->path);
     const char *anchor = key->anchor ? arena_format(arena, "%s", key->anchor) : NULL;
-    if (!binary || !state || !path || (key->anchor && !anchor))
+    if (!binary || !own || !path || (key->anchor && !anchor))
         return NULL;
 
-    *binary = (struct binary){(uint32_t)set->binaries.count, *key, .state = state};
+    *binary = (struct binary){(uint32_t)set->binaries.count, *key, .own = own};
     binary->key.path = path;
     binary->key.anchor = anchor;
     binary->name = short_name(arena, &binary->key);
-    state->set = set;
-    pthread_mutex_init(&state->names_lock, NULL);
-    pthread_mutex_init(&state->codes_lock, NULL);
-    pthread_mutex_init(&state->files_lock, NULL);
-    if (!binary->name || !vec_push(&set->binaries, binary))
+    own->set = set;
+    if (!binary->name || !vec_reserve(&set->binaries, set->binaries.count + 1) ||
+        !(binary->cached = cache_acquire(key, &set->search)))
         return NULL;
-    return key->kind != BINARY_JIT || (state->jit = jit_new()) ? binary : NULL;
+    return set->binaries.items[set->binaries.count++] = binary;
 }
 
 struct binary *binary_set_intern(struct binary_set *set, const struct binary_key *key) {
-    uint64_t hash = hash_word(hash_bytes(key->path, strlen(key->path)), key->generation);
+    uint64_t hash = binary_key_hash(key);
     /* Different keys with one hash take consecutive places. */
     for (struct binary *known; (known = map_get_pointer(&set->by_key, hash)); hash++)
-        if (same_key(&known->key, key))
+        if (binary_key_equal(&known->key, key))
             return known;
 
     struct binary *binary = new_binary(set, key);
@@ -151,40 +106,64 @@ struct binary *binary_set_intern(struct binary_set *set, const struct binary_key
     return binary;
 }
 
-void binary_warn(struct binary *binary, enum binary_problem problem, const char *format, ...) {
-    if (atomic_exchange(&binary->state->has_warned, true))
+static void keep_warning(struct binary *binary, enum binary_problem problem, bool is_of_search,
+                         const char *text) {
+    binary->own->needed_files = true;
+    size_t size = strlen(text) + 1;
+    struct warning *none = NULL, *warning = malloc(sizeof *warning + size);
+    if (!warning) {
+        binary->cached->out_of_memory = true;
         return;
-    binary->state->problem = problem;
-
-    struct warning warning = {binary->index};
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vasprintf(&warning.text, format, arguments);
-    va_end(arguments);
-
-    struct binary_set *set = binary->state->set;
-    LOCKED(&set->warnings_lock);
-    if (length >= 0 && !vec_push(&set->warnings, warning))
-        free(warning.text);
+    }
+    *warning = (struct warning){problem, is_of_search};
+    memcpy(warning->text, text, size);
+    if (!atomic_compare_exchange_strong(&binary->cached->warning, &none, warning))
+        free(warning);
 }
 
-static int compare_warnings(const void *left, const void *right) {
-    const struct warning *a = left, *b = right;
-    return COMPARE(a->binary_index, b->binary_index);
+void binary_warn(struct binary *binary, enum binary_problem problem, const char *format, ...) {
+    if (binary->cached->warning) {
+        binary->own->needed_files = true;
+        return;
+    }
+    char text[sizeof(perch_error)];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    keep_warning(binary, problem, false, text);
+}
+
+void binary_warn_of_search(struct binary *binary, enum binary_problem problem, const char *reason) {
+    char text[sizeof(perch_error)];
+    snprintf(text, sizeof text, "%s, so it gives no names", reason);
+    keep_warning(binary, problem, true, text);
+}
+
+/* The entry's, unless it does not concern this set. */
+static const struct warning *warning_of(const struct binary *binary) {
+    const struct warning *warning = binary->own->needed_files ? binary->cached->warning : NULL;
+    /* A recording that stores its names loses nothing by a rebuild. */
+    bool is_harmless = warning && warning->is_of_search && warning->problem == BINARY_OTHER_BUILD &&
+                       binary->own->stored;
+    return is_harmless ? NULL : warning;
 }
 
 void binary_set_flush_warnings(struct binary_set *set) {
-    LOCKED(&set->warnings_lock);
-    vec_sort(&set->warnings, compare_warnings);
-    vec_each (warning, &set->warnings) {
-        notify(set->search.listener, "%s", warning->text);
-        free(warning->text);
+    vec_each (binary, &set->binaries) {
+        const struct warning *warning = warning_of(*binary);
+        if (warning && !(*binary)->own->has_warned)
+            notify(set->search.listener, "%s", warning->text);
+        (*binary)->own->has_warned |= warning != NULL;
     }
-    set->warnings.count = 0;
 }
 
 enum binary_problem binary_problem(struct binary *binary) {
-    const struct name_table *stored = binary->state->stored;
-    bool was_found = binary->state->problem == BINARY_FINE || (stored && stored->entries.count);
-    return was_found && binary->key.kind == BINARY_FILE ? BINARY_STRIPPED : binary->state->problem;
+    const struct name_table *stored = binary->own->stored;
+    const struct warning *warning = warning_of(binary);
+    enum binary_problem problem = warning                     ? warning->problem
+                                  : binary->own->needed_files ? binary->cached->problem
+                                                              : BINARY_FINE;
+    bool was_found = problem == BINARY_FINE || (stored && stored->entries.count);
+    return was_found && binary->key.kind == BINARY_FILE ? BINARY_STRIPPED : problem;
 }

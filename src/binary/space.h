@@ -8,6 +8,8 @@ struct mapping {
     uint64_t offset; /* of `start` in the binary */
     struct binary *binary;
     bool executable;
+    uint8_t protection; /* PROT_* and MAP_*, as the record had them */
+    uint32_t flags;
 };
 
 struct space {

@@ -107,10 +107,20 @@ void perch_capture_close(perch_capture *capture) {
     free(capture);
 }
 
-void perch_capture_request(perch_capture *capture, perch_request request) {
+static void send_request(perch_capture *capture, perch_request request) {
     int interrupted_errno = errno;
     file_write_all(capture->request_fds[1], &(uint8_t){request}, 1);
     errno = interrupted_errno;
+}
+
+void perch_capture_request(perch_capture *capture, perch_request request) {
+    if (request == PERCH_REQUEST_STOP)
+        capture->was_told_to_stop = true;
+    send_request(capture, request);
+}
+
+void capture_stop(perch_capture *capture) {
+    send_request(capture, PERCH_REQUEST_STOP);
 }
 
 int perch_capture_fd(const perch_capture *capture) {
@@ -151,9 +161,10 @@ int perch_capture_samples(perch_capture *capture, const perch_input *input, perc
                           perch_error *error) {
     struct source source = capture_source(capture);
     perch_samples *samples;
-    int status = samples_open_source(&source, input, &samples, error);
+    int status = samples_open(&source, input, NULL, &samples, error);
     if (status < 0)
         return status;
+    capture->live.machine = samples_machine(samples);
     status = capture_start(capture, error);
     if (status < 0)
         perch_samples_close(samples);

@@ -18,6 +18,7 @@ struct perch_capture {
     struct live_source live;
 
     bool has_started;
+    atomic_bool was_told_to_stop; /* by the caller */
     perch_capture_summary summary;
 };
 
@@ -28,6 +29,10 @@ int capture_new_header(const perch_capture *capture, perch_header **result, perc
 /* Turns on the events and releases the workload. */
 int capture_start(perch_capture *capture, perch_error *error);
 
+/* Ends the sampling, for reasons of our own. */
+void capture_stop(perch_capture *capture);
+
 static inline struct source capture_source(perch_capture *capture) {
-    return (struct source){&capture->live, live_source_next, capture->header, .live = true};
+    return (struct source){&capture->live, live_source_next, capture->header, .live = true,
+                           .fd = capture->queue.ready_fd};
 }

@@ -3,9 +3,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <time.h>
 
 #include "base/error.h"
@@ -14,6 +16,8 @@
 /* As perf stamps its files, but in UTC and to the microsecond. The names sort by age. */
 enum { STAMP_DIGITS = 20, SUFFIX_ROOM = STAMP_DIGITS + 8 };
 
+enum { READER_POLL_MS = 20 };
+
 #define TEMPORARY_ENDING ".part"
 #define CUT_ENDING ".cut"
 
@@ -21,10 +25,28 @@ static int folder_length(const char *path) {
     return (int)(path_name(path) - path);
 }
 
-static int open_pipe(struct destination *destination, const char *path, perch_error *error) {
+/* Waits for a reader, as a plain open of a FIFO would, but not beyond a request to stop. */
+static int open_when_read(const char *path, const atomic_bool *gives_up) {
+    int fd;
+    struct stat file;
+    while ((fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC | O_NONBLOCK)) < 0 && errno == ENXIO &&
+           stat(path, &file) == 0 && S_ISFIFO(file.st_mode)) {
+        if (*gives_up) {
+            errno = EINTR;
+            break;
+        }
+        poll(NULL, 0, READER_POLL_MS);
+    }
+    if (fd >= 0)
+        fcntl(fd, F_SETFL, 0);
+    return fd;
+}
+
+static int open_pipe(struct destination *destination, const char *path, const atomic_bool *gives_up,
+                     perch_error *error) {
     destination->is_pipe = true;
     destination->fd = text_equal(path, "-") ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                                            : open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+                                            : open_when_read(path, gives_up);
     if (destination->fd < 0)
         return fail_errno(error, errno, "cannot write %s", path);
     if (isatty(destination->fd))
@@ -33,13 +55,18 @@ static int open_pipe(struct destination *destination, const char *path, perch_er
     return 0;
 }
 
-int destination_open(struct destination *destination, const char *path, perch_error *error) {
+static void follow_links(const char *path, char real[PATH_MAX]) {
+    if (!realpath(path, real) || text_equal(path, "-"))
+        snprintf(real, PATH_MAX, "%s", path);
+}
+
+int destination_open(struct destination *destination, const char *path, const atomic_bool *gives_up,
+                     perch_error *error) {
     *destination = (struct destination){.fd = -1};
-    if (!realpath(path, destination->path) || text_equal(path, "-"))
-        snprintf(destination->path, PATH_MAX, "%s", path);
+    follow_links(path, destination->path);
     struct stat old;
     if (text_equal(path, "-") || (stat(path, &old) == 0 && !S_ISREG(old.st_mode)))
-        return open_pipe(destination, path, error);
+        return open_pipe(destination, path, gives_up, error);
 
     const char *name = path_name(destination->path);
     if (!*name)
@@ -53,7 +80,7 @@ int destination_open(struct destination *destination, const char *path, perch_er
     if (destination->fd < 0)
         return fail_errno(error, errno, "cannot write %s (choose another place with -o)", path);
     memcpy(destination->temporary, temporary, sizeof temporary);
-    flock(destination->fd, LOCK_EX); /* tells destination_rescue that its recorder lives */
+    flock(destination->fd, LOCK_EX); /* tells series_rescue that its recorder lives */
     return 0;
 }
 
@@ -126,8 +153,9 @@ static bool is_stranded(int folder_fd, const char *name, const char *base) {
     return fd >= 0 && lseek(fd, 0, SEEK_END) > 0 && flock(fd, LOCK_EX | LOCK_NB) == 0;
 }
 
-size_t destination_rescue(const struct destination *destination) {
-    const char *path = destination->path;
+size_t series_rescue(const char *given) {
+    char path[PATH_MAX];
+    follow_links(given, path);
     AUTO_CLOSE int folder_fd = open_folder(path);
     struct dirent **entries = NULL;
     size_t rescued = 0;
@@ -142,15 +170,37 @@ size_t destination_rescue(const struct destination *destination) {
     return rescued;
 }
 
-void destination_prune(const struct destination *destination, size_t kept) {
-    const char *path = destination->path;
-    AUTO_CLOSE int folder_fd = open_folder(path);
+/* Returns the size of the largest file that stays. */
+static uint64_t prune(int folder_fd, const char *base, size_t kept) {
     struct dirent **entries = NULL;
     size_t newer = 0;
+    uint64_t largest = 0;
     for (int i = scandirat(folder_fd, ".", &entries, NULL, versionsort); i-- > 0;) {
-        if (is_in_series(entries[i]->d_name, path_name(path)) && newer++ >= kept)
-            unlinkat(folder_fd, entries[i]->d_name, 0);
+        const char *name = entries[i]->d_name;
+        struct stat file;
+        if (is_in_series(name, base) && newer++ >= kept)
+            unlinkat(folder_fd, name, 0);
+        else if (is_in_series(name, base) && fstatat(folder_fd, name, &file, 0) == 0)
+            largest = MAX(largest, (uint64_t)file.st_size);
         free(entries[i]);
     }
     free(entries);
+    return largest;
+}
+
+void series_prune(const char *given, size_t kept) {
+    char path[PATH_MAX];
+    follow_links(given, path);
+    AUTO_CLOSE int folder_fd = open_folder(path);
+    prune(folder_fd, path_name(path), kept);
+}
+
+void series_make_room(const char *given, size_t kept) {
+    char path[PATH_MAX];
+    follow_links(given, path);
+    AUTO_CLOSE int folder_fd = open_folder(path);
+    uint64_t largest = prune(folder_fd, path_name(path), kept);
+    struct statvfs disk;
+    if (fstatvfs(folder_fd, &disk) == 0 && (uint64_t)disk.f_bavail * disk.f_frsize < largest)
+        prune(folder_fd, path_name(path), kept - 1);
 }

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <perch/common.h>
+#include <stdatomic.h>
 
 struct destination {
     int fd;
@@ -11,8 +12,10 @@ struct destination {
     char temporary[PATH_MAX]; /* a hidden name beside it, or "" once the file is named or kept */
 };
 
-/* Makes a file that only its owner can read. What is at `path` stays untouched. */
-int destination_open(struct destination *destination, const char *path, perch_error *error);
+/* Makes a file that only its owner can read. What is at `path` stays untouched. A FIFO's reader is
+ * waited for until `gives_up` is set. */
+int destination_open(struct destination *destination, const char *path, const atomic_bool *gives_up,
+                     perch_error *error);
 
 /* Deletes a file that still has its temporary name. */
 void destination_close(struct destination *destination);
@@ -23,9 +26,13 @@ int destination_replace(struct destination *destination, bool joins_series, perc
 /* Names the file PATH.TIME. */
 int destination_add_to_series(struct destination *destination, perch_error *error);
 
-/* Names each file that a killed recorder left beside this one PATH.TIME.cut, and so makes it part
- * of the series. Returns their number. */
-size_t destination_rescue(const struct destination *destination);
+/* Names each file that a killed recorder left beside `path` PATH.TIME.cut, and so makes it part of
+ * the series. Returns their number. */
+size_t series_rescue(const char *path);
 
 /* Deletes all of the series but the newest `kept` files. */
-void destination_prune(const struct destination *destination, size_t kept);
+void series_prune(const char *path, size_t kept);
+
+/* The same. If the disk still has no room for another file like those, the oldest goes now and not
+ * only when that is finished. `kept` is not 0. */
+void series_make_room(const char *path, size_t kept);

@@ -81,14 +81,17 @@ static bool is_listed(const char *list, const char *name) {
     return false;
 }
 
-bool exclusions_match(const struct exclusions *exclusions, const struct ledger *ledger,
+bool exclusions_match(const struct exclusions *exclusions, const struct machine *machine,
                       const perch_record *record) {
     if (record->type != PERF_RECORD_SAMPLE && !is_switch(record))
         return false;
-    return (exclusions->own_pid && record->pid == exclusions->own_pid) ||
-           has_id(&exclusions->tids, record->tid) ||
-           (exclusions->thread_names &&
-            is_listed(exclusions->thread_names, ledger_thread_name(ledger, record->tid))) ||
-           (exclusions->process_names &&
-            is_listed(exclusions->process_names, ledger_process_name(ledger, record->pid)));
+    if ((exclusions->own_pid && record->pid == exclusions->own_pid) ||
+        has_id(&exclusions->tids, record->tid))
+        return true;
+    const struct thread *thread =
+        exclusions->thread_names ? machine_find_thread(machine, record->tid) : NULL;
+    const struct process *process =
+        exclusions->process_names ? machine_find_process(machine, record->pid) : NULL;
+    return (thread && is_listed(exclusions->thread_names, thread->comm)) ||
+           (process && process->comm && is_listed(exclusions->process_names, process->comm));
 }

@@ -1,8 +1,8 @@
 /* Which of the kernel's records a capture leaves out. Zeroed, it keeps all. */
 #pragma once
 
-#include "capture/ledger.h"
 #include "capture/setup.h"
+#include "machine/machine.h"
 
 struct exclusions {
     id_list tids;
@@ -25,7 +25,7 @@ void exclusions_free(struct exclusions *exclusions);
 bool exclusions_is_duplicate(struct exclusions *exclusions, const perch_record *record);
 
 /* Whether it is a sample or a switch of a task that was excluded. */
-bool exclusions_match(const struct exclusions *exclusions, const struct ledger *ledger,
+bool exclusions_match(const struct exclusions *exclusions, const struct machine *machine,
                       const perch_record *record);
 
 static inline bool is_switch(const perch_record *record) {

@@ -16,7 +16,6 @@ int live_source_init(struct live_source *live, struct drain *drain,
     const struct setup *setup = drain->setup;
     perch_event *const *events = drain->events->all.items;
     live->drain = drain;
-    live->ledger.ignores_maps = true;
     live->made = out_to_memory();
     live->announcer = (struct announcer){events[0], &live->made};
     live->decoder = decoder_new(drain->events, HOST_BIG_ENDIAN);
@@ -38,7 +37,6 @@ void live_source_free(struct live_source *live) {
     decoder_free(live->decoder);
     decoder_free(live->waits.decoder);
     exclusions_free(&live->exclusions);
-    ledger_free(&live->ledger);
     waits_clear(&live->waits);
     order_free(&live->order);
     deferred_free(&live->deferred);
@@ -64,8 +62,8 @@ static bool find_sleepers(struct live_source *live, uint64_t time) {
 /* By the time that sampling is enabled, the target may have new threads. */
 static bool find_later_sleepers(struct live_source *live) {
     size_t position = 0;
-    for (int32_t pid, tid; ledger_next_thread(&live->ledger, &position, &pid, &tid);)
-        if (!begin_wait_if_asleep(live, pid, tid, live->time))
+    for (const struct thread *thread; (thread = machine_next_thread(live->machine, &position));)
+        if (!begin_wait_if_asleep(live, thread->process->pid, thread->tid, live->time))
             return false;
     return true;
 }
@@ -225,11 +223,8 @@ static int next_unfiltered(struct live_source *live, const perch_record **record
 int live_source_next(void *context, const perch_record **record, perch_error *error) {
     struct live_source *live = context;
     int status;
-    while ((status = next_unfiltered(live, record, error)) > 0) {
-        if (!ledger_apply(&live->ledger, *record))
-            return fail_memory(error);
-        if (!exclusions_match(&live->exclusions, &live->ledger, *record))
-            break;
-    }
+    do
+        status = next_unfiltered(live, record, error);
+    while (status > 0 && exclusions_match(&live->exclusions, live->machine, *record));
     return status;
 }

@@ -15,8 +15,8 @@ struct live_source {
     struct drain *drain;
     struct decoder *decoder;
     struct exclusions exclusions;
-    struct ledger ledger;
-    struct waits waits; /* its announcer has no event without off-CPU time */
+    const struct machine *machine; /* the consumer's, which has seen all records so far */
+    struct waits waits;            /* its announcer has no event without off-CPU time */
     struct order order;
     struct deferred deferred;
 

@@ -17,8 +17,8 @@ static int add_label(perch_header *header, const char *label, perch_error *error
     return key ? perch_header_set_label(header, key, equals + 1, error) : fail_memory(error);
 }
 
-int output_file_make_header(struct output_file *output, const struct recorder *recorder,
-                            perch_error *error) {
+static int make_header(struct output_file *output, perch_error *error) {
+    const struct recorder *recorder = output->recorder;
     int status = capture_new_header(recorder->capture, &output->header, error);
     for (const char *const *label = recorder->options.labels; status == 0 && label && *label;
          label++)
@@ -26,31 +26,94 @@ int output_file_make_header(struct output_file *output, const struct recorder *r
     return status;
 }
 
-int output_file_open_samples(struct output_file *output, const struct recorder *recorder,
-                             struct source source, perch_error *error) {
+static int next_record(void *context, const perch_record **record, perch_error *error) {
+    struct output_file *output = context;
+    int status =
+        output_file_is_in_preamble(output) ? preamble_next(&output->preamble, record, error) : 0;
+    return status ? status : output->rest.next(output->rest.context, record, error);
+}
+
+static int open_samples(struct output_file *output, perch_error *error) {
+    const struct recorder *recorder = output->recorder;
     perch_input input = {sizeof input, .listener = recorder->capture->listener,
                          .no_stitch = recorder->options.no_stitch};
-    source.header = output->header;
-    return samples_open_source(&source, &input, &output->samples, error);
+    struct source source = {output, next_record, output->header, .live = true, output->rest.fd};
+    return samples_open(&source, &input, recorder->cache, &output->samples, error);
 }
 
-int output_file_open_live(struct output_file *output, const struct recorder *recorder,
-                          perch_error *error) {
+static bool write_preamble(struct output_file *output, const struct machine *before) {
+    const perch_capture *capture = output->recorder->capture;
+    struct announcer announcer = preamble_begin(&output->preamble, &capture->header->events);
+    if (!announcer.records)
+        return false;
+    traces_announce(&announcer, &capture->setup.rings);
+    announce_cgroups(&announcer);
+    return machine_announce(before, &announcer, samples_machine(output->samples));
+}
+
+int output_file_new(const struct recorder *recorder, struct source source,
+                    const struct machine *before, struct output_file **result, perch_error *error) {
+    struct output_file *output = malloc(sizeof *output);
+    if (!output)
+        return fail_memory(error);
+    *output = (struct output_file){recorder, .rest = source, .file.fd = -1};
+    int status = make_header(output, error);
+    if (status == 0)
+        status = open_samples(output, error);
+    if (status == 0 && before && !write_preamble(output, before))
+        status = fail_memory(error);
+    if (status < 0)
+        output_file_free(output);
+    else
+        *result = output;
+    return status;
+}
+
+void output_file_free(struct output_file *output) {
+    if (!output)
+        return;
+    sink_close(output->sink);
+    destination_close(&output->file);
+    perch_samples_close(output->samples);
+    preamble_free(&output->preamble);
+    perch_header_free(output->header);
+    free(output);
+}
+
+void recorder_release(const struct recorder *recorder, struct binary_set **earlier) {
+    if (!*earlier)
+        return;
+    binary_set_free(*earlier);
+    *earlier = NULL;
+    image_cache_trim(recorder->cache);
+    /* Else the allocator keeps for good what the largest debug file has ever needed. */
+    malloc_trim(0);
+}
+
+int output_file_renew(const struct recorder *recorder, struct output_file **output,
+                      struct binary_set **earlier, perch_error *error) {
     perch_capture *capture = recorder->capture;
-    if (capture->has_started) {
-        traces_announce(&capture->live.announcer, &capture->setup.rings);
-        announce_cgroups(&capture->live.announcer);
-        ledger_announce(&capture->live.ledger, &capture->live.announcer);
+    struct output_file *old = *output;
+    int status = output_file_new(recorder, capture_source(capture),
+                                 old ? samples_machine(old->samples) : NULL, output, error);
+    if (status < 0)
+        return status;
+    capture->live.machine = samples_machine((*output)->samples);
+    if (old) {
+        recorder_release(recorder, earlier);
+        *earlier = samples_close_keeping_binaries(old->samples);
+        old->samples = NULL;
+        output_file_free(old);
     }
-    int status = output_file_make_header(output, recorder, error);
-    return status < 0 ? status
-                      : output_file_open_samples(output, recorder, capture_source(capture), error);
+    return 0;
 }
 
-int output_file_open_file(struct output_file *output, const struct recorder *recorder,
-                          perch_error *error) {
+int output_file_create(struct output_file *output, perch_error *error) {
+    const struct recorder *recorder = output->recorder;
     const perch_capture_output *options = &recorder->options;
-    int status = destination_open(&output->file, options->path, error);
+    const atomic_bool *gives_up = &recorder->capture->was_told_to_stop;
+    destination_close(&output->file);
+    int status = destination_open(&output->file, options->path, gives_up, error);
     if (status < 0)
         return status;
     if (output->file.is_pipe && options->rotate_ns)
@@ -62,32 +125,23 @@ int output_file_open_file(struct output_file *output, const struct recorder *rec
         .unwind = !options->no_unwind,
         .build_ids = true,
         .embed_names = true,
+        .gives_up = gives_up,
     };
     const char *name = text_equal(options->path, "-") ? "standard output" : options->path;
     return sink_open(output->file.fd, options->rotate_ns ? output->file.temporary : name,
                      output->samples, &sink_options, &output->sink, error);
 }
 
-void output_file_close(struct output_file *output) {
-    sink_close(output->sink);
-    destination_close(&output->file);
-    perch_samples_close(output->samples);
-    perch_header_free(output->header);
-    *output = NO_OUTPUT;
-    /* Else the allocator keeps for good what the largest debug file has ever needed. */
-    malloc_trim(0);
-}
-
-int output_file_step(struct output_file *output, const struct recorder *recorder,
-                     const perch_record **record, const perch_sample **sample, perch_error *error) {
+int output_file_step(struct output_file *output, const perch_record **record,
+                     const perch_sample **sample, perch_error *error) {
     int status;
-    while ((status = samples_step(output->samples, record, sample, error)) == -EAGAIN)
-        poll(&(struct pollfd){perch_capture_fd(recorder->capture), POLLIN}, 1, -1);
+    while ((status = perch_samples_next_record(output->samples, record, sample, error)) == -EAGAIN)
+        poll(&(struct pollfd){output->rest.fd, POLLIN}, 1, -1);
     return status;
 }
 
-int output_file_finish(struct output_file *output, const struct recorder *recorder,
-                       perch_error *error) {
+int output_file_finish(struct output_file *output, perch_error *error) {
+    const struct recorder *recorder = output->recorder;
     /* Loading names can take seconds, and a kill during them must cost no samples. */
     int status = sink_flush(output->sink, error);
     /* Not for a series: the workload goes on, and what another thread allocates is slow to be given

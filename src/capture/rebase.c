@@ -48,10 +48,11 @@ const perch_record *rebase_apply(struct rebase *rebase, const perch_record *reco
     return &rebase->record;
 }
 
-bool rebase_restart(struct rebase *to, const struct rebase *from, const struct ledger *ledger) {
+bool rebase_restart(struct rebase *to, const struct rebase *from, const struct machine *machine) {
     struct rebase fresh = {0};
     vec_each (total, &from->totals) {
-        if (total->key.tid && !ledger_has_thread(ledger, (int32_t)total->key.tid))
+        const struct thread *thread = machine_find_thread(machine, (int32_t)total->key.tid);
+        if (total->key.tid && (!thread || thread->has_exited))
             continue;
         uint32_t id = table_intern(&fresh.totals, &total->key);
         if (id == NO_ID) {

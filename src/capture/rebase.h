@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "capture/ledger.h"
+#include "machine/machine.h"
 
 struct total {
     struct total_key {
@@ -29,6 +29,6 @@ bool rebase_skip(struct rebase *rebase, const perch_record *record);
 
 /* Makes `to`, which may be `from`, count from where `from` has got to, for the threads that live.
  * Returns false when memory runs out. */
-bool rebase_restart(struct rebase *to, const struct rebase *from, const struct ledger *ledger);
+bool rebase_restart(struct rebase *to, const struct rebase *from, const struct machine *machine);
 
 void rebase_free(struct rebase *rebase);

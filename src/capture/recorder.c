@@ -10,27 +10,44 @@
 #define FLUSH_INTERVAL (250 * NS_PER_MS)
 #define LEAST_ROTATION (10 * NS_PER_MS)
 
-static bool is_full(const struct output_file *output, const struct recorder *recorder) {
-    return recorder->options.max_size && sink_size(output->sink) >= recorder->options.max_size;
+/* A capture that goes straight to a file, or to one after the other. */
+struct series {
+    const struct recorder *recorder;
+    struct output_file *output;
+    struct binary_set *earlier; /* of the last file, until this one has taken what it needs */
+    struct rebase rebase;
+};
+
+static void series_free(struct series *series) {
+    output_file_free(series->output);
+    binary_set_free(series->earlier);
+    rebase_free(&series->rebase);
+}
+
+static bool is_full(const struct series *series) {
+    uint64_t limit = series->recorder->options.max_size;
+    return limit && sink_size(series->output->sink) >= limit;
 }
 
 /* Writes until the file is to end. Returns 1 if another is to follow. */
-static int fill_file(struct output_file *output, const struct recorder *recorder,
-                     struct rebase *rebase, perch_error *error) {
-    const struct live_source *live = &recorder->capture->live;
+static int fill_file(struct series *series, perch_error *error) {
+    const struct recorder *recorder = series->recorder;
+    struct output_file *output = series->output;
     bool rotates = recorder->options.rotate_ns, has_news = false;
     uint64_t flush_at = clock_ns(CLOCK_MONOTONIC) + FLUSH_INTERVAL;
     const perch_record *record;
     const perch_sample *sample;
     int status;
-    while ((status = output_file_step(output, recorder, &record, &sample, error)) > 0) {
+    while ((status = output_file_step(output, &record, &sample, error)) > 0) {
+        if (!output_file_is_in_preamble(output))
+            recorder_release(recorder, &series->earlier);
         if (record->type != PERCH_RECORD_FINISHED_ROUND) {
             has_news = true;
-            record = rebase_apply(rebase, record);
+            record = rebase_apply(&series->rebase, record);
             status = record ? sink_write(output->sink, record, sample, error) : fail_memory(error);
-            if (status == 0 && sample && is_full(output, recorder))
+            if (status == 0 && sample && is_full(series))
                 return rotates;
-        } else if (rotates && live->flags & BATCH_SNAPSHOT) {
+        } else if (rotates && recorder->capture->live.flags & BATCH_SNAPSHOT) {
             return 1;
         } else if (has_news && clock_ns(CLOCK_MONOTONIC) >= flush_at) {
             has_news = false;
@@ -43,74 +60,80 @@ static int fill_file(struct output_file *output, const struct recorder *recorder
     return status;
 }
 
-static int open_output(struct output_file *output, const struct recorder *recorder,
-                       perch_error *error) {
-    int status = output_file_open_live(output, recorder, error);
-    return status < 0 ? status : output_file_open_file(output, recorder, error);
+static int begin_file(struct series *series, perch_error *error) {
+    int status = output_file_renew(series->recorder, &series->output, &series->earlier, error);
+    return status < 0 ? status : output_file_create(series->output, error);
 }
 
 static int tell_what_is_kept(int status, perch_error *error) {
+    if (status == -ETIMEDOUT)
+        return fail_within(error, status, "its reader has stalled, so the recording is cut short");
     if (status != -ENOSPC && status != -EDQUOT && status != -EFBIG)
         return status;
     return fail_within(error, status,
                        "out of space, so recording has stopped; what was written can be read");
 }
 
-static int record_one_file(struct output_file *output, const struct recorder *recorder,
-                           perch_error *error) {
+static int record_one_file(struct series *series, perch_error *error) {
+    perch_capture *capture = series->recorder->capture;
     /* Only now is it sure that there will be a recording to take the place of the last. */
-    int status = destination_replace(&output->file, false, error);
+    int status = destination_replace(&series->output->file, false, error);
     if (status < 0)
         return status;
-    struct rebase rebase CLEANUP(rebase_free) = {0};
-    status = fill_file(output, recorder, &rebase, error);
-    perch_capture_request(recorder->capture, PERCH_REQUEST_STOP);
-    if (status == 0 && is_full(output, recorder))
-        notify(recorder->capture->listener, "the recording has reached its size limit");
-    return tell_what_is_kept(status < 0 ? status : output_file_finish(output, recorder, error),
+    status = fill_file(series, error);
+    capture_stop(capture);
+    if (status == 0 && is_full(series))
+        notify(capture->listener, "the recording has reached its size limit");
+    return tell_what_is_kept(status < 0 ? status : output_file_finish(series->output, error),
                              error);
 }
 
-static int record_series(struct output_file *output, const struct recorder *recorder,
-                         perch_error *error) {
-    size_t rescued = destination_rescue(&output->file);
-    if (rescued)
-        notify(recorder->capture->listener,
-               "%zu unfinished file%s of an earlier run joined the series, ending in .cut", rescued,
-               plural(rescued));
-    struct rebase rebase CLEANUP(rebase_free) = {0};
+static int record_series(struct series *series, perch_error *error) {
+    const perch_capture_output *options = &series->recorder->options;
     for (;;) {
-        int more = fill_file(output, recorder, &rebase, error);
-        int status = more < 0 ? more : output_file_finish(output, recorder, error);
+        struct output_file *output = series->output;
+        int more = fill_file(series, error);
+        int status = more < 0 ? more : output_file_finish(output, error);
         if (status == 0)
             status = destination_add_to_series(&output->file, error);
         if (status < 0) {
             output->file.temporary[0] = 0; /* it is not whole, so it keeps its hidden name */
             return tell_what_is_kept(status, error);
         }
-        if (recorder->options.keep)
-            destination_prune(&output->file, recorder->options.keep);
+        if (options->keep)
+            (more ? series_make_room : series_prune)(options->path, options->keep);
         if (!more)
             return 0;
-        if (!rebase_restart(&rebase, &rebase, &recorder->capture->live.ledger))
+        if (!rebase_restart(&series->rebase, &series->rebase, samples_machine(output->samples)))
             return fail_memory(error);
-        output_file_close(output);
-        status = open_output(output, recorder, error);
+        status = begin_file(series, error);
         if (status < 0)
-            return status;
+            return tell_what_is_kept(status, error);
     }
 }
 
 static int record_live(const struct recorder *recorder, perch_error *error) {
-    struct output_file output CLEANUP(output_file_close) = NO_OUTPUT;
-    int status = open_output(&output, recorder, error);
-    recorder->capture->drain.snapshot_every_ns = recorder->options.rotate_ns;
+    const perch_capture_output *options = &recorder->options;
+    CLEANUP(series_free) struct series series = {recorder};
+    int status = begin_file(&series, error);
+    recorder->capture->drain.snapshot_every_ns = options->rotate_ns;
     if (status == 0)
         status = capture_start(recorder->capture, error);
     if (status < 0)
         return status;
-    return recorder->options.rotate_ns ? record_series(&output, recorder, error)
-                                       : record_one_file(&output, recorder, error);
+    return options->rotate_ns ? record_series(&series, error) : record_one_file(&series, error);
+}
+
+/* An earlier run may have ended on a full disk, so room is made before anything is written. */
+static void tidy_series(const struct recorder *recorder) {
+    const perch_capture_output *options = &recorder->options;
+    size_t rescued = options->rotate_ns ? series_rescue(options->path) : 0;
+    if (rescued)
+        notify(recorder->capture->listener,
+               "%zu unfinished file%s of an earlier run joined the series, ending in .cut", rescued,
+               plural(rescued));
+    if (options->keep)
+        series_make_room(options->path, options->keep);
 }
 
 static const char *contradiction(const perch_capture_output *options) {
@@ -136,10 +159,12 @@ int perch_capture_record(perch_capture *capture, const perch_capture_output *out
         return fail(error, PERCH_INVALID, "%s", problem);
     if (!recorder.options.path)
         recorder.options.path = "perf.data";
-    capture->live.ledger.ignores_maps =
-        !recorder.options.rotate_ns && !recorder.options.backtrack_ns;
+    AUTO_CACHE struct image_cache *cache = recorder.cache = image_cache_new();
+    if (!cache)
+        return fail_memory(error);
+    tidy_series(&recorder);
     status = recorder.options.backtrack_ns ? record_backtrack(&recorder, error)
                                            : record_live(&recorder, error);
-    perch_capture_request(capture, PERCH_REQUEST_STOP);
+    capture_stop(capture);
     return status;
 }

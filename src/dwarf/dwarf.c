@@ -31,11 +31,11 @@ static void index_units(struct dwarf *dwarf) {
     ranges_sort(&dwarf->unit_ranges);
 }
 
-struct dwarf *dwarf_new(const struct image *image, struct dwarf_finder finder) {
+struct dwarf *dwarf_new(const struct image *image) {
     struct dwarf *dwarf = malloc(sizeof *dwarf);
     if (!dwarf)
         return NULL;
-    *dwarf = (struct dwarf){finder, .code_start = find_code_start(image)};
+    *dwarf = (struct dwarf){.code_start = find_code_start(image)};
     dwarf->main = dwarf_add_file(dwarf, image, false);
     if (!dwarf->main) {
         dwarf_free(dwarf);
@@ -87,7 +87,9 @@ static void add_frames(struct unit *unit, uint64_t vaddr, struct lookup *lookup)
     lookup_add_frame(lookup, frame);
 }
 
-void dwarf_name(struct dwarf *dwarf, uint64_t vaddr, struct lookup *lookup) {
+void dwarf_name(struct dwarf *dwarf, uint64_t vaddr, struct dwarf_finder finder,
+                struct lookup *lookup) {
+    dwarf->finder = finder;
     dwarf->strings = lookup->strings;
     const struct range *range = ranges_find(&dwarf->unit_ranges, vaddr);
     if (range)

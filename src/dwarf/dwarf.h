@@ -24,12 +24,13 @@ struct dwarf_finder {
 };
 
 /* `image` has the debug sections. NULL when memory runs out. */
-struct dwarf *dwarf_new(const struct image *image, struct dwarf_finder finder);
+struct dwarf *dwarf_new(const struct image *image);
 void dwarf_free(struct dwarf *dwarf);
 
 /* Adds the frames at `vaddr`, and sets function_start as a vaddr. The outermost frame may lack a
  * name. Every call for one `dwarf` has the same lookup->strings. */
-void dwarf_name(struct dwarf *dwarf, uint64_t vaddr, struct lookup *lookup);
+void dwarf_name(struct dwarf *dwarf, uint64_t vaddr, struct dwarf_finder finder,
+                struct lookup *lookup);
 
 /* Whether any lookup has met damage, and so lost frames or lines. */
 bool dwarf_is_damaged(const struct dwarf *dwarf);

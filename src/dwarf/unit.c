@@ -17,7 +17,8 @@ struct dwarf_file *dwarf_add_file(struct dwarf *dwarf, const struct image *image
 }
 
 struct dwarf_file *dwarf_shared_file(struct dwarf *dwarf) {
-    if (!dwarf->has_sought_shared) {
+    /* The units are indexed before there is a finder, and from nothing that dwz moves. */
+    if (!dwarf->has_sought_shared && dwarf->finder.shared) {
         const struct image *image = dwarf->finder.shared(dwarf->finder.context, dwarf->main->image);
         dwarf->shared = dwarf_add_file(dwarf, image, false);
         dwarf->has_sought_shared = true;

@@ -62,7 +62,7 @@ struct dwarf_file {
 };
 
 struct dwarf {
-    struct dwarf_finder finder;
+    struct dwarf_finder finder; /* of the lookup that is under way */
     VEC(struct dwarf_file *) files;
     struct dwarf_file *main, *shared;
     const struct image *package;

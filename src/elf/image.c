@@ -222,6 +222,13 @@ void image_free(struct image *image) {
     free(image->storage);
 }
 
+size_t image_footprint(const struct image *image) {
+    size_t bytes = image->size;
+    vec_each (section, &image->sections)
+        bytes += section->inflated.length;
+    return bytes;
+}
+
 bool image_lacked_memory(const struct image *image) {
     return image->storage->out_of_memory;
 }

@@ -59,6 +59,9 @@ bool image_original_vaddr(const struct image *debug, uint64_t offset, uint64_t *
 const struct section *image_find_section(const struct image *image, const char *name);
 struct cursor image_content(const struct image *image, const struct section *section);
 
+/* The bytes of the file and of the sections that were inflated. */
+size_t image_footprint(const struct image *image);
+
 /* Whether a section has turned out to be cut short or not to inflate. */
 bool image_is_damaged(const struct image *image);
 

@@ -19,7 +19,6 @@ struct writer {
 };
 
 static void writer_close(struct writer *writer) {
-    perch_samples_close(writer->samples);
     map_free(&writer->renderings.by_address);
     pool_free(&writer->renderings.pool);
     out_free(&writer->renderings.scratch);
@@ -147,11 +146,12 @@ static int write_sample(struct writer *writer, const perch_sample *sample, perch
     return status;
 }
 
-static int write_file(void *context, const perch_input *input, perch_error *error) {
+static int write_file(void *context, const char *path, perch_samples *samples, perch_error *error) {
+    (void)path;
     struct out *out = context;
     CLEANUP(writer_close)
-    struct writer writer = {.renderings.scratch = out_to_memory(), .out = out};
-    int status = perch_samples_open(input, &writer.samples, error);
+    struct writer writer = {.samples = samples, .renderings.scratch = out_to_memory(), .out = out};
+    int status = 0;
     const perch_sample *sample;
     while (status >= 0 && !out->status &&
            (status = perch_samples_next(writer.samples, &sample, error)) > 0)

@@ -24,20 +24,15 @@ static int write_samples(struct renderer *renderer, perch_samples *samples, stru
 }
 
 /* Nothing is written for a file that does not open. */
-static int write_file(void *context, const perch_input *input, perch_error *error) {
+static int write_file(void *context, const char *path, perch_samples *samples, perch_error *error) {
     struct document *document = context;
     struct json *json = &document->json;
-    perch_samples *samples;
-    int status = perch_samples_open(input, &samples, error);
-    if (status < 0)
-        return status;
     if (!json->needs_comma)
         json_begin_object(json, NULL);
-    json_begin_array(json, input->path);
-    status = write_samples(&document->renderer, samples, json->out, error);
+    json_begin_array(json, path);
+    int status = write_samples(&document->renderer, samples, json->out, error);
     out_char(json->out, '\n');
     json_end_array(json);
-    perch_samples_close(samples);
     return status;
 }
 

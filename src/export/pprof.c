@@ -42,7 +42,7 @@ enum { WIRE_VARINT = 0, WIRE_BYTES = 2, WIRE_TYPE_BITS = 3 };
 /* A profile keeps offsets in files. Each file is given an address of its own, this far apart. */
 #define MAPPING_SPACING (UINT64_C(1) << 36)
 
-struct mapping {
+struct pprof_mapping {
     const char *key; /* the path */
     const char *build_id;
     uint64_t base; /* added to a frame's offset, gives its address */
@@ -51,7 +51,7 @@ struct mapping {
 };
 
 /* What pprof calls a location: one address, with the functions that are inlined there. */
-struct place {
+struct pprof_place {
     struct place_key {
         uint32_t outer; /* the place that this frame is inlined into, or NO_ID */
         uint32_t frame;
@@ -59,7 +59,7 @@ struct place {
     bool is_used; /* by a sample; the rest only hold inlined frames */
 };
 
-struct call {
+struct placed_node {
     uint32_t place;
     uint32_t caller; /* a node, or NO_ID */
 };
@@ -75,10 +75,10 @@ struct encoder {
     struct out *out;
     struct out message, inner, text; /* a message of the top level, one inside it, and a string */
     struct pool strings;
-    TABLE(struct mapping) mappings;
-    TABLE(struct place) places;
+    TABLE(struct pprof_mapping) mappings;
+    TABLE(struct pprof_place) places;
     TABLE(struct function) functions;
-    VEC(struct call) calls; /* by node */
+    VEC(struct placed_node) calls; /* by node */
     bool out_of_memory;
 };
 
@@ -170,7 +170,7 @@ static bool add_to_mapping(struct encoder *encoder, const struct profile_frame *
     uint32_t id = table_intern(&encoder->mappings, &frame->key.binary);
     if (id == NO_ID)
         return false;
-    struct mapping *mapping = &encoder->mappings.items[id];
+    struct pprof_mapping *mapping = &encoder->mappings.items[id];
     bool is_address = frame->key.flags & (FRAME_KERNEL | FRAME_JIT);
     if (!mapping->limit) {
         mapping->build_id = frame->build_id;
@@ -200,7 +200,7 @@ static bool gather_mappings(struct encoder *encoder) {
 }
 
 static void write_mapping(struct encoder *encoder, uint32_t id) {
-    const struct mapping *mapping = &encoder->mappings.items[id];
+    const struct pprof_mapping *mapping = &encoder->mappings.items[id];
     struct out *message = &encoder->message;
     put_number(message, MAPPING_ID, id + 1);
     put_number(message, MAPPING_START, mapping->start);
@@ -218,7 +218,7 @@ static void write_mapping(struct encoder *encoder, uint32_t id) {
 static bool gather_calls(struct encoder *encoder) {
     vec_each (node, &encoder->profile->nodes) {
         struct place_key key = {NO_ID, node->key.frame};
-        struct call call = {.caller = node->key.parent};
+        struct placed_node call = {.caller = node->key.parent};
         if (encoder->profile->frames.items[key.frame].key.flags & FRAME_INLINE &&
             call.caller != NO_ID) {
             key.outer = encoder->calls.items[node->key.parent].place;
@@ -242,7 +242,7 @@ static void put_line(struct encoder *encoder, const struct frame_key *frame) {
 
 static void write_place(struct encoder *encoder, uint32_t id) {
     const struct profile_frame *frames = encoder->profile->frames.items;
-    const struct place *places = encoder->places.items;
+    const struct pprof_place *places = encoder->places.items;
     const struct frame_key *frame = &frames[places[id].key.frame].key;
     uint32_t mapping = table_find(&encoder->mappings, &frame->binary);
     put_number(&encoder->message, PLACE_ID, id + 1);

@@ -2,55 +2,30 @@
  * docs/fleet.md has the schema. */
 #include "base/error.h"
 #include "export/formats.h"
-#include "profile/profile.h"
+#include "profile/tree.h"
 
 enum { SCHEMA_VERSION = 1 };
 
-/* Stacks as the rows show them: by name alone. */
-struct named_stack {
-    struct named_stack_key {
-        uint32_t parent, label;
-    } key;
-    const char *label;
-};
-
 struct exporter {
     const struct profile *profile;
-    TABLE(struct named_stack) stacks;
-    VEC(uint32_t) stack_of_node;
+    struct call_tree tree;
     TABLE(struct profile_context) contexts; /* without their cgroups */
     TABLE(struct profile_row) rows;
     VEC(const char *) labels;
 };
 
 static void exporter_free(struct exporter *exporter) {
-    table_free(&exporter->stacks);
-    vec_free(&exporter->stack_of_node);
+    tree_free(&exporter->tree);
     table_free(&exporter->contexts);
     table_free(&exporter->rows);
     vec_free(&exporter->labels);
-}
-
-static bool name_stacks(struct exporter *exporter) {
-    const struct profile *profile = exporter->profile;
-    vec_each (node, &profile->nodes) {
-        const char *label = profile->frames.items[node->key.frame].key.label;
-        uint32_t parent = node->key.parent;
-        struct named_stack_key key = {
-            parent == NO_ID ? NO_ID : exporter->stack_of_node.items[parent], pool_id(label)};
-        uint32_t id = table_intern(&exporter->stacks, &key);
-        if (id == NO_ID || !vec_push(&exporter->stack_of_node, id))
-            return false;
-        exporter->stacks.items[id].label = label;
-    }
-    return true;
 }
 
 static bool sum_rows(struct exporter *exporter) {
     vec_each (row, &exporter->profile->rows) {
         struct context_key context = *profile_context_of(exporter->profile, row);
         context.cgroup = NULL;
-        struct row_key key = {exporter->stack_of_node.items[row->key.node],
+        struct row_key key = {exporter->tree.row_nodes.items[row - exporter->profile->rows.items],
                               table_intern(&exporter->contexts, &context)};
         uint32_t id = key.context == NO_ID ? NO_ID : table_intern(&exporter->rows, &key);
         if (id == NO_ID)
@@ -77,8 +52,9 @@ static void write_origin(const struct profile_origin *origin, struct json *json)
 }
 
 static bool write_row(struct exporter *exporter, const struct profile_row *row, struct json *json) {
-    for (uint32_t id = row->key.node; id != NO_ID; id = exporter->stacks.items[id].key.parent)
-        if (!vec_push(&exporter->labels, exporter->stacks.items[id].label))
+    for (uint32_t id = row->key.node; id != TREE_ROOT;
+         id = exporter->tree.nodes.items[id].key.parent)
+        if (!vec_push(&exporter->labels, tree_name(&exporter->tree, id)))
             return false;
     const struct context_key *context = &exporter->contexts.items[row->key.context].key;
     const struct profile_event *event = &exporter->profile->events.items[context->event];
@@ -106,9 +82,9 @@ int export_stacks(const perch_input *input, const perch_export_options *options,
     int status = profile_load(input, PROFILE_ALL_EVENTS, &profile, error);
     if (status < 0)
         return status;
-    CLEANUP(exporter_free) struct exporter exporter = {&profile};
+    CLEANUP(exporter_free) struct exporter exporter = {&profile, {&profile}};
     struct json json = {out};
-    bool ok = name_stacks(&exporter) && sum_rows(&exporter);
+    bool ok = tree_build(&exporter.tree) && sum_rows(&exporter);
     vec_each (row, &exporter.rows)
         ok = ok && write_row(&exporter, row, &json);
     return ok ? 0 : fail_memory(error);

@@ -155,8 +155,8 @@ int picture_write_svg(const struct picture *picture, struct out *out, perch_erro
     write_head(out, picture, &flame);
     out_format(out, "<g id=\"boxes\" fill=\"#1c1a17\" data-layout=\"%d %d %d %d\">\n", MARGIN,
                GRAPH_WIDTH, LETTER_WIDTH, LABEL_PADDING);
-    vec_each (box, &flame.shown)
-        write_box(out, picture, *box, whole);
+    vec_each (box, &flame.boxes)
+        write_box(out, picture, box, whole);
     out_format(out, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", web_svg_script);
     return 0;
 }

@@ -1,14 +1,16 @@
 /* Chrome's trace events, as Perfetto reads them. The stacks of the first sampled event become
  * slices that nest, other samples become instants, and a group's counters become counter tracks. */
+#include "analysis/intervals.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "export/formats.h"
 #include "export/render.h"
-#include "samples/weights.h"
+#include "records/hybrid.h"
+#include "samples/samples.h"
 
-enum { NS_PER_MICROSECOND = 1000, USUAL_INTERVAL = 1000000 };
+enum { NS_PER_MICROSECOND = 1000 };
 
 struct track {
     struct track_key {
@@ -24,6 +26,7 @@ struct track {
 struct tracer {
     perch_samples *samples;
     const perch_event *sliced; /* the event whose stacks become slices */
+    struct intervals intervals;
     TABLE(struct track) tracks;
     struct json json;
 };
@@ -32,6 +35,7 @@ static void tracer_free(struct tracer *tracer) {
     vec_each (track, &tracer->tracks)
         vec_free(&track->open);
     table_free(&tracer->tracks);
+    intervals_free(&tracer->intervals);
     perch_samples_close(tracer->samples);
 }
 
@@ -63,14 +67,6 @@ static void end_slices(struct json *json, struct track *track, size_t kept, uint
     }
 }
 
-/* The time that a sample stands for. */
-static uint64_t interval_of(const perch_sample *sample) {
-    const struct attr *attr = &sample->event->attr;
-    if (is_clock_event(sample->event) || is_off_cpu_event(sample->event))
-        return sample->period;
-    return attr->flags & ATTR_FREQ && attr->period ? NS_PER_SECOND / attr->period : USUAL_INTERVAL;
-}
-
 static int write_slices(struct tracer *tracer, struct track *track, const perch_sample *sample,
                         perch_error *error) {
     const perch_frame *const *frames;
@@ -79,7 +75,9 @@ static int write_slices(struct tracer *tracer, struct track *track, const perch_
         return count;
     /* A wait is recorded when it ends. */
     bool is_wait = is_off_cpu_event(sample->event);
-    uint64_t time = sample->record->time, interval = interval_of(sample);
+    uint64_t time = sample->record->time, interval;
+    if (!intervals_measure(&tracer->intervals, sample->record, &interval))
+        return fail_memory(error);
     uint64_t end = is_wait ? time : time + interval;
     time = MAX(track->start, end - MIN(interval, end));
     if (time > track->end + track->patience)
@@ -98,7 +96,7 @@ static int write_slices(struct tracer *tracer, struct track *track, const perch_
     }
     track->start = time;
     track->end = MAX(time, end);
-    track->patience = is_wait ? 0 : interval;
+    track->patience = is_wait ? 0 : usual_interval(sample->record);
     return 0;
 }
 
@@ -165,8 +163,9 @@ static int write_sample(struct tracer *tracer, const perch_sample *sample, perch
     bool is_wait = is_off_cpu_event(sample->event);
     if (!tracer->sliced && !is_wait && sample->event->attr.type != PERF_TYPE_TRACEPOINT)
         tracer->sliced = sample->event;
-    return is_wait || sample->event == tracer->sliced ? write_slices(tracer, track, sample, error)
-                                                      : write_instant(tracer, track, sample, error);
+    bool is_sliced = is_wait || (tracer->sliced && same_whole_event(sample->event, tracer->sliced));
+    return is_sliced ? write_slices(tracer, track, sample, error)
+                     : write_instant(tracer, track, sample, error);
 }
 
 int export_trace(const perch_input *input, const perch_export_options *options, struct out *out,

@@ -10,8 +10,49 @@ struct maps *maps_new(uint32_t *last_id) {
 void maps_release(struct maps *maps) {
     if (!maps || --maps->users)
         return;
-    vec_free(&maps->space.mappings);
+    free(maps->block);
     free(maps);
+}
+
+/* Moves the mappings to the middle of a new block. Addresses are handed out downwards as often as
+ * upwards, so there is room at both ends. */
+static bool move_to_new_block(struct maps *maps, const struct mapping *mappings, size_t count) {
+    size_t margin = count / 2 + 4;
+    struct mapping *block = reallocarray(NULL, count + 2 * margin, sizeof *block);
+    if (!block)
+        return false;
+    if (count)
+        memcpy(block + margin, mappings, count * sizeof *block);
+    free(maps->block);
+    maps->block = block;
+    maps->space.mappings.items = block + margin;
+    maps->space.mappings.count = count;
+    maps->space.mappings.capacity = count + margin;
+    return true;
+}
+
+/* One insertion adds at most two mappings. */
+static bool make_room(struct maps *maps) {
+    const struct space *space = &maps->space;
+    bool has_room = space->mappings.count + 2 <= space->mappings.capacity &&
+                    space->mappings.items - maps->block >= 2;
+    return has_room || move_to_new_block(maps, space->mappings.items, space->mappings.count);
+}
+
+/* Puts `count` pieces in place of the mappings from `first` up to `end`, and moves the shorter side
+ * for it. */
+static void replace_run(struct space *space, size_t first, size_t end, const struct mapping *pieces,
+                        size_t count) {
+    struct mapping *all = space->mappings.items;
+    ptrdiff_t growth = (ptrdiff_t)count - (ptrdiff_t)(end - first);
+    if (first < space->mappings.count - end) {
+        all = space->mappings.items = memmove(all - growth, all, first * sizeof *all);
+        space->mappings.capacity += (size_t)growth;
+    } else {
+        memmove(all + first + count, all + end, (space->mappings.count - end) * sizeof *all);
+    }
+    memcpy(all + first, pieces, count * sizeof *all);
+    space->mappings.count += (size_t)growth;
 }
 
 static bool unshare_maps(struct maps **maps, uint32_t *last_id) {
@@ -19,7 +60,7 @@ static bool unshare_maps(struct maps **maps, uint32_t *last_id) {
         return true;
     const struct space *old = &(*maps)->space;
     struct maps *copy = maps_new(last_id);
-    if (!copy || !vec_append(&copy->space.mappings, old->mappings.items, old->mappings.count)) {
+    if (!copy || !move_to_new_block(copy, old->mappings.items, old->mappings.count)) {
         maps_release(copy);
         return false;
     }
@@ -36,13 +77,10 @@ static bool agree(const struct mapping *a, const struct mapping *b) {
 bool maps_insert(struct maps **maps, const struct mapping *added, uint32_t *last_id) {
     if (added->start >= added->end)
         return true;
-    if (!unshare_maps(maps, last_id))
+    if (!unshare_maps(maps, last_id) || !make_room(*maps))
         return false;
     struct space *space = &(*maps)->space;
-    if (!vec_reserve(&space->mappings, space->mappings.count + 2))
-        return false;
-
-    struct mapping *all = space->mappings.items;
+    const struct mapping *all = space->mappings.items;
     size_t first = space_search(space, added->start), end = first;
     bool changes_meaning = false;
     for (; end < space->mappings.count && all[end].start < added->end; end++)
@@ -63,8 +101,6 @@ bool maps_insert(struct maps **maps, const struct mapping *added, uint32_t *last
         pieces[count].offset = mapping_offset(&all[end - 1], added->end);
         pieces[count++].start = added->end;
     }
-    memmove(all + first + count, all + end, (space->mappings.count - end) * sizeof *all);
-    memcpy(all + first, pieces, count * sizeof *all);
-    space->mappings.count += count - (end - first);
+    replace_run(space, first, end, pieces, count);
     return true;
 }

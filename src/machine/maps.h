@@ -5,6 +5,7 @@
 
 struct maps {
     struct space space;
+    struct mapping *block; /* in which the space's mappings lie */
     uint32_t users;
 };
 

@@ -23,6 +23,13 @@ struct binary *machine_kernel(struct machine *machine) {
     return machine->kernel;
 }
 
+/* A copy that lasts as long as the machine. */
+static const perch_record_mmap *keep_mapping(struct machine *machine,
+                                             const perch_record_mmap *mmap) {
+    perch_record_mmap *copy = arena_copy(&machine->names.arena, mmap, sizeof *mmap);
+    return copy && (copy->path = pool_text(&machine->names, mmap->path)) ? copy : NULL;
+}
+
 static bool is_module_path(const char *path) {
     return path[0] == '[' || strstr(path_name(path), ".ko");
 }
@@ -47,7 +54,8 @@ static bool map_in_kernel(struct machine *machine, struct binary_key *key,
         key->anchor = *anchor && mmap->offset ? anchor : NULL;
         key->anchor_ip = key->anchor ? mmap->offset : 0;
         machine->kernel = binary_set_intern(machine->binaries, key);
-        return machine->kernel;
+        machine->kernel_mapping = keep_mapping(machine, mmap);
+        return machine->kernel && machine->kernel_mapping;
     }
     if (!is_module_path(key->path))
         return true;
@@ -75,8 +83,11 @@ static bool is_anonymous(const struct binary_key *key) {
 static struct binary *jit_binary(struct machine *machine, const struct process *process) {
     char path[32];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", process->pid);
-    struct binary_key key = {
-        .kind = BINARY_JIT, .path = path, .pid = process->pid, .generation = process->generation};
+    struct binary_key key = {.kind = BINARY_JIT,
+                             .path = path,
+                             .pid = process->pid,
+                             .generation = process->generation,
+                             .birth = process->birth};
     if (!map_put(&machine->generations, (uint32_t)process->pid, process->generation + UINT64_C(1)))
         return NULL;
     struct binary *binary = binary_set_intern(machine->binaries, &key);
@@ -132,12 +143,14 @@ static void claim_moved_text(const struct process *process, struct mapping *mapp
     }
 }
 
-static bool add_jitdump(struct machine *machine, struct process *process, const char *path) {
+static bool add_jitdump(struct machine *machine, struct process *process,
+                        const perch_record_mmap *mmap) {
     struct binary *jit = jit_binary(machine, process);
-    if (jit)
-        binary_add_jitdump(jit, path);
+    if (jit && !machine->opens_no_files)
+        binary_add_jitdump(jit, mmap->path);
     process->has_jitdump = true;
-    return jit;
+    process->jitdump = keep_mapping(machine, mmap);
+    return jit && process->jitdump;
 }
 
 static enum binary_kind kind_of(const struct binary_key *key) {
@@ -149,8 +162,6 @@ static enum binary_kind kind_of(const struct binary_key *key) {
 static bool map_in_process(struct machine *machine, const struct thread *thread,
                            struct binary_key *key, struct mapping *mapping) {
     struct process *process = thread->process;
-    if (is_jitdump_path(key->path))
-        return add_jitdump(machine, process, key->path);
     if (mapping->executable && is_anonymous(key))
         return map_jit_code(machine, process, key->path, *mapping);
 
@@ -188,6 +199,8 @@ bool machine_apply_mmap(struct machine *machine, const perch_record *record,
         .end = mmap->start + MIN(mmap->length, UINT64_MAX - mmap->start),
         .offset = mmap->protection & SIMPLEPERF_PROT_JIT ? mmap->start : mmap->offset,
         .executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA),
+        .protection = (uint8_t)mmap->protection,
+        .flags = mmap->flags,
     };
     struct binary_key key = {
         .path = mmap->path,
@@ -202,5 +215,7 @@ bool machine_apply_mmap(struct machine *machine, const perch_record *record,
     if (mode == PERF_RECORD_MISC_KERNEL || record->pid == -1)
         return map_in_kernel(machine, &key, mmap, &mapping);
     struct thread *thread = machine_thread(machine, record->pid, record->tid);
+    if (thread && is_jitdump_path(mmap->path))
+        return add_jitdump(machine, thread->process, mmap);
     return thread && map_in_process(machine, thread, &key, &mapping);
 }

@@ -5,11 +5,10 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/gzip.h"
 
 enum {
     COPY_SIZE = 256 * 1024,
@@ -83,16 +82,12 @@ static int fail_temporary(int code, perch_error *error) {
 }
 
 /* Maps, in place of the input's bytes, a temporary file that `fill` writes. */
-static int map_temporary(struct input *input,
-                         int (*fill)(struct input *, uint8_t *buffer, int fd, perch_error *),
+static int map_temporary(struct input *input, int (*fill)(struct input *, int fd, perch_error *),
                          perch_error *error) {
-    AUTO_FREE uint8_t *buffer = malloc(COPY_SIZE);
-    if (!buffer)
-        return fail_memory(error);
     FILE *file = tmpfile();
     if (!file)
         return fail_temporary(errno, error);
-    int status = fill(input, buffer, fileno(file), error);
+    int status = fill(input, fileno(file), error);
     if (status >= 0)
         status = map_file(input, fileno(file), error);
     input->is_copy = true;
@@ -100,52 +95,51 @@ static int map_temporary(struct input *input,
     return status;
 }
 
-/* A cut or damaged stream gives what unpacks before the fault, which reads as a cut recording. */
-static int inflate_all(z_stream *gzip, const struct input *input, uint8_t *buffer, int fd,
-                       perch_error *error) {
-    const uint8_t *end = input->bytes + input->size;
-    uint64_t written = 0;
-    for (int result = Z_OK; result == Z_OK;) {
-        gzip->avail_in = (uInt)MIN((size_t)(end - gzip->next_in), UINT32_MAX);
-        gzip->next_out = buffer;
-        gzip->avail_out = COPY_SIZE;
-        result = inflate(gzip, Z_NO_FLUSH);
-        size_t size = COPY_SIZE - gzip->avail_out;
-        bool big_endian;
-        if (result == Z_MEM_ERROR)
-            return fail_memory(error);
-        if (!written && !size && result != Z_STREAM_END)
-            return fail(error, PERCH_DAMAGED, "its gzip data is damaged from the start");
-        if (!written && !magic_byte_order(buffer, size, &big_endian))
-            return fail_not_a_recording(buffer, size, error);
-        written += size;
-        if (written > gzip_limit((uint64_t)(gzip->next_in - input->bytes)))
-            return fail(error, PERCH_TOO_LARGE,
-                        "it unpacks to over %d times its size; if you trust it, gunzip it first",
-                        MAX_GZIP_EXPANSION);
-        int status = file_write_all(fd, buffer, size);
-        if (status < 0)
-            return fail_temporary(status, error);
-        if (result == Z_STREAM_END && is_gzip(gzip->next_in, (size_t)(end - gzip->next_in)))
-            result = inflateReset(gzip);
-    }
-    return 0;
+struct unpacking {
+    int fd;
+    bool has_begun, has_failed;
+    perch_error *error;
+};
+
+static int write_piece(void *context, const uint8_t *piece, size_t size) {
+    struct unpacking *unpacking = context;
+    bool big_endian;
+    int status;
+    if (!unpacking->has_begun && !magic_byte_order(piece, size, &big_endian))
+        status = fail_not_a_recording(piece, size, unpacking->error);
+    else if ((status = file_write_all(unpacking->fd, piece, size)) < 0)
+        status = fail_temporary(status, unpacking->error);
+    unpacking->has_begun = true;
+    unpacking->has_failed = status < 0;
+    return status;
 }
 
-static int fill_from_gzip(struct input *input, uint8_t *buffer, int fd, perch_error *error) {
-    z_stream gzip = {.next_in = input->bytes};
-    if (inflateInit2(&gzip, GZIP_WINDOW_BITS) != Z_OK)
+/* A cut or damaged stream gives what unpacks before the fault, which reads as a cut recording. */
+static int fill_from_gzip(struct input *input, int fd, perch_error *error) {
+    struct unpacking unpacking = {fd, .error = error};
+    int status = gzip_unpack(input->bytes, input->size, COPY_SIZE, write_piece, &unpacking);
+    if (unpacking.has_failed)
+        return status;
+    if (status == -ENOMEM)
         return fail_memory(error);
-    int status = inflate_all(&gzip, input, buffer, fd, error);
-    inflateEnd(&gzip);
-    return status;
+    if (status == -EFBIG)
+        return fail(error, PERCH_TOO_LARGE,
+                    "it unpacks to over %d times its size; if you trust it, gunzip it first",
+                    MAX_GZIP_EXPANSION);
+    if (unpacking.has_begun)
+        return 0;
+    return status < 0 ? fail(error, PERCH_DAMAGED, "its gzip data is damaged from the start")
+                      : fail_not_a_recording(input->bytes, 0, error);
 }
 
 static int undo_gzip(struct input *input, perch_error *error) {
     return is_gzip(input->bytes, input->size) ? map_temporary(input, fill_from_gzip, error) : 0;
 }
 
-static int fill_from_pipe(struct input *input, uint8_t *buffer, int fd, perch_error *error) {
+static int fill_from_pipe(struct input *input, int fd, perch_error *error) {
+    AUTO_FREE uint8_t *buffer = malloc(COPY_SIZE);
+    if (!buffer)
+        return fail_memory(error);
     int status = file_write_all(fd, input->bytes, input->size);
     while (status >= 0) {
         ssize_t size = TEMP_FAILURE_RETRY(read(input->pipe, buffer, COPY_SIZE));

@@ -25,20 +25,6 @@ bool input_peek(const struct input *input, uint64_t offset, void *bytes, size_t 
 /* Gives back the memory of a range of a mapped file. It can still be read, more slowly. */
 void input_release(const struct input *input, uint64_t start, uint64_t end);
 
-enum {
-    GZIP_WINDOW_BITS = 15 + 16, /* for zlib: the largest window, in gzip's wrapper */
-    MAX_GZIP_EXPANSION = 500,
-};
-
-static inline bool is_gzip(const uint8_t *bytes, size_t size) {
-    return size >= 2 && bytes[0] == 0x1f && bytes[1] == 0x8b;
-}
-
-/* Gzip data of this size is a bomb if it unpacks to more. */
-static inline uint64_t gzip_limit(uint64_t size) {
-    return 64 * MEBIBYTE + MAX_GZIP_EXPANSION * size;
-}
-
 /* Returns false unless the bytes start like a recording. */
 bool magic_byte_order(const uint8_t *bytes, size_t size, bool *big_endian);
 int fail_not_a_recording(const uint8_t *bytes, size_t size, perch_error *error);

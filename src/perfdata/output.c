@@ -1,11 +1,31 @@
 #include "perfdata/output.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <poll.h>
 
 #include "base/macros.h"
 
+enum { POLL_MS = 100, PATIENT_POLLS = 10 };
+
+/* The descriptor may be shared with other programs, so it cannot be made non-blocking. A pipe that
+ * is ready takes PIPE_BUF bytes without blocking. */
+static bool wait_for_room(const struct output *output) {
+    for (unsigned polls = 0; polls < PATIENT_POLLS; polls += *output->gives_up) {
+        int ready = poll(&(struct pollfd){output->fd, POLLOUT}, 1, POLL_MS);
+        if (ready > 0 || (ready < 0 && errno != EINTR))
+            return true;
+    }
+    return false;
+}
+
 /* With the contract of pwrite, but a failure is a negative errno. */
 static ssize_t write_some(struct output *output, uint64_t offset, const void *bytes, size_t size) {
+    if (output->fd >= 0 && output->is_pipe && output->gives_up) {
+        if (!wait_for_room(output))
+            return -ETIMEDOUT;
+        size = MIN(size, PIPE_BUF);
+    }
     if (output->fd >= 0) {
         ssize_t written =
             TEMP_FAILURE_RETRY(output->is_pipe ? write(output->fd, bytes, size)

@@ -126,12 +126,12 @@ static int finish_step(perch_reader *reader, perch_error *error) {
     count_touched(reader, STEP_SIZE);
 
     bool lacks_rounds = part->taken - reader->round_start > MAX_ROUND_SIZE;
-    if (lacks_rounds && !reader->is_surveyed && !reader->options.file_order &&
-        part->input.pipe < 0) {
-        int status = survey(reader, error);
-        if (status < 0)
-            return status;
-    }
+    int status = check_cancelled(reader->options.listener, error);
+    if (status == 0 && lacks_rounds && !reader->is_surveyed && !reader->options.file_order &&
+        part->input.pipe < 0)
+        status = survey(reader, error);
+    if (status < 0)
+        return status;
     reader->is_step_next = false;
     if (reader->is_surveyed && is_release_due(reader))
         follow_floors(reader);

@@ -103,16 +103,17 @@ static int open_output(struct output output, const char *name, const perch_heade
 
 int writer_open(int fd, const char *name, const perch_header *header,
                 const perch_writer_options *options, const struct attr_edit *edit,
-                perch_writer **writer, perch_error *error) {
+                const atomic_bool *gives_up, perch_writer **writer, perch_error *error) {
     *writer = NULL;
     if (fd < 0)
         return fail_errno(error, EBADF, "cannot write %s", name);
-    return open_output((struct output){fd}, name, header, options, edit, writer, error);
+    return open_output((struct output){fd, .gives_up = gives_up}, name, header, options, edit,
+                       writer, error);
 }
 
 int perch_writer_open_fd(int fd, const perch_header *header, const perch_writer_options *options,
                          perch_writer **writer, perch_error *error) {
-    return writer_open(fd, "the recording", header, options, NULL, writer, error);
+    return writer_open(fd, "the recording", header, options, NULL, NULL, writer, error);
 }
 
 int perch_writer_open(const char *path, const perch_header *header,
@@ -122,7 +123,7 @@ int perch_writer_open(const char *path, const perch_header *header,
     int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0600);
     if (fd < 0)
         return fail_errno(error, errno, "cannot write %s", path);
-    int status = writer_open(fd, path, header, options, NULL, writer, error);
+    int status = writer_open(fd, path, header, options, NULL, NULL, writer, error);
     if (status < 0)
         close(fd);
     else

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <perch/writer.h>
+#include <stdatomic.h>
 
 #include "perfdata/header.h"
 
@@ -12,10 +13,11 @@ struct attr_edit {
     void *context;
 };
 
-/* As perch_writer_open_fd. `name` is for messages, and is copied. `edit` may be NULL. */
+/* As perch_writer_open_fd. `name` is for messages, and is copied. Once `gives_up` is set, a pipe
+ * that stalls is a failure. It and `edit` may be NULL. */
 int writer_open(int fd, const char *name, const perch_header *header,
                 const perch_writer_options *options, const struct attr_edit *edit,
-                perch_writer **writer, perch_error *error);
+                const atomic_bool *gives_up, perch_writer **writer, perch_error *error);
 
 /* perf stops at a type that it does not know. A file keeps those that we know to be free of order
  * in a section, which perf passes over. */

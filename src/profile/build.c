@@ -82,3 +82,11 @@ void profile_free(struct profile *profile) {
     pool_free(&profile->strings);
     memset(profile, 0, sizeof *profile);
 }
+
+bool profile_has_stacks(const struct profile *profile) {
+    vec_each (node, &profile->nodes)
+        if (node->key.parent != NO_ID &&
+            !(profile->frames.items[node->key.frame].key.flags & FRAME_INLINE))
+            return true;
+    return false;
+}

@@ -17,11 +17,8 @@ uint32_t profile_add_context(struct profile *profile, struct context_key key);
 uint32_t profile_add_samples(struct profile *profile, struct row_key key, uint64_t samples,
                              uint64_t weight);
 
-/* Adds what `other` has, matching by name. `only_event` is one of its events, or NO_ID for all. */
-bool profile_merge(struct profile *profile, const struct profile *other, uint32_t only_event);
-
 /* These add one input, with a single path, to an empty profile. */
-int profile_read_recording(const perch_input *input, unsigned detail, const struct tagger *tagger,
+int profile_read_recording(const perch_input *input, const struct profile_options *options,
                            struct profile *profile, perch_error *error);
 int profile_read_folded(const perch_input *input, int fd, struct profile *profile,
                         perch_error *error);

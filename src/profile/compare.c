@@ -5,7 +5,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "profile/build.h"
+#include "profile/ranking.h"
+#include "profile/transform.h"
 #include "records/event.h"
 
 enum { LEAST_PERIOD = 100000, LEAST_SAMPLES_FOR_A_PERIOD = 20, TOO_MANY_FOR_SAMPLES = 1000000000 };
@@ -66,56 +67,39 @@ static int choose_unit(const struct profile sides[SIDE_COUNT], const char **unit
 
 /* Putting them into one profile */
 
+/* The one frame that each name has in a comparison. */
+struct names {
+    struct pool labels;
+    VEC(struct frame_key) frames; /* by label */
+};
+
+static void names_free(struct names *names) {
+    pool_free(&names->labels);
+    vec_free(&names->frames);
+}
+
 /* Paths differ from build to build, and so do the offsets that stand for missing names. */
-static uint32_t frame_by_name(struct profile *both, struct map *by_label, struct frame_key key) {
+static unsigned frame_by_name(void *context, struct profile_frame *frame) {
+    struct names *names = context;
+    struct frame_key key = frame->key;
     const char *label = key.label;
     if (key.flags & FRAME_UNNAMED && key.binary_name)
         label = key.binary_name[0] == '['
                     ? key.binary_name
-                    : arena_format(&both->strings.arena, "[%s]", key.binary_name);
-    if (!label || !(label = pool_text(&both->strings, label)))
-        return NO_ID;
-    uint32_t id = (uint32_t)map_get(by_label, pool_id(label)) - 1;
-    if (id != NO_ID)
-        return id;
+                    : arena_format(&names->labels.arena, "[%s]", key.binary_name);
+    if (!label || !(label = pool_text(&names->labels, label)))
+        return FRAME_FAILED;
     struct frame_key plain = {label, .binary_name = key.binary_name,
                               .flags = key.flags & ~FRAME_INLINE};
-    id = profile_add_frame(both, (struct profile_frame){plain});
-    return id != NO_ID && map_put(by_label, pool_id(label), id + UINT64_C(1)) ? id : NO_ID;
+    if (pool_id(label) == names->frames.count && !vec_push(&names->frames, plain))
+        return FRAME_FAILED;
+    *frame = (struct profile_frame){names->frames.items[pool_id(label)]};
+    return 0;
 }
 
-static uint32_t add_side_context(struct profile *both, const struct profile *side, const char *name,
-                                 const char *unit) {
-    struct context_key key = {.pid = -1, .tid = -1, .cpu = -1};
-    key.event = profile_add_event(both, (struct profile_event){.name = name, .unit = unit});
-    vec_each (origin, &side->origins)
-        if ((key.origin = profile_add_origin(both, origin)) == NO_ID)
-            return NO_ID;
-    return profile_add_context(both, key);
-}
-
-static bool add_side(struct profile *both, struct map *by_label, const struct profile *side,
-                     const char *name, const char *unit) {
-    AUTO_FREE uint32_t *frames = calloc(side->frames.count, sizeof *frames);
-    AUTO_FREE uint32_t *nodes = calloc(side->nodes.count, sizeof *nodes);
-    if (!frames || !nodes)
-        return false;
-    for (size_t i = 0; i < side->frames.count; i++)
-        frames[i] = frame_by_name(both, by_label, side->frames.items[i].key);
-    for (size_t i = 0; i < side->nodes.count; i++) {
-        struct node_key key = side->nodes.items[i].key;
-        uint32_t parent = key.parent == NO_ID ? NO_ID : nodes[key.parent];
-        if ((nodes[i] = profile_add_node(both, parent, frames[key.frame])) == NO_ID)
-            return false;
-    }
-    uint32_t context = add_side_context(both, side, name, unit);
-    bool in_samples = text_equal(unit, "samples");
-    vec_each (row, &side->rows) {
-        struct row_key key = {nodes[row->key.node], context};
-        uint64_t weight = in_samples ? row->samples : row->weight;
-        if (profile_add_samples(both, key, row->samples, weight) == NO_ID)
-            return false;
-    }
+static bool without_threads(void *unused, struct context_key *key) {
+    (void)unused;
+    *key = (struct context_key){.pid = -1, .tid = -1, .cpu = -1, .event = key->event};
     return true;
 }
 
@@ -125,14 +109,21 @@ static int combine(const struct profile sides[SIDE_COUNT], struct profile *both,
     int status = choose_unit(sides, &unit, error);
     if (status < 0)
         return status;
-    CLEANUP(map_free) struct map by_label = {0};
-    bool ok = add_side(both, &by_label, &sides[OLD], "old", unit) &&
-              add_side(both, &by_label, &sides[NEW], "new", unit);
-    return ok ? 0 : fail_memory(error);
+    CLEANUP(names_free) struct names names = {0};
+    for (enum side side = OLD; side <= NEW; side++) {
+        struct transform transform = {&names, frame_by_name, without_threads,
+                                      .as_event = {side == OLD ? "old" : "new", unit}};
+        if (!profile_merge(both, &sides[side], &transform))
+            return fail_memory(error);
+    }
+    quality_free(&both->quality); /* the sum of the two would say nothing */
+    both->quality = (struct quality){0};
+    return 0;
 }
 
-static int load_side(const perch_input *input, struct profile *side, perch_error *error) {
-    int status = profile_load(input, 0, side, error);
+static int load_side(const perch_input *input, struct image_cache *cache, struct profile *side,
+                     perch_error *error) {
+    int status = profile_load_with(input, &(struct profile_options){.cache = cache}, side, error);
     if (status < 0)
         return status;
     if (!side->events.items[0].weight)
@@ -157,26 +148,23 @@ static void measure_grain(const struct profile *both, struct noise_test *test) {
 
 struct function_costs {
     uint64_t costs[SIDE_COUNT];
-    const struct profile_row *last_row; /* so that a recursive function counts once in a stack */
 };
 
-/* Returns how many times over the costs cover the totals. */
-static double sum_costs(const struct profile *both, bool children, struct function_costs *sums) {
+/* Also says how many times over the costs cover the totals. */
+static bool sum_costs(const struct profile *both, bool children, struct function_costs *sums,
+                      double *coverage) {
+    CLEANUP(ranking_free)
+    struct ranking ranking = {both, .event = NO_ID, .has_totals = children, .counts_marks = true};
+    if (!ranking_build(&ranking, false))
+        return false;
     double covered = 0;
-    vec_each (row, &both->rows) {
-        uint32_t node = row->key.node;
-        do {
-            struct node_key key = both->nodes.items[node].key;
-            if (sums[key.frame].last_row != row) {
-                sums[key.frame].costs[profile_context_of(both, row)->event] += row->weight;
-                covered += (double)row->weight;
-            }
-            sums[key.frame].last_row = row;
-            node = key.parent;
-        } while (children && node != NO_ID);
+    vec_each (entry, &ranking.entries) {
+        sums[entry->frame].costs[entry->event] = entry->total;
+        covered += (double)entry->total;
     }
-    return covered /
-           ((double)both->events.items[OLD].weight + (double)both->events.items[NEW].weight);
+    *coverage =
+        covered / ((double)both->events.items[OLD].weight + (double)both->events.items[NEW].weight);
+    return true;
 }
 
 /* In the units of the old profile. */
@@ -197,10 +185,11 @@ static int compare_changes(const void *left, const void *right) {
 static bool judge_functions(struct comparison *comparison, bool children) {
     const struct profile *both = &comparison->profile;
     AUTO_FREE struct function_costs *sums = calloc(both->frames.count, sizeof *sums);
-    if (!sums)
+    double coverage;
+    if (!sums || !sum_costs(both, children, sums, &coverage))
         return false;
     struct noise_test test = comparison->test;
-    test.false_alarm_rate /= sum_costs(both, children, sums);
+    test.false_alarm_rate /= coverage;
     struct noise_test share_test = test;
     share_test.by_share = true;
     for (size_t i = 0; i < both->frames.count; i++) {
@@ -220,10 +209,11 @@ static bool judge_functions(struct comparison *comparison, bool children) {
 int comparison_load(const perch_input inputs[SIDE_COUNT], bool children, bool by_share,
                     struct comparison *comparison, perch_error *error) {
     struct profile sides[SIDE_COUNT] = {0};
-    int status = 0;
+    AUTO_CACHE struct image_cache *cache = image_cache_new();
+    int status = cache ? 0 : fail_memory(error);
     for (enum side side = OLD; side <= NEW && status == 0; side++) {
         comparison->paths[side] = inputs[side].path;
-        status = load_side(&inputs[side], &sides[side], error);
+        status = load_side(&inputs[side], cache, &sides[side], error);
     }
     if (status == 0)
         status = combine(sides, &comparison->profile, error);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "profile/build.h"
 #include "profile/text_file.h"
+#include "profile/transform.h"
 
 #define UTF8_BOM "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -133,10 +134,24 @@ static int parse_lines(struct parser *parser, struct cursor text, perch_error *e
     return 0;
 }
 
+static int apply_patterns(const perch_input *input, struct profile *profile, perch_error *error) {
+    CLEANUP(patterns_free) struct patterns patterns;
+    int status = patterns_compile(&patterns, input, error);
+    if (status < 0)
+        return status;
+    if (!profile_filter(profile, &patterns))
+        return fail_memory(error);
+    profile->quality.samples = profile->events.items[0].samples;
+    return 0;
+}
+
 int profile_read_folded(const perch_input *input, int fd, struct profile *profile,
                         perch_error *error) {
-    if (input_has_filter(input) || input->wall)
-        return fail(error, PERCH_UNSUPPORTED, "%s: filters cannot apply to folded text",
+    perch_input others = *input;
+    others.focus = others.ignore = others.hide = NULL;
+    if (input_has_filter(&others) || input->wall)
+        return fail(error, PERCH_UNSUPPORTED,
+                    "%s: filters cannot apply to folded text, but for --focus, --ignore and --hide",
                     input->path);
     AUTO_OUT struct out text = out_to_memory();
     int status = text_file_read(input->path, fd, &text, error);
@@ -150,5 +165,5 @@ int profile_read_folded(const perch_input *input, int fd, struct profile *profil
                  ? fail_memory(error)
                  : parse_lines(&parser, cursor_over(text.bytes, text.size, false), error);
     map_free(&parser.frames);
-    return status;
+    return status < 0 ? status : apply_patterns(input, profile, error);
 }

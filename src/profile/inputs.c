@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "samples/samples.h"
 
 static int compare_paths(const void *left, const void *right) {
     return strcmp(*(const char *const *)left, *(const char *const *)right);
@@ -65,7 +66,7 @@ void inputs_free(struct inputs *inputs) {
 int inputs_skip(const perch_input *input, const char *path, const perch_error *cause,
                 perch_error *error) {
     bool is_the_files_fault = cause->reason != PERCH_NO_MEMORY && cause->reason != PERCH_INVALID &&
-                              cause->reason != PERCH_SYNTAX;
+                              cause->reason != PERCH_SYNTAX && cause->reason != PERCH_CANCELLED;
     if (strstr(cause->message, path))
         path = "";
     if (is_the_files_fault && !input->strict) {
@@ -82,20 +83,32 @@ int inputs_fail_all(const struct inputs *inputs, perch_error *error) {
                 inputs->paths.count);
 }
 
-int inputs_visit(const perch_input *input,
-                 int (*visit)(void *context, const perch_input *one, perch_error *error),
-                 void *context, perch_error *error) {
+static int visit_one(const perch_input *one, struct image_cache *cache, input_visitor *visit,
+                     void *context, perch_error *error) {
+    perch_samples *samples;
+    int status = samples_open(NULL, one, cache, &samples, error);
+    if (status < 0)
+        return status;
+    status = visit(context, one->path, samples, error);
+    perch_samples_close(samples);
+    image_cache_trim(cache);
+    return status;
+}
+
+int inputs_visit(const perch_input *input, input_visitor *visit, void *context,
+                 perch_error *error) {
     CLEANUP(inputs_free) struct inputs inputs = {0};
-    int status = inputs_list(&inputs, input, error);
+    AUTO_CACHE struct image_cache *cache = image_cache_new();
+    int status = cache ? inputs_list(&inputs, input, error) : fail_memory(error);
     perch_input one = *input;
     one.more_paths = NULL;
     bool has_good = false;
     for (size_t i = 0; status >= 0 && i < inputs.paths.count; i++) {
         one.path = inputs.paths.items[i];
         if (inputs.paths.count == 1)
-            return visit(context, &one, error);
+            return visit_one(&one, cache, visit, context, error);
         perch_error cause;
-        if (visit(context, &one, &cause) >= 0)
+        if (visit_one(&one, cache, visit, context, &cause) >= 0)
             has_good = true;
         else
             status = inputs_skip(input, one.path, &cause, error);

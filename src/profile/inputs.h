@@ -22,7 +22,8 @@ int inputs_skip(const perch_input *input, const char *path, const perch_error *c
 
 int inputs_fail_all(const struct inputs *inputs, perch_error *error);
 
-/* Calls `visit` with an input for each file in turn, and skips the bad ones. */
-int inputs_visit(const perch_input *input,
-                 int (*visit)(void *context, const perch_input *one, perch_error *error),
-                 void *context, perch_error *error);
+typedef int input_visitor(void *context, const char *path, perch_samples *samples,
+                          perch_error *error);
+
+/* Calls `visit` with the samples of each file in turn, and skips the bad ones. */
+int inputs_visit(const perch_input *input, input_visitor *visit, void *context, perch_error *error);

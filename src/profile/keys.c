@@ -81,12 +81,14 @@ bool keys_have(const struct keys *keys, enum key_kind first, enum key_kind last)
 int keys_load_profile(const struct keys *keys, const perch_input *input, struct profile *profile,
                       perch_error *error) {
     unsigned detail = PROFILE_ALL_EVENTS |
+                      (keys_have(keys, KEY_EVENT, KEY_EVENT) ? PROFILE_CORE_PARTS : 0) |
                       (keys_have(keys, KEY_PID, KEY_TID) ? PROFILE_THREADS : 0) |
                       (keys_have(keys, KEY_CPU, KEY_CPU) ? PROFILE_CPUS : 0) |
                       (keys_have(keys, KEY_LINE, KEY_LINE) ? PROFILE_LINES : 0);
     struct tagger tagger = {keys, keys_tag};
     bool has_tags = keys->by_latency || keys_have(keys, KEY_FIELD, KEY_MISPREDICTED);
-    return profile_load_tagged(input, detail, has_tags ? &tagger : NULL, profile, error);
+    struct profile_options options = {detail, has_tags ? &tagger : NULL};
+    return profile_load_with(input, &options, profile, error);
 }
 
 static void write_name(struct out *cells, const char *name) {

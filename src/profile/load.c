@@ -8,14 +8,16 @@
 #include "profile/build.h"
 #include "profile/inputs.h"
 #include "profile/text_file.h"
+#include "profile/transform.h"
 #include "records/event.h"
 
 enum { FILES_AT_ONCE_PER_THREAD = 4 };
 
 struct loader {
     perch_input input;
-    unsigned detail;
-    const struct tagger *tagger;
+    struct profile_options options;
+    pthread_t caller;
+    atomic_bool is_cancelled;
     struct inputs inputs;
     bool has_recording; /* so text is a stray file, whose weights could not be added to it */
     struct part *parts; /* the ones being read */
@@ -24,6 +26,7 @@ struct loader {
 
 /* One of many files. Its notes wait, so that they come in order and on the caller's thread. */
 struct part {
+    struct loader *loader;
     const char *path;
     struct profile profile;
     struct out notes; /* each ends with a NUL */
@@ -50,17 +53,27 @@ static int read_one(const struct loader *loader, const perch_input *input, struc
     AUTO_CLOSE int fd = open_path(input->path);
     if (fd >= 0 && !loader->has_recording && content_of(fd) == CONTENT_TEXT)
         return profile_read_folded(input, fd, profile, error);
-    return profile_read_recording(input, loader->detail, loader->tagger, profile, error);
+    return profile_read_recording(input, &loader->options, profile, error);
 }
 
-static void keep_note(void *notes, const char *message) {
-    out_bytes(notes, message, strlen(message) + 1);
+static void keep_note(void *context, const char *message) {
+    struct part *part = context;
+    out_bytes(&part->notes, message, strlen(message) + 1);
+}
+
+/* Only the caller's thread may ask the caller's listener. */
+static bool is_part_cancelled(void *context) {
+    struct loader *loader = ((struct part *)context)->loader;
+    if (pthread_equal(pthread_self(), loader->caller) &&
+        check_cancelled(loader->input.listener, NULL) < 0)
+        loader->is_cancelled = true;
+    return loader->is_cancelled;
 }
 
 static void read_part(void *context, size_t i) {
     const struct loader *loader = context;
     struct part *part = &loader->parts[i];
-    perch_listener listener = {sizeof listener, &part->notes, keep_note};
+    perch_listener listener = {sizeof listener, part, keep_note, .is_cancelled = is_part_cancelled};
     perch_input input = loader->input;
     input.path = part->path;
     input.listener = &listener;
@@ -88,7 +101,7 @@ static int merge_part(struct loader *loader, struct part *part, struct profile *
     if (part->status == 0) {
         loader->good_count++;
         bool ok = match_lone_events(profile, &part->profile) &&
-                  profile_merge(profile, &part->profile, NO_ID);
+                  profile_merge(profile, &part->profile, NULL);
         return ok ? 0 : fail_memory(error);
     }
     return inputs_skip(&loader->input, part->path, &part->error, error);
@@ -102,8 +115,8 @@ static int read_many(struct loader *loader, struct profile *profile, perch_error
     for (size_t first = 0; status == 0 && first < loader->inputs.paths.count; first += at_once) {
         size_t count = MIN(at_once, loader->inputs.paths.count - first);
         for (size_t i = 0; i < count; i++)
-            loader->parts[i] =
-                (struct part){loader->inputs.paths.items[first + i], .notes = out_to_memory()};
+            loader->parts[i] = (struct part){loader, loader->inputs.paths.items[first + i],
+                                             .notes = out_to_memory()};
         parallel_for(jobs, count, read_part, loader);
         for (struct part *part = loader->parts; part < loader->parts + count; part++) {
             if (status == 0)
@@ -111,6 +124,9 @@ static int read_many(struct loader *loader, struct profile *profile, perch_error
             profile_free(&part->profile);
             out_free(&part->notes);
         }
+        image_cache_trim(loader->options.cache);
+        if (status == 0)
+            status = check_cancelled(loader->input.listener, error);
         notify_progress(loader->input.listener, "reading", first + count,
                         loader->inputs.paths.count);
     }
@@ -126,6 +142,9 @@ static int read_all(struct loader *loader, struct profile *profile, perch_error 
     if (loader->inputs.paths.count == 1)
         return read_one(loader, &loader->input, profile, error);
     loader->has_recording = has_recording(&loader->inputs);
+    AUTO_CACHE struct image_cache *own_cache = NULL;
+    if (!loader->options.cache && !(loader->options.cache = own_cache = image_cache_new()))
+        return fail_memory(error);
     return read_many(loader, profile, error);
 }
 
@@ -143,18 +162,23 @@ static int fail_no_samples(const perch_input *input, perch_error *error) {
                 path);
 }
 
+static bool is_of_first_event(void *unused, struct context_key *key) {
+    (void)unused;
+    return key->event == 0;
+}
+
 static int keep_first_event(const perch_input *input, struct profile *profile, perch_error *error) {
     notify(input->listener,
            "showing %s, the first of %zu events; --event picks another, such as %s",
            profile->events.items[0].name, profile->events.count, profile->events.items[1].name);
-    AUTO_PROFILE struct profile whole = *profile;
-    *profile = (struct profile){0};
-    return profile_merge(profile, &whole, 0) ? 0 : fail_memory(error);
+    return profile_transform(profile, &(struct transform){.edit_context = is_of_first_event})
+               ? 0
+               : fail_memory(error);
 }
 
-int profile_load_tagged(const perch_input *input, unsigned detail, const struct tagger *tagger,
-                        struct profile *profile, perch_error *error) {
-    struct loader loader = {*input, detail, tagger};
+int profile_load_with(const perch_input *input, const struct profile_options *options,
+                      struct profile *profile, perch_error *error) {
+    struct loader loader = {*input, *options, pthread_self()};
     int status = read_all(&loader, profile, error);
     inputs_free(&loader.inputs);
     if (status < 0)
@@ -164,12 +188,12 @@ int profile_load_tagged(const perch_input *input, unsigned detail, const struct 
     if (profile->has_overflowed)
         return fail(error, PERCH_TOO_LARGE,
                     "the weights add up to over 2^64; for a recording, try --weight samples");
-    if (profile->events.count > 1 && !(detail & PROFILE_ALL_EVENTS))
+    if (profile->events.count > 1 && !(options->detail & PROFILE_ALL_EVENTS))
         return keep_first_event(input, profile, error);
     return 0;
 }
 
 int profile_load(const perch_input *input, unsigned detail, struct profile *profile,
                  perch_error *error) {
-    return profile_load_tagged(input, detail, NULL, profile, error);
+    return profile_load_with(input, &(struct profile_options){detail}, profile, error);
 }

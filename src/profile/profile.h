@@ -8,12 +8,13 @@
 
 /* What a consumer needs. The rest is neither computed nor told apart. */
 enum profile_detail {
-    PROFILE_LINES = 1,      /* frames differ by file and line */
-    PROFILE_ADDRESSES = 2,  /* frames differ by offset */
-    PROFILE_THREADS = 4,    /* contexts differ by pid and tid */
-    PROFILE_CPUS = 8,       /* contexts differ by CPU */
-    PROFILE_TIMELINE = 16,  /* every sample is kept as a tick */
-    PROFILE_ALL_EVENTS = 32 /* else only the first event with samples, and a note says so */
+    PROFILE_LINES = 1,       /* frames differ by file and line */
+    PROFILE_ADDRESSES = 2,   /* frames differ by offset */
+    PROFILE_THREADS = 4,     /* contexts differ by pid and tid */
+    PROFILE_CPUS = 8,        /* contexts differ by CPU */
+    PROFILE_TIMELINE = 16,   /* every sample is kept as a tick */
+    PROFILE_ALL_EVENTS = 32, /* else only the first event with samples, and a note says so */
+    PROFILE_CORE_PARTS = 64, /* an event that was opened on several kinds of core stays in parts */
 };
 
 enum frame_flag {
@@ -112,8 +113,17 @@ struct tagger {
                struct out *tag, uint64_t *weight, perch_error *error);
 };
 
-int profile_load_tagged(const perch_input *input, unsigned detail, const struct tagger *tagger,
-                        struct profile *profile, perch_error *error);
+struct profile_options {
+    unsigned detail;
+    const struct tagger *tagger; /* or NULL */
+    struct image_cache *cache;   /* to share binaries with another profile, or NULL */
+};
+
+int profile_load_with(const perch_input *input, const struct profile_options *options,
+                      struct profile *profile, perch_error *error);
+
+/* Whether any frame has a caller, and is not just inlined. */
+bool profile_has_stacks(const struct profile *profile);
 
 void profile_free(struct profile *profile);
 #define AUTO_PROFILE CLEANUP(profile_free)

@@ -28,6 +28,8 @@ static bool make_cells(struct ranking *ranking) {
 static struct entry_key key_of(const struct ranking *ranking, const struct profile_row *row,
                                uint32_t node) {
     uint32_t frame = ranking->profile->nodes.items[node].key.frame;
+    if (!ranking->keys)
+        return (struct entry_key){profile_context_of(ranking->profile, row)->event, frame};
     return (struct entry_key){pool_id(ranking->context_cells.items[row->key.context]),
                               pool_id(ranking->frame_cells.items[frame])};
 }
@@ -40,13 +42,17 @@ uint32_t ranking_find(const struct ranking *ranking, const struct profile_row *r
 static uint32_t add_entry(struct ranking *ranking, const struct profile_row *row, uint32_t node) {
     const struct profile *profile = ranking->profile;
     struct entry_key key = key_of(ranking, row, node);
+    size_t count = ranking->entries.count;
     uint32_t id = table_intern(&ranking->entries, &key);
     if (id == NO_ID)
         return NO_ID;
     struct entry *entry = &ranking->entries.items[id];
-    if (!entry->frame_cells) {
-        entry->context_cells = ranking->context_cells.items[row->key.context];
-        entry->frame_cells = ranking->frame_cells.items[profile->nodes.items[node].key.frame];
+    if (id == count) {
+        entry->frame = profile->nodes.items[node].key.frame;
+        if (ranking->keys) {
+            entry->context_cells = ranking->context_cells.items[row->key.context];
+            entry->frame_cells = ranking->frame_cells.items[entry->frame];
+        }
         entry->event =
             ranking->event == NO_ID ? profile_context_of(profile, row)->event : ranking->event;
         entry->flags = UINT32_MAX;
@@ -61,7 +67,8 @@ static bool add_row(struct ranking *ranking, const struct profile_row *row) {
     for (uint32_t node = row->key.node; node != NO_ID;
          node = ranking->has_totals ? profile->nodes.items[node].key.parent : NO_ID) {
         bool is_leaf = node == row->key.node;
-        if (!is_leaf && profile_frame_of(profile, node)->flags & FRAME_MARK)
+        if (!is_leaf && !ranking->counts_marks &&
+            profile_frame_of(profile, node)->flags & FRAME_MARK)
             continue;
         uint32_t id = add_entry(ranking, row, node);
         if (id == NO_ID)
@@ -98,6 +105,8 @@ static int compare_by_self(const void *left, const void *right) {
         return COMPARE(b->self, a->self);
     if (a->total != b->total)
         return COMPARE(b->total, a->total);
+    if (!a->frame_cells)
+        return COMPARE(a->frame, b->frame);
     int order = compare_cells(a->context_cells, b->context_cells);
     return order ? order : compare_cells(a->frame_cells, b->frame_cells);
 }
@@ -111,7 +120,7 @@ static int compare_by_total(const void *left, const void *right) {
 }
 
 bool ranking_build(struct ranking *ranking, bool by_total) {
-    if (!make_cells(ranking))
+    if (ranking->keys && !make_cells(ranking))
         return false;
     vec_each (row, &ranking->profile->rows) {
         uint32_t event = profile_context_of(ranking->profile, row)->event;
@@ -139,6 +148,46 @@ void ranking_free(struct ranking *ranking) {
 bool ranking_has_row(const struct ranking *ranking, const struct profile_row *row) {
     return ranking->event == NO_ID ||
            ranking->event == profile_context_of(ranking->profile, row)->event;
+}
+
+static int heaviest_first(const void *left, const void *right) {
+    const struct neighbour *a = left, *b = right;
+    return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->entry, b->entry);
+}
+
+struct neighbour_sum {
+    uint64_t weight;
+    const struct profile_row *last_row;
+};
+
+static void add_calls(const struct ranking *ranking, const struct profile_row *row,
+                      const struct entry *entry, bool callees, struct neighbour_sum *sums) {
+    const struct profile_node *nodes = ranking->profile->nodes.items;
+    for (uint32_t callee = row->key.node, caller; (caller = nodes[callee].key.parent) != NO_ID;
+         callee = caller) {
+        struct entry_key own = key_of(ranking, row, callees ? caller : callee);
+        if (own.frame != entry->key.frame || own.context != entry->key.context)
+            continue;
+        uint32_t other = ranking_find(ranking, row, callees ? callee : caller);
+        if (other != NO_ID && sums[other].last_row != row)
+            sums[other] = (struct neighbour_sum){sums[other].weight + row->weight, row};
+    }
+}
+
+bool ranking_neighbours(const struct ranking *ranking, const struct entry *entry, bool callees,
+                        neighbour_list *list) {
+    AUTO_FREE struct neighbour_sum *sums = calloc(ranking->entries.count, sizeof *sums);
+    if (!sums)
+        return false;
+    vec_each (row, &ranking->profile->rows)
+        if (ranking_has_row(ranking, row))
+            add_calls(ranking, row, entry, callees, sums);
+    list->count = 0;
+    for (uint32_t id = 0; id < ranking->entries.count; id++)
+        if (sums[id].last_row && !vec_push(list, (struct neighbour){id, sums[id].weight}))
+            return false;
+    vec_sort(list, heaviest_first);
+    return true;
 }
 
 bool ranking_has_counter(const struct ranking *ranking, uint32_t event) {

@@ -9,6 +9,7 @@ struct entry {
     } key;
     const char *context_cells, *frame_cells; /* as keys_write_* gives them */
     uint32_t event;
+    uint32_t frame; /* the first of its frames */
     uint32_t flags; /* the FRAME_* bits that all its frames have */
     uint64_t samples, self, total;
     uint32_t last_row; /* plus one; a recursive function counts once for each row */
@@ -24,9 +25,10 @@ struct entry_counter {
 
 struct ranking {
     const struct profile *profile;
-    const struct keys *keys;
-    uint32_t event;  /* or NO_ID for all of them, each in entries of its own */
-    bool has_totals; /* otherwise only entries with a cost of their own exist */
+    const struct keys *keys; /* or NULL for an entry for each frame and event, without cells */
+    uint32_t event;          /* or NO_ID for all of them, each in entries of its own */
+    bool has_totals;         /* otherwise only entries with a cost of their own exist */
+    bool counts_marks;       /* "[truncated]" has a total, as if it were a caller */
 
     /* The rest starts zeroed. */
     TABLE(struct entry) entries;
@@ -45,6 +47,18 @@ bool ranking_has_row(const struct ranking *ranking, const struct profile_row *ro
 
 /* The entry in which a row counts through one of its nodes, or NO_ID. */
 uint32_t ranking_find(const struct ranking *ranking, const struct profile_row *row, uint32_t node);
+
+struct neighbour {
+    uint32_t entry;
+    uint64_t weight; /* of the stacks in which the one calls the other, each counted once */
+};
+
+typedef VEC(struct neighbour) neighbour_list;
+
+/* Fills `list` with the entries that call one directly, or that it calls, heaviest first. The
+ * ranking has totals. Returns false when memory runs out. */
+bool ranking_neighbours(const struct ranking *ranking, const struct entry *entry, bool callees,
+                        neighbour_list *list);
 
 /* Whether an event of the profile is a counter that follows the ranked one. */
 bool ranking_has_counter(const struct ranking *ranking, uint32_t event);

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/escape.h"
 #include "profile/keys.h"
-#include "samples/driver.h"
+#include "tracepoint/selector.h"
 #include "tracepoint/value.h"
 
 static const uint64_t MEMORY_FIELDS =

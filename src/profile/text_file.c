@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
-#include <zlib.h>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/gzip.h"
 #include "perfdata/input.h"
 
 enum { PEEK_SIZE = 4096, JUDGED_SIZE = 512, MAX_TEXT_SIZE = 1 << 30 };
@@ -38,38 +38,32 @@ static enum content judge(const uint8_t *bytes, size_t size) {
     return is_utf16(bytes, size) || !memchr(bytes, 0, size) ? CONTENT_TEXT : CONTENT_OTHER;
 }
 
+static int judge_first_piece(void *content, const uint8_t *piece, size_t size) {
+    *(enum content *)content = judge(piece, size);
+    return 1;
+}
+
 enum content content_of(int fd) {
-    uint8_t bytes[PEEK_SIZE], unpacked[JUDGED_SIZE];
+    uint8_t bytes[PEEK_SIZE];
     ssize_t size = peek(fd, bytes);
     if (size <= 0)
         return CONTENT_OTHER;
     if (!is_gzip(bytes, (size_t)size))
         return judge(bytes, MIN((size_t)size, JUDGED_SIZE));
-    z_stream gzip = {bytes, (uInt)size, .next_out = unpacked, .avail_out = sizeof unpacked};
-    if (inflateInit2(&gzip, GZIP_WINDOW_BITS) != Z_OK)
-        return CONTENT_OTHER;
-    inflate(&gzip, Z_NO_FLUSH);
-    inflateEnd(&gzip);
-    return judge(unpacked, gzip.total_out);
+    enum content content = CONTENT_OTHER;
+    gzip_unpack(bytes, (size_t)size, JUDGED_SIZE, judge_first_piece, &content);
+    return content;
+}
+
+static int append_piece(void *context, const uint8_t *piece, size_t size) {
+    struct out *text = context;
+    out_bytes(text, piece, size);
+    return text->size > MAX_TEXT_SIZE ? -EFBIG : text->status;
 }
 
 static int gunzip(const struct out *packed, struct out *text) {
-    enum { STEP = 1 << 20 };
-    z_stream gzip = {(uint8_t *)packed->bytes, (uInt)packed->size};
-    int result = inflateInit2(&gzip, GZIP_WINDOW_BITS);
-    size_t limit = MIN(gzip_limit(packed->size), MAX_TEXT_SIZE);
-    while (result == Z_OK && text->size <= limit) {
-        gzip.next_out = (uint8_t *)out_room(text, STEP);
-        gzip.avail_out = STEP;
-        result = gzip.next_out ? inflate(&gzip, Z_NO_FLUSH) : Z_MEM_ERROR;
-        text->size += STEP - gzip.avail_out;
-        if (result == Z_STREAM_END && is_gzip(gzip.next_in, gzip.avail_in))
-            result = inflateReset(&gzip);
-    }
-    inflateEnd(&gzip);
-    if (result == Z_OK || result == Z_MEM_ERROR)
-        return result == Z_OK ? -EFBIG : -ENOMEM;
-    return result == Z_STREAM_END ? 0 : -EBADMSG;
+    enum { PIECE_SIZE = 256 << 10 };
+    return gzip_unpack(packed->bytes, packed->size, PIECE_SIZE, append_piece, text);
 }
 
 static int from_utf16(const struct out *wide, struct out *text) {

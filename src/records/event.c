@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/text.h"
+
 enum { MADE_UP_NAME_SIZE = 64 };
 
 static const char *const hardware_names[] = {
@@ -122,4 +124,14 @@ size_t length_without_modifiers(const char *name) {
 bool differ_in_modifiers_only(const char *name, const char *other_name) {
     size_t length = length_without_modifiers(name);
     return length == length_without_modifiers(other_name) && memcmp(name, other_name, length) == 0;
+}
+
+bool is_off_cpu_event(const perch_event *event) {
+    return event->attr.type == PERF_TYPE_SOFTWARE && text_starts_with(event->name, "offcpu-time");
+}
+
+bool is_clock_event(const perch_event *event) {
+    const struct attr *attr = &event->attr;
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }

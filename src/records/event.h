@@ -36,3 +36,7 @@ bool event_rename(perch_event *event, const char *name);
 /* The length of an event's name without modifiers, such as the ":u" of "cycles:u". */
 size_t length_without_modifiers(const char *name);
 bool differ_in_modifiers_only(const char *name, const char *other_name);
+
+/* Whether an event holds the time that threads ran, or the time that they waited. */
+bool is_clock_event(const perch_event *event);
+bool is_off_cpu_event(const perch_event *event);

@@ -10,7 +10,6 @@
 #include "rewrite/edits.h"
 #include "rewrite/formats.h"
 #include "rewrite/sink.h"
-#include "samples/filter.h"
 
 #define OUTPUT_NAME "the new recording"
 
@@ -142,7 +141,7 @@ static int copy_in_file_order(struct rewrite *rewrite, int fd, perch_error *erro
     perch_writer *writer;
     const perch_record *record;
     int status =
-        writer_open(fd, OUTPUT_NAME, rewrite->header, &rewrite->output, NULL, &writer, error);
+        writer_open(fd, OUTPUT_NAME, rewrite->header, &rewrite->output, NULL, NULL, &writer, error);
     if (status < 0)
         return status;
     while (status >= 0 && (status = next_edited(rewrite, &record, error)) > 0)
@@ -166,7 +165,8 @@ static int fill_sink(struct rewrite *rewrite, perch_samples *samples, struct sin
     const perch_record *record;
     const perch_sample *sample;
     int status = 0;
-    while (status >= 0 && (status = samples_step(samples, &record, &sample, error)) > 0) {
+    while (status >= 0 &&
+           (status = perch_samples_next_record(samples, &record, &sample, error)) > 0) {
         if (sample && record->sample->stack_size)
             count_dump(rewrite, sample->state);
         status = sink_write(sink, record, sample, error);
@@ -204,7 +204,7 @@ static int copy_through_pipeline(struct rewrite *rewrite, int fd, perch_error *e
     input.wall = false;
 
     perch_samples *samples;
-    int status = samples_open_source(&source, &input, &samples, error);
+    int status = samples_open(&source, &input, NULL, &samples, error);
     if (status < 0)
         return status;
     struct anonymizer *anonymizer = NULL;
@@ -279,6 +279,10 @@ int perch_rewrite(const perch_input *input, const perch_rewrite_options *options
         return status;
     if (rewrite.input.more_paths && rewrite.input.more_paths[0])
         return fail(error, PERCH_INVALID, "one recording is rewritten at a time");
+    if (rewrite.input.hide)
+        return fail(error, PERCH_INVALID,
+                    "a recording holds addresses, so its frames cannot be hidden; hide them when "
+                    "it is read");
     if (!rewrite.input.path)
         rewrite.input.path = "perf.data";
     rewrite.output.size = sizeof rewrite.output;

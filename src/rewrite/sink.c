@@ -35,7 +35,7 @@ int sink_open(int fd, const char *name, perch_samples *samples, const struct sin
     sink->samples = samples;
     sink->attr_edit = (struct attr_edit){edit_attr, sink};
     int status = writer_open(fd, name, perch_samples_header(samples), &sink->options.writer,
-                             &sink->attr_edit, &sink->writer, error);
+                             &sink->attr_edit, options->gives_up, &sink->writer, error);
     if (status < 0)
         free(sink);
     else

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <perch/writer.h>
+#include <stdatomic.h>
 
 #include "rewrite/anonymize.h"
 #include "samples/samples.h"
@@ -12,6 +13,7 @@ struct sink_options {
     bool build_ids;                /* store the build ids of the binaries that samples hit */
     bool embed_names;              /* and the names there */
     struct anonymizer *anonymizer; /* or NULL; the caller finishes it */
+    const atomic_bool *gives_up;   /* as for writer_open */
 };
 
 struct sink;
@@ -24,7 +26,8 @@ int sink_open(int fd, const char *name, perch_samples *samples, const struct sin
 /* Does not finish. What was flushed stays readable. */
 void sink_close(struct sink *sink);
 
-/* Takes what the last samples_step gave. A sample that the filters dropped is left out. */
+/* Takes what the last perch_samples_next_record gave. A sample that the filters dropped is left
+ * out. */
 int sink_write(struct sink *sink, const perch_record *record, const perch_sample *sample,
                perch_error *error);
 

@@ -75,6 +75,36 @@ static void add_unwound(struct chain *chain) {
     }
 }
 
+/* The branches of a kernel thread are stale, and its chain has no user part. */
+static bool has_call_stack_in_branches(const perch_record *record) {
+    const struct attr *attr = &record->event->attr;
+    const perch_record_sample *sample = record->sample;
+    if (!(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) || !sample->branch_count)
+        return false;
+    for (size_t i = 0; i < sample->chain_count; i++)
+        if (starts_user_part(sample->chain[i]))
+            return true;
+    return !sample->chain_count || attr->flags & ATTR_EXCLUDE_CALLCHAIN_USER;
+}
+
+/* In call-stack mode the CPU keeps the calls that have not returned, innermost first. They take the
+ * place of the chain's user part, but for its first address, which is where the thread is. */
+static void add_branches(struct chain *chain, const perch_record_sample *sample) {
+    enum { USUAL_BRANCH_DEPTH = 32 };
+    struct call *calls = chain->calls.items;
+    size_t count = 0, i = 0;
+    while (count < chain->calls.count && calls[count].flags & (CALL_KERNEL | CALL_FOREIGN))
+        count++;
+    if (count == chain->calls.count)
+        calls[count] = (struct call){sample->branches[0].to};
+    for (count++; i < sample->branch_count && sample->branches[i].from; i++)
+        calls[count++] = (struct call){sample->branches[i].from};
+    chain->calls.count = count;
+    chain->has_used_branches = true;
+    if (i >= (chain->branch_depth ? chain->branch_depth : USUAL_BRANCH_DEPTH))
+        chain->state = PERCH_STACK_CUT_BY_DEPTH;
+}
+
 /* Self time belongs to the sampled ip. A chain starts elsewhere when a precise event corrected the
  * ip for skid, or when the kernel's part was left out. */
 static void put_ip_first(struct chain *chain, const perch_record *record) {
@@ -129,10 +159,14 @@ bool chain_of_sample(struct chain *chain, const perch_record *record, struct thr
                       chain->state == PERCH_STACK_UNCHECKED;
     if (can_unwind && !unwind_user_part(chain, record, thread, unwinder))
         return false;
-    if (!vec_reserve(&chain->calls, sample->chain_count + chain->unwound.count + 1))
+    if (!vec_reserve(&chain->calls,
+                     sample->chain_count + chain->unwound.count + sample->branch_count + 2))
         return false;
     add_stored(chain, record);
     add_unwound(chain);
+    if (chain->state == PERCH_STACK_UNCHECKED && !chain->unwound.count &&
+        has_call_stack_in_branches(record))
+        add_branches(chain, sample);
     if (chain->state == PERCH_STACK_UNCHECKED)
         chain->state = judge(chain, record);
     put_ip_first(chain, record);

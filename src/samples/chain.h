@@ -18,6 +18,8 @@ struct chain {
     struct unwind_result unwound; /* no frames unless the user part was unwound */
     bool drops_user_part;         /* the stored one was replaced, or meant nothing */
     VEC(uint64_t) stored;
+    size_t branch_depth;    /* how many calls the CPU keeps, or 0 if that is not known */
+    bool has_used_branches; /* for any sample so far */
 };
 
 /* All return false when memory runs out. */

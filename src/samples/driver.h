@@ -1,4 +1,4 @@
-/* The state behind perch_samples, for the files of this folder and for src/profile. */
+/* The state behind perch_samples. It is private to this folder. */
 #pragma once
 
 #include "samples/filter.h"
@@ -6,37 +6,50 @@
 #include "samples/stacks.h"
 #include "samples/weights.h"
 
+/* The tables of names that came with the source. names.c may take them out of its header. */
 struct source_table {
     struct name_table *table;
     bool is_ours; /* it has left the header */
 };
 
-struct perch_samples {
-    perch_input input;
-    struct source source;
-    perch_reader *reader; /* NULL when the source came from elsewhere */
-
-    struct filter filter;
-    struct weights weights;
-    struct binary_set *binaries;
-    VEC(struct source_table) source_tables;
-    struct unwinder *unwinder;
-    struct machine machine;
-    struct locations locations;
-    struct stacks stacks;
-
-    /* The samples of this many events, from the first, get no stack: nothing will show it. */
-    size_t stackless_events;
-
-    perch_sample sample;
-    struct thread *thread; /* of the last record, if it was a sample */
-    struct chain chain;
-    VEC(const perch_frame *) frames;
-
+/* What quality.c counts as the samples go by. */
+struct quality_counts {
     uint64_t by_state[STACK_STATE_COUNT]; /* samples delivered */
     struct map cuts;                      /* samples, by outermost location << 8 | state */
     uint64_t lost_records, lost_samples;  /* as LOST and LOST_SAMPLES count them */
 };
+
+struct perch_samples {
+    /* open.c makes and frees all of it. */
+    perch_input input;
+    struct source source;
+    perch_reader *reader; /* NULL when the source is the caller's */
+    struct binary_set *binaries;
+    VEC(struct source_table) source_tables;
+
+    /* The stages, in their order. Each is changed only through its own header. */
+    struct filter filter;
+    struct weights weights;
+    struct machine machine;
+    struct unwinder *unwinder;
+    struct chain chain;
+    struct locations locations;
+    struct stacks stacks;
+    struct quality_counts counts;
+
+    /* samples.c takes a record through them. */
+    size_t stackless_events;
+    bool keeps_no_stacks;
+    struct thread *thread; /* of the last record, if it was a sample */
+    perch_sample sample;
+
+    VEC(const perch_frame *) frames; /* what names.c has lent */
+};
+
+/* Notes a record that is no sample, and a sample that is delivered. `stack` is as it was before any
+ * frame was hidden. The second returns false when memory runs out. */
+void quality_count_record(struct quality_counts *counts, const perch_record *record);
+bool quality_count_stack(perch_samples *samples, uint32_t stack, perch_stack_state state);
 
 static inline const struct stack_node *samples_node(const perch_samples *samples, uint32_t stack) {
     return &samples->stacks.nodes.items[stack];

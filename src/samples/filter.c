@@ -1,7 +1,7 @@
 #include "samples/filter.h"
 
 #include "base/error.h"
-#include "base/text.h"
+#include "records/hybrid.h"
 #include "samples/samples.h"
 
 static int parse_ranges(const char *list, const char *what, range_list *ranges,
@@ -69,6 +69,8 @@ int filter_init(struct filter *filter, const perch_input *input, perch_error *er
         status = parse_ranges(input->cpus, "CPU", &filter->cpus, error);
     if (status == 0)
         status = check_labels(input->labels, error);
+    if (status == 0)
+        status = patterns_compile(&filter->patterns, input, error);
     return status < 0 ? status : parse_time(input->time, &filter->time, error);
 }
 
@@ -76,6 +78,7 @@ void filter_free(struct filter *filter) {
     vec_free(&filter->pids);
     vec_free(&filter->tids);
     vec_free(&filter->cpus);
+    patterns_free(&filter->patterns);
 }
 
 static bool has_label(const perch_header *header, struct span wanted) {
@@ -96,20 +99,13 @@ bool filter_passes_labels(const struct filter *filter, const perch_header *heade
     return true;
 }
 
-/* "cycles" also picks "cycles:u". */
-static bool is_event_called(const char *name, struct span wanted) {
-    if (strncmp(name, wanted.start, wanted.length) != 0)
-        return false;
-    return !name[wanted.length] || wanted.length == length_without_modifiers(name);
-}
-
 bool filter_passes_event(const struct filter *filter, const perch_event *event) {
     const char *list = filter->input->events;
     /* A name such as cpu/event=1,umask=2/ has commas of its own. */
     if (!list || (strchr(event->name, ',') && strstr(list, event->name)))
         return true;
     for (struct span item; text_next_item(&list, ',', &item);)
-        if (is_event_called(event->name, item))
+        if (event_is_called(event, item))
             return true;
     return false;
 }
@@ -126,11 +122,23 @@ bool filter_passes_task(const struct filter *filter, const perch_record *record)
            in_ranges(&filter->tids, (uint32_t)record->tid);
 }
 
+static bool has_name(const char *const *names, const char *name) {
+    for (; names && name && *names; names++)
+        if (text_equal(*names, name))
+            return true;
+    return false;
+}
+
+static bool passes_comm(const perch_input *input, const char *comm) {
+    const char *comms = input->comms;
+    return (!comms && !input->comm_names) || has_name(input->comm_names, comm) ||
+           (comms && (text_equal(comms, comm) || text_list_has(comms, comm)));
+}
+
 bool filter_passes_moment(struct filter *filter, const perch_record *record, const char *comm) {
     if (comm != filter->last_comm) {
-        const char *comms = filter->input->comms;
         filter->last_comm = comm;
-        filter->last_comm_passes = !comms || text_equal(comms, comm) || text_list_has(comms, comm);
+        filter->last_comm_passes = passes_comm(filter->input, comm);
     }
     return filter->last_comm_passes && filter->time.first <= record->time &&
            record->time <= filter->time.last &&
@@ -138,28 +146,47 @@ bool filter_passes_moment(struct filter *filter, const perch_record *record, con
 }
 
 /* "memcpy" also picks "memcpy@@GLIBC_2.14". */
-static bool lists_function(const char *list, const char *label) {
-    const char *version = strstr(label, "@@");
+static bool is_function_called(const char *label, struct span wanted) {
+    return strncmp(label, wanted.start, wanted.length) == 0 &&
+           (!label[wanted.length] || text_starts_with(label + wanted.length, "@@"));
+}
+
+static bool lists_function(const perch_input *input, const char *label) {
+    const char *list = input->functions;
+    /* A template's name has commas of its own. */
+    if (list && text_equal(list, label))
+        return true;
     for (struct span item; text_next_item(&list, ',', &item);)
-        if (span_equals(item, label) || (version && item.length == (size_t)(version - label) &&
-                                         memcmp(item.start, label, item.length) == 0))
+        if (is_function_called(label, item))
+            return true;
+    for (const char *const *name = input->function_names; name && *name; name++)
+        if (is_function_called(label, (struct span){*name, strlen(*name)}))
             return true;
     return false;
 }
 
+static bool lists_binary(const perch_input *input, const char *name) {
+    return name && (text_list_has(input->binaries, name) || has_name(input->binary_names, name));
+}
+
+bool filter_looks_at_code(const perch_input *input) {
+    return input->binaries || input->binary_names || input->functions || input->function_names;
+}
+
 bool filter_passes_code(const struct filter *filter, const perch_frame *frames, size_t count) {
-    const char *binaries = filter->input->binaries, *functions = filter->input->functions;
-    if (binaries && !text_list_has(binaries, frames->binary ? frames->binary : "[unknown]") &&
-        !(frames->binary_name && text_list_has(binaries, frames->binary_name)))
+    const perch_input *input = filter->input;
+    if ((input->binaries || input->binary_names) &&
+        !lists_binary(input, frames->binary ? frames->binary : "[unknown]") &&
+        !lists_binary(input, frames->binary_name))
         return false;
-    /* A template's name has commas of its own. */
-    for (size_t i = 0; functions && i < count; i++)
-        if (text_equal(functions, frames[i].label) || lists_function(functions, frames[i].label))
+    for (size_t i = 0; i < count; i++)
+        if (lists_function(input, frames[i].label))
             return true;
-    return !functions;
+    return !input->functions && !input->function_names;
 }
 
 bool input_has_filter(const perch_input *input) {
-    return input->events || input->pids || input->tids || input->comms || input->binaries ||
-           input->functions || input->cpus || input->time || input->labels || input->where;
+    return input->events || input->pids || input->tids || input->comms || input->comm_names ||
+           filter_looks_at_code(input) || input->cpus || input->time || input->labels ||
+           input->where || input_has_patterns(input);
 }

@@ -5,6 +5,7 @@
 
 #include "base/vec.h"
 #include "perfdata/header.h"
+#include "samples/patterns.h"
 
 struct range {
     uint64_t first, last;
@@ -16,6 +17,7 @@ struct filter {
     const perch_input *input;
     range_list pids, tids, cpus; /* an empty one lets everything pass */
     struct range time;
+    struct patterns patterns;
     const char *last_comm;
     bool last_comm_passes;
 };
@@ -32,4 +34,5 @@ bool filter_passes_task(const struct filter *filter, const perch_record *record)
 bool filter_passes_moment(struct filter *filter, const perch_record *record, const char *comm);
 
 /* `frames` are those at the sampled address. */
+bool filter_looks_at_code(const perch_input *input);
 bool filter_passes_code(const struct filter *filter, const perch_frame *frames, size_t count);

@@ -6,9 +6,11 @@
 
 enum { LOCATIONS_AT_ONCE = 512 };
 
-void locations_init(struct locations *locations, unsigned wants, bool live) {
+void locations_init(struct locations *locations, unsigned wants, bool live,
+                    const struct patterns *patterns) {
     *locations = (struct locations){.wants = wants,
                                     .live = live,
+                                    .patterns = patterns,
                                     .lock = PTHREAD_MUTEX_INITIALIZER,
                                     .changed = PTHREAD_COND_INITIALIZER};
 }
@@ -46,7 +48,39 @@ static const char *make_label(const struct location *location, const struct plac
                         place->has_start ? place->function_start : location->key.offset);
 }
 
-static bool name_location(struct location *location, unsigned wants, struct arena *names) {
+static perch_frame_kind kind_of(const struct location *location) {
+    static const perch_frame_kind kinds[] = {
+        [BINARY_NONE] = PERCH_FRAME_UNKNOWN,  [BINARY_FILE] = PERCH_FRAME_FILE,
+        [BINARY_VDSO] = PERCH_FRAME_VDSO,     [BINARY_KERNEL] = PERCH_FRAME_KERNEL,
+        [BINARY_MODULE] = PERCH_FRAME_MODULE, [BINARY_JIT] = PERCH_FRAME_JIT,
+    };
+    if (location->key.flags & LOCATION_MARK)
+        return PERCH_FRAME_MARK;
+    return location->binary ? kinds[location->binary->key.kind] : PERCH_FRAME_UNKNOWN;
+}
+
+/* Takes hidden frames out. If all are, they stay, and stacks leave out the whole location. */
+static void apply_patterns(const struct patterns *patterns, struct location *location,
+                           perch_frame *frames) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < location->frame_count; i++) {
+        unsigned matches =
+            patterns_match(patterns, frames[i].label, frames[i].file, frames[i].binary);
+        location->matches |= matches & ~MATCHES_HIDE;
+        if (!(matches & MATCHES_HIDE))
+            frames[kept++] = frames[i];
+    }
+    if (!kept) {
+        location->matches |= MATCHES_HIDE;
+        return;
+    }
+    location->frame_count = kept;
+    frames[kept - 1].is_inline = false;
+}
+
+static bool name_location(const struct locations *locations, struct location *location,
+                          struct arena *names) {
+    unsigned wants = locations->wants;
     struct binary *binary = location->binary;
     struct place place = {0};
     if (binary && !binary_name(binary, location_lookup_offset(location), location->key.version,
@@ -70,11 +104,15 @@ static bool name_location(struct location *location, unsigned wants, struct aren
             .is_jit = binary && binary->key.kind == BINARY_JIT,
             .offset = location->key.offset,
             .function_offset = place.has_start ? location->key.offset - place.function_start : 0,
+            .kind = kind_of(location),
+            .location = location->id,
         };
         if (!frames[i].label)
             return false;
     }
     location->frame_count = count;
+    if (locations->patterns->given)
+        apply_patterns(locations->patterns, location, frames);
     location->frames = frames;
     return true;
 }
@@ -97,7 +135,7 @@ static bool work_once(struct locations *locations, bool late_too) {
 
     bool ok = true;
     vec_each (location, &batch)
-        ok = ok && name_location(*location, locations->wants, &queue->names);
+        ok = ok && name_location(locations, *location, &queue->names);
     vec_free(&batch);
 
     pthread_mutex_lock(&locations->lock);

@@ -1,35 +1,10 @@
 /* The distinct addresses that samples have hit, and their names, each worked out once. */
 #pragma once
 
-#include <perch/samples.h>
 #include <pthread.h>
-#include <stdatomic.h>
 
-#include "base/table.h"
-#include "binary/binary.h"
-
-enum location_flag {
-    LOCATION_KERNEL = 1,
-    LOCATION_RETURN = 2, /* a return address, so the call lies just before it */
-    LOCATION_MARK = 4,   /* no code: the offset is one of the marks below */
-};
-
-enum mark { MARK_CUT, MARK_OFF_CPU, MARK_PREEMPTED };
-
-struct location_key {
-    uint64_t offset;
-    uint32_t binary; /* its index, or NO_ID for an address that is not mapped */
-    uint32_t version : 28, flags : 4;
-};
-
-/* It never moves. */
-struct location {
-    struct location_key key;
-    struct binary *binary;
-    uint32_t id; /* from 0, in order of first appearance */
-    uint32_t frame_count;
-    const perch_frame *_Atomic frames; /* innermost first; NULL until it is named */
-};
+#include "samples/location.h"
+#include "samples/patterns.h"
 
 struct location_entry {
     struct location_key key;
@@ -48,6 +23,7 @@ enum { MAX_NAMING_THREADS = 8 };
 struct locations {
     unsigned wants; /* NAME_* */
     bool live;
+    const struct patterns *patterns;
     struct arena arena;
     TABLE(struct location_entry) all;
     size_t queued_count; /* how many of them have been handed on to be named */
@@ -62,7 +38,8 @@ struct locations {
     bool stopping, out_of_memory;
 };
 
-void locations_init(struct locations *locations, unsigned wants, bool live);
+void locations_init(struct locations *locations, unsigned wants, bool live,
+                    const struct patterns *patterns);
 void locations_free(struct locations *locations);
 
 /* From now on, new locations are named on up to `count` other threads as they arrive. */

@@ -4,6 +4,11 @@
 #include "samples/driver.h"
 #include "tracepoint/print.h"
 
+bool samples_is_cut_mark(const perch_samples *samples, uint32_t id) {
+    const struct location *location = locations_get(&samples->locations, id);
+    return location->key.flags & LOCATION_MARK && location->key.offset == MARK_CUT;
+}
+
 int perch_samples_frames(perch_samples *samples, uint32_t stack, const perch_frame *const **frames,
                          perch_error *error) {
     if (stack >= samples->stacks.nodes.count)
@@ -11,8 +16,7 @@ int perch_samples_frames(perch_samples *samples, uint32_t stack, const perch_fra
     samples->frames.count = 0;
     for (; stack != NO_ID; stack = samples_node(samples, stack)->key.parent) {
         struct location *location = samples_leaf(samples, stack);
-        if (location->key.flags & LOCATION_MARK && location->key.offset == MARK_CUT &&
-            samples->frames.count)
+        if (samples->frames.count && samples_is_cut_mark(samples, location->id))
             break;
         const perch_frame *named = locations_frames(&samples->locations, location);
         if (!named || !vec_reserve(&samples->frames, samples->frames.count + location->frame_count))
@@ -22,6 +26,33 @@ int perch_samples_frames(perch_samples *samples, uint32_t stack, const perch_fra
     }
     *frames = samples->frames.items;
     return (int)samples->frames.count;
+}
+
+const struct stack_node *samples_stacks(const perch_samples *samples, size_t *count) {
+    if (count)
+        *count = samples->stacks.nodes.count;
+    return samples->stacks.nodes.items;
+}
+
+const struct location *samples_location(perch_samples *samples, uint32_t id) {
+    struct location *location = locations_get(&samples->locations, id);
+    return locations_frames(&samples->locations, location) ? location : NULL;
+}
+
+bool perch_samples_build_id(perch_samples *samples, const perch_frame *frame, perch_build_id *id) {
+    struct binary *binary = locations_get(&samples->locations, frame->location)->binary;
+    *id = binary ? binary_build_id(binary) : (perch_build_id){0};
+    return id->size;
+}
+
+bool perch_samples_vaddr(perch_samples *samples, const perch_frame *frame, uint64_t *vaddr) {
+    const struct location *location = locations_get(&samples->locations, frame->location);
+    /* A return address may lie just past its segment. */
+    uint64_t offset = location_lookup_offset(location);
+    if (!location->binary || !binary_vaddr(location->binary, offset, vaddr))
+        return false;
+    *vaddr += location->key.offset - offset;
+    return true;
 }
 
 /* The kernel's share of the address space differs by architecture, but is always the top. */

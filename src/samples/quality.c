@@ -1,4 +1,5 @@
-/* How far the samples can be trusted, and what would make them better. */
+#include "samples/quality.h"
+
 #include "base/error.h"
 #include "samples/driver.h"
 
@@ -6,7 +7,10 @@
 static const double POOR_LOST = 0.01, POOR_CUT = 0.05, POOR_UNNAMED = 0.10,
                     POOR_UNNAMED_SAMPLES = 0.25;
 
-static const char *advice_on_cut(perch_stack_state state, const struct binary *binary) {
+static const char *advice_on_cut(const perch_samples *samples, perch_stack_state state,
+                                 const struct binary *binary) {
+    if (state == PERCH_STACK_CUT_BY_DEPTH && samples->chain.has_used_branches)
+        return "the CPU keeps only the innermost calls; record with --call-graph dwarf";
     if (state == PERCH_STACK_CUT_BY_SIZE)
         return "the copy of the stack ended, at its size or at a page that was never touched; "
                "build with frame pointers or -fstack-clash-protection, or record a larger copy "
@@ -50,6 +54,25 @@ static const char *advice_on_names(struct binary *binary) {
     }
 }
 
+void quality_count_record(struct quality_counts *counts, const perch_record *record) {
+    if (record->type == PERF_RECORD_LOST)
+        counts->lost_records += record->lost->count;
+    else if (record->type == PERF_RECORD_LOST_SAMPLES && !(record->misc & MISC_LOST_TO_FILTER))
+        counts->lost_samples += record->lost->count;
+}
+
+bool quality_count_stack(perch_samples *samples, uint32_t stack, perch_stack_state state) {
+    samples->counts.by_state[state]++;
+    if (state < PERCH_STACK_CUT || samples->input.no_stacks)
+        return true;
+    uint32_t outermost = stack;
+    for (uint32_t parent; (parent = samples_node(samples, stack)->key.parent) != NO_ID;
+         stack = parent)
+        outermost = stack;
+    uint64_t key = (uint64_t)samples_node(samples, outermost)->key.location << 8 | state;
+    return map_put(&samples->counts.cuts, key, map_get(&samples->counts.cuts, key) + 1);
+}
+
 /* `name` need not be pooled. NULL when memory runs out. */
 static struct binary_quality *entry_named(struct quality *quality, const char *name) {
     name = pool_text(&quality->strings, name);
@@ -68,10 +91,10 @@ static struct binary_quality *entry_of(struct quality *quality, const struct bin
 }
 
 static bool add_cuts(perch_samples *samples, struct quality *quality) {
-    for (uint32_t id = 0; samples->cuts.count && id < samples->locations.all.count; id++) {
+    for (uint32_t id = 0; samples->counts.cuts.count && id < samples->locations.all.count; id++) {
         const struct binary *binary = locations_get(&samples->locations, id)->binary;
         for (unsigned state = PERCH_STACK_CUT; state < STACK_STATE_COUNT; state++) {
-            uint64_t count = map_get(&samples->cuts, (uint64_t)id << 8 | state);
+            uint64_t count = map_get(&samples->counts.cuts, (uint64_t)id << 8 | state);
             if (!count)
                 continue;
             struct binary_quality *entry = entry_of(quality, binary);
@@ -81,7 +104,7 @@ static bool add_cuts(perch_samples *samples, struct quality *quality) {
             entry->cut_by_state[state] += count;
             if (entry->cut_by_state[state] >= entry->cut_by_state[entry->commonest_cut]) {
                 entry->commonest_cut = state;
-                entry->cut_advice = advice_on_cut(state, binary);
+                entry->cut_advice = advice_on_cut(samples, state, binary);
             }
         }
     }
@@ -131,20 +154,20 @@ static int compare_binaries(const void *left, const void *right) {
     return strcmp(a->name, b->name);
 }
 
-uint64_t samples_lost(const perch_samples *samples) {
+uint64_t perch_samples_lost(const perch_samples *samples) {
     /* Newer versions of perf sum up the LOST records once more in LOST_SAMPLES. */
-    return MAX(samples->lost_records, samples->lost_samples);
+    return MAX(samples->counts.lost_records, samples->counts.lost_samples);
 }
 
 int samples_add_quality(perch_samples *samples, struct quality *quality, perch_error *error) {
     for (unsigned state = 0; state < STACK_STATE_COUNT; state++) {
-        quality->samples += samples->by_state[state];
-        quality->cut += state >= PERCH_STACK_CUT ? samples->by_state[state] : 0;
+        quality->samples += samples->counts.by_state[state];
+        quality->cut += state >= PERCH_STACK_CUT ? samples->counts.by_state[state] : 0;
     }
-    quality->complete += samples->by_state[PERCH_STACK_COMPLETE];
-    quality->joined += samples->by_state[PERCH_STACK_JOINED];
-    quality->lost += samples_lost(samples);
-    quality->overflowed += samples->lost_records;
+    quality->complete += samples->counts.by_state[PERCH_STACK_COMPLETE];
+    quality->joined += samples->counts.by_state[PERCH_STACK_JOINED];
+    quality->lost += perch_samples_lost(samples);
+    quality->overflowed += samples->counts.lost_records;
     if (!add_frames(samples, quality) || !add_cuts(samples, quality))
         return fail_memory(error);
     vec_sort(&quality->binaries, compare_binaries);

@@ -3,8 +3,10 @@
 
 #include <perch/samples.h>
 
-#include "base/json.h"
+#include "machine/machine.h"
 #include "perfdata/header.h"
+#include "samples/location.h"
+#include "samples/quality.h"
 
 /* Records in time order, with the contract of perch_reader_next. A live one may say -EAGAIN. */
 struct source {
@@ -12,22 +14,53 @@ struct source {
     int (*next)(void *context, const perch_record **record, perch_error *error);
     perch_header *header;
     bool live; /* its processes run here and now, so binaries are held as they are mapped */
+    int fd;    /* of a live one: readable when it may have more */
 };
 
 bool input_has_filter(const perch_input *input);
 
-/* The source outlives the handle. input->path is not used. */
-int samples_open_source(const struct source *source, const perch_input *input,
-                        perch_samples **result, perch_error *error);
+/* Reads `source`, which outlives the handle, or if that is NULL, input->path. With a `cache`, which
+ * outlives it too, binaries are shared with other handles. */
+int samples_open(const struct source *source, const perch_input *input, struct image_cache *cache,
+                 perch_samples **result, perch_error *error);
+
+/* Closes the handle, but gives its binaries to the caller, who so keeps them in the cache. */
+struct binary_set *samples_close_keeping_binaries(perch_samples *samples);
+
+/* The handle's own copy. */
+const perch_input *samples_input(const perch_samples *samples);
+
+/* The processes and maps as of the last record. */
+struct machine *samples_machine(perch_samples *samples);
+
+/* Work to leave out. Call these before the first record. */
+
+/* The samples of this many events, from the first, get no stack, unless a filter needs it. */
+void samples_skip_stacks(perch_samples *samples, size_t event_count);
+
+/* Samples are unwound for samples_chain, but get no `stack`, and count in no quality. */
+void samples_keep_no_stacks(perch_samples *samples);
 
 /* Has other threads load symbols and name addresses while samples stream. It pays when names are
  * not needed before the end. */
 void samples_name_ahead(perch_samples *samples);
 
-/* As perch_samples_next, but it stops at every record. `sample` is NULL for a record that is not a
- * sample, and for a sample that the filters drop. */
-int samples_step(perch_samples *samples, const perch_record **record, const perch_sample **sample,
-                 perch_error *error);
+/* Whether the filters let the counter of a sampled group, or a record's task, pass. */
+bool samples_want_event(const perch_samples *samples, const perch_event *event);
+bool samples_want_task(const perch_samples *samples, const perch_record *record);
+
+/* The unit of an event's weights, as a string that lasts as long as the input. */
+const char *samples_unit(const perch_samples *samples, const perch_event *event);
+
+/* The nodes of all stacks so far, by the number that a sample has. They move with the next step.
+ * `count` may be NULL. */
+const struct stack_node *samples_stacks(const perch_samples *samples, size_t *count);
+
+/* A location with its frames. NULL when memory runs out. */
+const struct location *samples_location(perch_samples *samples, uint32_t id);
+
+/* Whether a location is the mark at the root of a cut stack. It names nothing. */
+bool samples_is_cut_mark(const perch_samples *samples, uint32_t id);
 
 /* The call chain of the last sample, after unwinding, as a recording stores it. It is lent until
  * the next step. Returns its length, or a negative errno. */
@@ -49,37 +82,5 @@ const perch_frame *samples_name_ip(perch_samples *samples, uint64_t ip);
 /* A thread's name now, or NULL. It lasts as long as the handle. */
 const char *samples_comm(perch_samples *samples, int32_t tid);
 
-enum { STACK_STATE_COUNT = PERCH_STACK_CUT_NO_BINARY + 1 };
-
-/* What is wrong in one binary. */
-struct binary_quality {
-    const char *name;
-    uint64_t cut;               /* samples whose stack ends here too early */
-    uint64_t unnamed;           /* frames */
-    uint64_t unnamed_samples;   /* those whose own code is such a frame */
-    const char *cut_advice;     /* the commonest cause and its remedy, or NULL */
-    const char *unnamed_advice; /* likewise */
-    uint64_t cut_by_state[STACK_STATE_COUNT];
-    perch_stack_state commonest_cut;
-};
-
-/* How far a profile can be trusted. A zeroed one is empty. */
-struct quality {
-    uint64_t samples, lost;
-    uint64_t overflowed;            /* of the lost: those that found a buffer full */
-    uint64_t complete, joined, cut; /* samples; the rest are unchecked */
-    uint64_t frames, unnamed;       /* each counted once for every sample that has it */
-    uint64_t unnamed_samples;
-    VEC(struct binary_quality) binaries; /* worst first */
-    struct pool strings;
-};
-
-uint64_t samples_lost(const perch_samples *samples);
-
 /* Adds the figures of the samples delivered so far. It names all their frames. */
 int samples_add_quality(perch_samples *samples, struct quality *quality, perch_error *error);
-bool quality_merge(struct quality *quality, const struct quality *other);
-bool quality_is_poor(const struct quality *quality);
-const char *quality_lost_advice(const struct quality *quality); /* NULL if none were lost */
-void quality_write_json(const struct quality *quality, struct json *json, const char *key);
-void quality_free(struct quality *quality);

@@ -105,7 +105,29 @@ uint32_t stacks_intern(struct stacks *stacks, const struct thread *thread, uint6
     return node;
 }
 
+bool stacks_filter(struct stacks *stacks, uint32_t stack, struct filtered_stack *result) {
+    while (stacks->filtered.count <= stack) {
+        struct stack_key key = stacks->nodes.items[stacks->filtered.count].key;
+        struct location *location = locations_get(stacks->locations, key.location);
+        struct filtered_stack next = key.parent == NO_ID ? (struct filtered_stack){NO_ID}
+                                                         : stacks->filtered.items[key.parent];
+        if (!locations_frames(stacks->locations, location))
+            return false;
+        next.matches |= location->matches;
+        if (!(location->matches & MATCHES_HIDE)) {
+            next.stack = intern_node(stacks, (struct stack_key){next.stack, key.location});
+            if (next.stack == NO_ID)
+                return false;
+        }
+        if (!vec_push(&stacks->filtered, next))
+            return false;
+    }
+    *result = stacks->filtered.items[stack];
+    return true;
+}
+
 void stacks_free(struct stacks *stacks) {
+    vec_free(&stacks->filtered);
     for (size_t i = 0; i < RECENT_STACKS; i++)
         vec_free(&stacks->recent[i].calls);
     vec_free(&stacks->nodes);

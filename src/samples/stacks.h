@@ -4,15 +4,6 @@
 #include "samples/chain.h"
 #include "samples/locations.h"
 
-/* A parent's id is less than its children's. A cut stack has MARK_CUT at its root. */
-struct stack_node {
-    struct stack_key {
-        uint32_t parent; /* NO_ID at the root */
-        uint32_t location;
-    } key;
-    uint64_t samples; /* those delivered with exactly this stack */
-};
-
 struct recent_call {
     uint64_t ip;
     uint32_t flags, node;
@@ -25,6 +16,12 @@ struct recent_stack {
     VEC(struct recent_call) calls;
 };
 
+/* What the filters on whole stacks make of one. */
+struct filtered_stack {
+    uint32_t stack;   /* without its hidden locations; NO_ID if that leaves nothing */
+    unsigned matches; /* of all its locations */
+};
+
 enum { RECENT_STACKS = 64, KNOWN_IPS = 32768 };
 
 struct stacks {
@@ -32,6 +29,7 @@ struct stacks {
     /* Their ids plus one, by key. A node that directly follows its parent is not in here: new
      * stacks come as runs of such nodes, which then cost no hashing and are read in order. */
     struct map branches;
+    VEC(struct filtered_stack) filtered; /* by stack, as far as they were asked for */
     struct machine *machine;
     struct locations *locations;
     uint64_t map_count;                        /* mapping records so far */
@@ -51,5 +49,8 @@ uint32_t stacks_intern(struct stacks *stacks, const struct thread *thread, uint6
                        const struct call *calls, size_t count);
 struct location *stacks_locate(struct stacks *stacks, const struct process *process, uint64_t time,
                                struct call call);
+
+/* It names the stack's locations. Returns false when memory runs out. */
+bool stacks_filter(struct stacks *stacks, uint32_t stack, struct filtered_stack *result);
 
 void stacks_free(struct stacks *stacks);

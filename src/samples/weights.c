@@ -1,7 +1,7 @@
 #include "samples/weights.h"
 
 #include "base/error.h"
-#include "base/text.h"
+#include "records/hybrid.h"
 
 #define FIELD_PREFIX "field:"
 
@@ -26,16 +26,7 @@ void weights_free(struct weights *weights) {
     vec_free(&weights->rules);
     table_free(&weights->last_values);
     vec_free(&weights->counters);
-}
-
-bool is_off_cpu_event(const perch_event *event) {
-    return event->attr.type == PERF_TYPE_SOFTWARE && text_starts_with(event->name, "offcpu-time");
-}
-
-bool is_clock_event(const perch_event *event) {
-    const struct attr *attr = &event->attr;
-    return attr->type == PERF_TYPE_SOFTWARE &&
-           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+    intervals_free(&weights->intervals);
 }
 
 /* A clock, or else a hardware event that was sampled at a frequency. */
@@ -45,7 +36,7 @@ static const perch_event *find_running_event(const perch_header *header) {
         const struct attr *attr = &(*event)->attr;
         if (is_clock_event(*event) && attr->period)
             return *event;
-        if (!found && attr->type == PERF_TYPE_HARDWARE && attr->flags & ATTR_FREQ && attr->period)
+        if (!found && is_core_event(*event) && attr->flags & ATTR_FREQ && attr->period)
             found = *event;
     }
     return found;
@@ -56,9 +47,9 @@ static struct event_rule make_rule(const struct filter *filter, const perch_head
     struct event_rule rule = {.is_known = true};
     rule.is_wanted = filter_passes_event(filter, event) && filter_passes_labels(filter, header);
     if (filter->input->wall && !is_off_cpu_event(event)) {
-        rule.is_wanted &= event == find_running_event(header);
-        if (rule.is_wanted && !is_clock_event(event))
-            rule.wall_nanoseconds = NS_PER_SECOND / event->attr.period;
+        const perch_event *running = find_running_event(header);
+        rule.is_wanted &= running && same_whole_event(event, running);
+        rule.stands_for_time = rule.is_wanted && !is_clock_event(event);
     }
     return rule;
 }
@@ -144,7 +135,9 @@ int weights_apply(struct weights *weights, const perch_header *header, perch_sam
     sample->counters = weights->counters.items;
     sample->counter_count = weights->counters.count;
     sample->period = record->sample->period;
-    sample->weight = rule->wall_nanoseconds ? rule->wall_nanoseconds : sample->period;
+    sample->weight = sample->period;
+    if (rule->stands_for_time && !intervals_measure(&weights->intervals, record, &sample->weight))
+        return fail_memory(error);
     if (weights->kind == BY_SAMPLES)
         sample->weight = 1;
     if (!rule->is_wanted && !has_wanted_counter(weights, header))

@@ -1,6 +1,7 @@
 /* Which events count, and what each of their samples weighs. */
 #pragma once
 
+#include "analysis/intervals.h"
 #include "base/table.h"
 #include "samples/filter.h"
 #include "tracepoint/selector.h"
@@ -8,7 +9,7 @@
 
 struct event_rule {
     bool is_known, is_wanted;
-    uint64_t wall_nanoseconds; /* for an event that counts something else, at a frequency */
+    bool stands_for_time; /* it counts something else, but at a frequency */
 };
 
 struct counter_value {
@@ -27,6 +28,7 @@ struct weights {
     VEC(struct event_rule) rules; /* by the event's index */
     TABLE(struct counter_value) last_values;
     VEC(perch_sample_counter) counters;
+    struct intervals intervals;
 };
 
 /* The caller frees it even after a failure. */
@@ -43,7 +45,3 @@ int weights_check(const struct weights *weights, const perch_header *header, per
 
 /* The unit of an event's weights, as a string that lasts as long as the input. */
 const char *weights_unit(const struct weights *weights, const perch_event *event);
-
-/* Whether an event holds the time that threads ran, or the time that they waited. */
-bool is_clock_event(const perch_event *event);
-bool is_off_cpu_event(const perch_event *event);

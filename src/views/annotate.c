@@ -9,6 +9,7 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "profile/ranking.h"
+#include "profile/transform.h"
 
 enum { CONTEXT_LINES = 4, MAX_SOURCE_SIZE = 64 << 20, MAX_SUGGESTIONS = 5, TAB_WIDTH = 8 };
 
@@ -18,13 +19,12 @@ struct line {
         uintptr_t number;
     } key;
     uint64_t self, total;
-    const struct profile_row *last_row; /* a recursive call counts once */
 };
 
 struct annotation {
     const struct profile *profile;
     const char *function;
-    TABLE(struct line) lines;
+    VEC(struct line) lines;
     uint64_t self, total;
 };
 
@@ -71,28 +71,31 @@ static const char *find_function(const struct profile *profile, const char *name
     return is_unique ? found : NULL;
 }
 
-static bool add_row(struct annotation *annotation, const struct profile_row *row) {
-    const struct profile *profile = annotation->profile;
-    bool is_own = true, was_counted = false;
-    for (uint32_t node = row->key.node; node != NO_ID;
-         node = profile->nodes.items[node].key.parent) {
-        const struct frame_key *frame = profile_frame_of(profile, node);
-        if (frame->label != annotation->function) {
-            is_own &= !!(frame->flags & FRAME_INLINE);
-            continue;
-        }
-        struct line_key key = {frame->line ? frame->file : NULL, frame->file ? frame->line : 0};
-        uint32_t id = table_intern(&annotation->lines, &key);
-        if (id == NO_ID)
+/* Leaves the function's lines, and one nameless frame for every other function. What was inlined
+ * goes, so its cost is that of the line which called it. */
+static unsigned keep_lines(void *function, struct profile_frame *frame) {
+    struct frame_key key = frame->key;
+    if (key.label != function) {
+        *frame = (struct profile_frame){{""}};
+        return key.flags & FRAME_INLINE ? MATCHES_HIDE : 0;
+    }
+    *frame = (struct profile_frame){
+        {key.label, .file = key.line ? key.file : NULL, .line = key.file ? key.line : 0}};
+    return MATCHES_FOCUS;
+}
+
+static bool find_lines(struct annotation *annotation, struct profile *focused) {
+    struct transform transform = {(void *)annotation->function, keep_lines, .needs_focus = true};
+    CLEANUP(ranking_free) struct ranking ranking = {focused, .event = NO_ID, .has_totals = true};
+    if (!profile_merge(focused, annotation->profile, &transform) || !ranking_build(&ranking, false))
+        return false;
+    annotation->total = focused->events.items[0].weight;
+    vec_each (entry, &ranking.entries) {
+        const struct frame_key *frame = &focused->frames.items[entry->frame].key;
+        struct line line = {{frame->file, frame->line}, entry->self, entry->total};
+        if (frame->label[0] && !vec_push(&annotation->lines, line))
             return false;
-        struct line *line = &annotation->lines.items[id];
-        line->self += is_own ? row->weight : 0;
-        line->total += line->last_row == row ? 0 : row->weight;
-        line->last_row = row;
-        annotation->self += is_own ? row->weight : 0;
-        annotation->total += was_counted ? 0 : row->weight;
-        was_counted = true;
-        is_own = false;
+        annotation->self += frame->label[0] ? entry->self : 0;
     }
     return true;
 }
@@ -213,9 +216,9 @@ static void write_annotation(const struct annotation *annotation, const char *so
 static int annotate(struct annotation *annotation, const perch_annotate_options *options,
                     const perch_listener *listener, int fd, perch_error *error) {
     annotation->function = find_function(annotation->profile, options->function);
-    vec_each (row, &annotation->profile->rows)
-        if (!add_row(annotation, row))
-            return fail_memory(error);
+    AUTO_PROFILE struct profile focused = {0};
+    if (!find_lines(annotation, &focused))
+        return fail_memory(error);
     if (!annotation->lines.count)
         return fail_no_function(annotation->profile, options->function, error);
     vec_sort(&annotation->lines, compare_lines);
@@ -244,6 +247,6 @@ int perch_annotate(const perch_input *given_input, const perch_annotate_options 
     struct annotation annotation = {&profile};
     if (status == 0)
         status = annotate(&annotation, &options, input.listener, fd, error);
-    table_free(&annotation.lines);
+    vec_free(&annotation.lines);
     return status;
 }

@@ -57,7 +57,7 @@ static int next_counted(void *context, const perch_record **record, perch_error 
 static int read_everything(struct stats *stats, const perch_input *input, perch_error *error) {
     struct source source = {stats, next_counted, perch_reader_header(stats->reader)};
     perch_samples *samples;
-    int status = samples_open_source(&source, input, &samples, error);
+    int status = samples_open(&source, input, NULL, &samples, error);
     if (status < 0)
         return status;
     const perch_sample *sample;

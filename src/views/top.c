@@ -3,104 +3,67 @@
 
 #include "base/error.h"
 #include "base/escape.h"
-#include "base/table.h"
-#include "base/text.h"
-#include "samples/samples.h"
+#include "profile/collector.h"
+#include "profile/ranking.h"
+#include "profile/transform.h"
+#include "records/hybrid.h"
 
 enum { SAMPLES_AT_ONCE = 4096, BINARY_WIDTH = 24, HEADING_ROWS = 3 };
 
 /* A function whose share has faded below this is not shown. */
 static const double FADED_PERCENT = 0.005;
 
-struct function {
-    struct function_key {
-        const char *label, *binary_name; /* pooled */
-    } key;
-    double self, total;
-    uint64_t last_sample; /* a recursive function counts once */
-};
-
 struct perch_top {
     perch_samples *samples;
-    struct pool names;
-    TABLE(struct function) functions;
-    struct map by_frame; /* their ids plus one */
-    double weight;
+    struct collector *collector;
+    struct profile profile; /* in which older samples have faded */
+    struct keys keys;
     uint64_t sample_count;
     bool has_stacks;
-    VEC(const struct function *) order;
     struct out line, text;
 };
 
-int perch_top_open(perch_samples *samples, perch_top **top, perch_error *error) {
-    if (!(*top = calloc(1, sizeof **top)))
+int perch_top_open(perch_samples *samples, perch_top **result, perch_error *error) {
+    perch_top *top = calloc(1, sizeof *top);
+    if (!top)
         return fail_memory(error);
-    (*top)->samples = samples;
-    return 0;
+    top->samples = samples;
+    top->collector = collector_new(samples, "", &(struct profile_options){0}, &top->profile);
+    int status = top->collector ? keys_parse("sym,dso", &top->keys, error) : fail_memory(error);
+    if (status < 0)
+        perch_top_close(top);
+    else
+        *result = top;
+    return status;
 }
 
 void perch_top_close(perch_top *top) {
     if (!top)
         return;
-    pool_free(&top->names);
-    table_free(&top->functions);
-    map_free(&top->by_frame);
-    vec_free(&top->order);
+    collector_free(top->collector);
+    profile_free(&top->profile);
     out_free(&top->line);
     out_free(&top->text);
     free(top);
 }
 
-static struct function *function_of(perch_top *top, const perch_frame *frame) {
-    uint32_t id = (uint32_t)map_get(&top->by_frame, (uintptr_t)frame) - 1;
-    if (id == NO_ID) {
-        struct function_key key = {
-            pool_text(&top->names, frame->label),
-            pool_text(&top->names, frame->binary_name ? frame->binary_name : "[unknown]")};
-        if (!key.label || !key.binary_name || (id = table_intern(&top->functions, &key)) == NO_ID ||
-            !map_put(&top->by_frame, (uintptr_t)frame, id + UINT64_C(1)))
-            return NULL;
-    }
-    return &top->functions.items[id];
-}
-
-static int add_sample(perch_top *top, const perch_sample *sample, perch_error *error) {
-    const perch_frame *const *frames;
-    int count = perch_samples_frames(top->samples, sample->stack, &frames, error);
-    if (count < 0)
-        return count;
-    double weight = (double)sample->weight;
-    top->weight += weight;
-    top->sample_count++;
-    top->has_stacks |= count > 1 && !frames[count - 2]->is_inline;
-    for (int i = 0; i < count; i++) {
-        struct function *function = function_of(top, frames[i]);
-        if (!function)
-            return fail_memory(error);
-        function->self += i == 0 ? weight : 0;
-        function->total += function->last_sample == top->sample_count ? 0 : weight;
-        function->last_sample = top->sample_count;
-    }
-    return 1;
+static const perch_event *first_event(const perch_top *top) {
+    return perch_header_event(perch_samples_header(top->samples), 0);
 }
 
 int perch_top_read(perch_top *top, perch_error *error) {
-    int status = 1;
-    for (int i = 0; status > 0 && i < SAMPLES_AT_ONCE; i++) {
+    for (int i = 0; i < SAMPLES_AT_ONCE; i++) {
         const perch_sample *sample;
-        status = perch_samples_next(top->samples, &sample, error);
-        if (status > 0 && sample->event->index == 0)
-            status = add_sample(top, sample, error);
+        int status = perch_samples_next(top->samples, &sample, error);
+        if (status <= 0)
+            return status;
+        if (!same_whole_event(sample->event, first_event(top)))
+            continue;
+        top->sample_count++;
+        if ((status = collector_add(top->collector, sample, error)) < 0)
+            return status;
     }
-    return status;
-}
-
-static int compare_functions(const void *left, const void *right) {
-    const struct function *a = *(const struct function *const *)left,
-                          *b = *(const struct function *const *)right;
-    if (a->self != b->self)
-        return COMPARE(b->self, a->self);
-    return a->total != b->total ? COMPARE(b->total, a->total) : strcmp(a->key.label, b->key.label);
+    return 1;
 }
 
 /* Moves the line that has been built to the text, cut to fit. */
@@ -114,10 +77,12 @@ static void end_line(perch_top *top, unsigned columns) {
 }
 
 static void write_heading(perch_top *top, unsigned columns) {
-    const perch_event *event = perch_header_event(perch_samples_header(top->samples), 0);
-    out_plain(&top->line, event ? event->name : "no event");
+    const perch_event *event = first_event(top);
+    out_plain(&top->line, top->profile.events.count ? top->profile.events.items[0].name
+                          : event                   ? event->name
+                                                    : "no event");
     out_format(&top->line, ": %" PRIu64 " samples, %" PRIu64 " lost", top->sample_count,
-               samples_lost(top->samples));
+               perch_samples_lost(top->samples));
     end_line(top, columns);
     end_line(top, columns);
     out_format(&top->line, "%s    Self  %-*s  Symbol", top->has_stacks ? "Children" : "",
@@ -125,38 +90,40 @@ static void write_heading(perch_top *top, unsigned columns) {
     end_line(top, columns);
 }
 
-static void write_share(perch_top *top, double weight) {
-    out_fixed(&top->line, 100 * weight / top->weight, 7, 2);
+static void write_share(perch_top *top, uint64_t weight) {
+    out_fixed(&top->line, percent_of_event(&top->profile, 0, weight), 7, 2);
     out_char(&top->line, '%');
 }
 
-static void write_function(perch_top *top, const struct function *function, unsigned columns) {
+static void write_function(perch_top *top, const struct ranking *ranking, const struct entry *entry,
+                           unsigned columns) {
     if (top->has_stacks)
-        write_share(top, function->total);
-    write_share(top, function->self);
+        write_share(top, entry->total);
+    write_share(top, entry->self);
     out_text(&top->line, "  ");
-    out_plain_left(&top->line, function->key.binary_name, BINARY_WIDTH);
+    out_plain_left(&top->line, ranking_cell(ranking, entry, 1), BINARY_WIDTH);
     out_text(&top->line, "  ");
-    out_plain(&top->line, function->key.label);
+    out_plain(&top->line, ranking_cell(ranking, entry, 0));
     end_line(top, columns);
 }
 
 int perch_top_table(perch_top *top, unsigned rows, unsigned columns, const char **text,
                     perch_error *error) {
-    top->order.count = top->text.size = 0;
-    vec_each (function, &top->functions)
-        if (100 * function->total > FADED_PERCENT * top->weight && !vec_push(&top->order, function))
-            return fail_memory(error);
-    vec_sort(&top->order, compare_functions);
+    /* Most rows have faded away, and walking their stacks would take ever longer. */
+    AUTO_PROFILE struct profile recent = {0};
+    CLEANUP(ranking_free) struct ranking ranking = {&recent, &top->keys, 0, .has_totals = true};
+    if (!collector_flush(top->collector) ||
+        !profile_merge(&recent, &top->profile, &(struct transform){.drops_weightless = true}) ||
+        !ranking_build(&ranking, false))
+        return fail_memory(error);
+    top->has_stacks |= profile_has_stacks(&recent);
+    top->text.size = 0;
     write_heading(top, columns);
-    for (size_t i = 0; i < top->order.count && HEADING_ROWS + i < rows; i++)
-        write_function(top, top->order.items[i], columns);
-
-    top->weight /= 2;
-    vec_each (function, &top->functions) {
-        function->self /= 2;
-        function->total /= 2;
-    }
+    unsigned row = HEADING_ROWS;
+    vec_each (entry, &ranking.order)
+        if (percent_of_event(&recent, 0, (*entry)->total) > FADED_PERCENT && row++ < rows)
+            write_function(top, &ranking, *entry, columns);
+    profile_fade(&top->profile);
     *text = out_string(&top->text);
     return *text && top->line.status == 0 ? 0 : fail_memory(error);
 }

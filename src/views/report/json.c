@@ -34,11 +34,11 @@ static void write_costs(const struct ranking *ranking, const struct entry *entry
 }
 
 /* The tree is a flat list, because parsers refuse nesting as deep as a stack. */
-static bool write_tree(struct call_trees *trees, const struct entry *entry, struct json *json) {
-    if (!call_trees_grow(trees, entry))
+static bool write_tree(struct call_graph *graph, const struct entry *entry, struct json *json) {
+    if (!call_graph_grow(graph, entry))
         return false;
-    json_begin_array(json, trees->of_callees ? "callees" : "callers");
-    vec_each (branch, &trees->branches) {
+    json_begin_array(json, graph->of_callees ? "callees" : "callers");
+    vec_each (branch, &graph->branches) {
         json_begin_object(json, NULL);
         json_unsigned(json, "depth", branch->depth);
         json_string(json, "function", branch->frame->label);
@@ -61,7 +61,7 @@ bool report_write_json(struct report_table *table, struct json *json) {
         for (size_t i = 0; i < ranking->keys->count; i++)
             json_string(json, ranking->keys->items[i].name, ranking_cell(ranking, *entry, i));
         write_costs(ranking, *entry, json);
-        if (table->trees.ranking && !write_tree(&table->trees, *entry, json))
+        if (table->graph.ranking && !write_tree(&table->graph, *entry, json))
             return false;
         json_end_object(json);
     }

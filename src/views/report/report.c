@@ -7,8 +7,8 @@
 static const double DEFAULT_GRAPH_LIMIT = 0.5;
 
 static void table_release(struct report_table *table) {
-    if (table->trees.ranking)
-        call_trees_free(&table->trees);
+    if (table->graph.ranking)
+        call_graph_free(&table->graph);
     ranking_free(&table->ranking);
 }
 
@@ -18,24 +18,16 @@ bool report_table_shows(const struct report_table *table, const struct entry *en
            table->options->percent_limit;
 }
 
-static bool has_stacks(const struct profile *profile) {
-    vec_each (node, &profile->nodes)
-        if (node->key.parent != NO_ID &&
-            !(profile->frames.items[node->key.frame].key.flags & FRAME_INLINE))
-            return true;
-    return false;
-}
-
 static bool build_table(struct report_table *table) {
     const perch_report_options *options = table->options;
-    bool with_stacks = has_stacks(table->ranking.profile);
+    bool with_stacks = profile_has_stacks(table->ranking.profile);
     table->ranking.has_totals = with_stacks && options->children != PERCH_CHILDREN_NONE;
     if (!ranking_build(&table->ranking, options->children == PERCH_CHILDREN_FIRST))
         return false;
     if (!with_stacks || options->call_graph == PERCH_GRAPH_NONE)
         return true;
     bool of_callees = options->call_graph == PERCH_GRAPH_CALLEES;
-    table->trees = (struct call_trees){
+    table->graph = (struct call_graph){
         .ranking = &table->ranking,
         .of_callees = of_callees,
         .self_only =
@@ -44,7 +36,7 @@ static bool build_table(struct report_table *table) {
                      options->percent_limit),
         .depth = options->graph_depth,
     };
-    return call_trees_prepare(&table->trees);
+    return call_graph_prepare(&table->graph);
 }
 
 static bool follows_another(const struct profile *profile, uint32_t event) {

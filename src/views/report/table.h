@@ -3,12 +3,12 @@
 
 #include <perch/report.h>
 
-#include "profile/call_trees.h"
+#include "profile/call_graph.h"
 
 struct report_table {
     const perch_report_options *options;
     struct ranking ranking;
-    struct call_trees trees; /* its ranking is NULL when none are shown */
+    struct call_graph graph; /* its ranking is NULL when none are shown */
 };
 
 bool report_table_shows(const struct report_table *table, const struct entry *entry);

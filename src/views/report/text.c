@@ -159,14 +159,14 @@ static void write_row(const struct printer *printer, const struct entry *entry) 
 /* A branch with a share of its own steps to the right. One that carries all of its parent's weight
  * stands under it, so that long chains stay narrow. */
 static bool write_tree(const struct printer *printer, const struct entry *entry) {
-    struct call_trees *trees = &printer->table->trees;
+    struct call_graph *graph = &printer->table->graph;
     struct out *out = printer->out;
     AUTO_OUT struct out margin = out_to_memory();
     AUTO_VEC VEC(size_t) margin_sizes = {0}; /* by depth */
     out_repeat(&margin, ' ', TREE_INDENT);
-    if (!call_trees_grow(trees, entry) || !vec_push(&margin_sizes, margin.size))
+    if (!call_graph_grow(graph, entry) || !vec_push(&margin_sizes, margin.size))
         return false;
-    vec_each (branch, &trees->branches) {
+    vec_each (branch, &graph->branches) {
         margin.size = margin_sizes.items[branch->depth];
         set_color(printer, DIM);
         out_bytes(out, margin.bytes, margin.size);
@@ -183,7 +183,7 @@ static bool write_tree(const struct printer *printer, const struct entry *entry)
         if (margin.status < 0 || !vec_push(&margin_sizes, margin.size))
             return false;
     }
-    out_text(out, trees->branches.count ? "\n" : "");
+    out_text(out, graph->branches.count ? "\n" : "");
     return true;
 }
 
@@ -199,7 +199,7 @@ bool report_write_text(struct report_table *table, struct out *out) {
             continue;
         }
         write_row(&printer, *entry);
-        if (table->trees.ranking && !write_tree(&printer, *entry))
+        if (table->graph.ranking && !write_tree(&printer, *entry))
             return false;
     }
     if (hidden)

@@ -73,7 +73,7 @@ static record_writer *writer_for(uint32_t type, const perch_script_options *opti
 void write_other_record(struct out *out, perch_samples *samples, const perch_record *record,
                         const perch_script_options *options, unsigned fields) {
     record_writer *write = writer_for(record->type, options);
-    if (!write || !filter_passes_task(&samples->filter, record))
+    if (!write || !samples_want_task(samples, record))
         return;
     /* What the recorder made up for tasks that already ran has no time, and perf shows no task. */
     struct line_start start = {"swapper", record->time, .cpu = record->cpu, .misc = record->misc};

@@ -37,7 +37,7 @@ struct script {
     perch_script_options options;
     struct field_choice choice;
     perch_samples *samples;
-    bool is_pipe;
+    bool is_pipe, shows_stacks;
     struct arena arena;
     struct map styles; /* by the event's index */
     struct out scratch;
@@ -91,7 +91,7 @@ static struct style *style_of(struct script *script, const perch_event *event) {
     if (!name || !style || !map_put_pointer(&script->styles, event->index, style))
         return NULL;
     style->name = *name;
-    style->fields = fields_of_event(&script->choice, event, !script->samples->input.no_stacks);
+    style->fields = fields_of_event(&script->choice, event, script->shows_stacks);
     if (style->fields & SHOW_TRACE && !tracepoint_needs_symbols(event->format)) {
         style->late_format = event->format;
         style->fields &= ~SHOW_TRACE;
@@ -101,16 +101,18 @@ static struct style *style_of(struct script *script, const perch_event *event) {
     return style;
 }
 
-static bool add_calls(struct script *script, uint32_t stack, unsigned fields) {
+static bool add_calls(struct script *script, const perch_sample *sample, unsigned fields) {
     size_t left = script->options.max_stack ? script->options.max_stack : SIZE_MAX;
-    bool is_cut = script->samples->sample.state >= PERCH_STACK_CUT;
+    const struct stack_node *nodes = samples_stacks(script->samples, NULL);
+    uint32_t stack = sample->stack;
     for (left = fields & SHOW_STACK ? left : 1; left; left--) {
-        struct stack_key key = samples_node(script->samples, stack)->key;
-        if (!vec_push(&script->reading->calls, key.location))
+        if (!vec_push(&script->reading->calls, nodes[stack].key.location))
             return false;
-        stack = key.parent;
+        stack = nodes[stack].key.parent;
         /* perf's layout has no place for the mark at the root of a cut stack. */
-        if (stack == NO_ID || (is_cut && samples_node(script->samples, stack)->key.parent == NO_ID))
+        if (stack == NO_ID ||
+            (sample->state >= PERCH_STACK_CUT && nodes[stack].key.parent == NO_ID &&
+             samples_is_cut_mark(script->samples, nodes[stack].key.location)))
             break;
     }
     return true;
@@ -141,7 +143,7 @@ static bool add_line(struct script *script, const perch_sample *sample, const pe
     if (style->fields & SHOWN_AFTER_IP)
         write_after_ip(&batch->bytes, script->samples, sample, style->fields);
     line->after_end = (uint32_t)batch->bytes.size;
-    bool ok = !(style->fields & SHOW_IP) || add_calls(script, sample->stack, style->fields);
+    bool ok = !(style->fields & SHOW_IP) || add_calls(script, sample, style->fields);
     line->calls_end = (uint32_t)batch->calls.count;
     return ok;
 }
@@ -150,7 +152,7 @@ static bool add_line(struct script *script, const perch_sample *sample, const pe
 static bool add_sample(struct script *script, const perch_sample *sample) {
     for (size_t i = 0; i < sample->counter_count; i++) {
         const perch_sample_counter *counter = &sample->counters[i];
-        if (counter->change && filter_passes_event(&script->samples->filter, counter->event) &&
+        if (counter->change && samples_want_event(script->samples, counter->event) &&
             !add_line(script, sample, counter->event, counter->change))
             return false;
     }
@@ -183,7 +185,7 @@ static int read_batch(struct script *script) {
            batch->bytes.size < BATCH_BYTES) {
         const perch_record *record;
         const perch_sample *sample;
-        int status = samples_step(script->samples, &record, &sample, script->error);
+        int status = perch_samples_next_record(script->samples, &record, &sample, script->error);
         if (status <= 0)
             return status;
         if (!(sample ? add_sample(script, sample) : add_other_record(script, record)) ||
@@ -203,8 +205,8 @@ static const struct span *text_of_call(struct script *script, struct style *styl
         if (!vec_push(&style->texts, NULL))
             return NULL;
     if (!style->texts.items[id]) {
-        struct location *location = locations_get(&script->samples->locations, id);
-        if (!locations_frames(&script->samples->locations, location))
+        const struct location *location = samples_location(script->samples, id);
+        if (!location)
             return NULL;
         (style->fields & SHOW_STACK ? write_call : write_code)(&script->scratch, location,
                                                                style->fields);
@@ -313,7 +315,7 @@ static int write_pieces(struct script *script, int fd, perch_error *error) {
 }
 
 static int run_batches(struct script *script, int fd, perch_error *error) {
-    unsigned jobs = threads_wanted(script->samples->input.jobs);
+    unsigned jobs = threads_wanted(samples_input(script->samples)->jobs);
     script->reading = &script->batches[0];
     script->writing = &script->batches[1];
     script->status = read_batch(script);
@@ -337,11 +339,9 @@ static int run_batches(struct script *script, int fd, perch_error *error) {
 }
 
 static size_t count_stackless_events(const struct script *script) {
-    const perch_input *input = &script->samples->input;
     size_t count = 0;
     vec_each (event, &perch_samples_header(script->samples)->events.all) {
-        if (input->binaries || input->functions ||
-            fields_of_event(&script->choice, *event, !input->no_stacks) & SHOW_IP)
+        if (fields_of_event(&script->choice, *event, script->shows_stacks) & SHOW_IP)
             return 0;
         count++;
     }
@@ -363,7 +363,8 @@ int perch_script(const perch_input *given, const perch_script_options *options, 
     if (status < 0)
         return status;
     script.is_pipe = input.path && text_equal(input.path, "-");
-    script.samples->stackless_events = count_stackless_events(&script);
+    script.shows_stacks = !input.no_stacks;
+    samples_skip_stacks(script.samples, count_stackless_events(&script));
     samples_name_ahead(script.samples);
     return run_batches(&script, fd, error);
 }

@@ -3,7 +3,7 @@
 
 #include <perch/script.h>
 
-#include "samples/driver.h"
+#include "samples/samples.h"
 #include "views/script/fields.h"
 
 /* Who and when, with which every line starts. */

@@ -1,7 +1,8 @@
-/* A profile from one recording: weights are summed by stack of addresses, and named afterwards. */
+#include "profile/collector.h"
+
 #include "base/error.h"
 #include "profile/build.h"
-#include "samples/driver.h"
+#include "records/hybrid.h"
 
 struct collector {
     perch_samples *samples;
@@ -23,11 +24,31 @@ struct collector {
     /* What they became in the profile. */
     VEC(uint32_t) frames;       /* of each location in turn, innermost first */
     VEC(uint32_t) first_frames; /* by location; NO_ID until it is needed */
-    VEC(uint32_t) nodes, named_contexts, named_rows;
+    VEC(uint32_t) nodes;        /* by stack; likewise */
+    VEC(uint32_t) path;         /* stacks that wait for their parents */
+    VEC(uint32_t) named_contexts, named_rows;
+    size_t named_ticks;
 };
 
-static void collector_free(struct collector *collector) {
-    perch_samples_close(collector->samples);
+struct collector *collector_new(perch_samples *samples, const char *path,
+                                const struct profile_options *options, struct profile *profile) {
+    struct collector *collector = malloc(sizeof *collector);
+    if (collector)
+        *collector = (struct collector){
+            .samples = samples,
+            .detail = options->detail,
+            .tagger = options->tagger,
+            .profile = profile,
+            .origin = {path, .first_time = UINT64_MAX},
+            .tag = out_to_memory(),
+        };
+    return collector;
+}
+
+void collector_free(struct collector *collector) {
+    if (!collector)
+        return;
+    vec_free(&collector->path);
     out_free(&collector->tag);
     map_free(&collector->leaders);
     table_free(&collector->contexts);
@@ -39,6 +60,7 @@ static void collector_free(struct collector *collector) {
     vec_free(&collector->nodes);
     vec_free(&collector->named_contexts);
     vec_free(&collector->named_rows);
+    free(collector);
 }
 
 static uint32_t find_row(struct collector *collector, struct row_key key) {
@@ -96,19 +118,18 @@ static bool add_weight(struct collector *collector, const perch_sample *sample,
 static bool add_part(struct collector *collector, const perch_sample *sample, const char *tag,
                      uint64_t weight) {
     const perch_samples *samples = collector->samples;
-    bool has_leader =
-        !sample->counter_count || filter_passes_event(&samples->filter, sample->event);
+    bool has_leader = !sample->counter_count || samples_want_event(samples, sample->event);
     if (has_leader && !add_weight(collector, sample, sample->event, tag, weight))
         return false;
-    for (size_t i = 0; i < sample->counter_count && !samples->input.wall; i++) {
+    for (size_t i = 0; i < sample->counter_count && !samples_input(samples)->wall; i++) {
         const perch_event *event = sample->counters[i].event;
         uint64_t change = sample->counters[i].change;
-        if (event == sample->event || !change || !filter_passes_event(&samples->filter, event))
+        if (event == sample->event || !change || !samples_want_event(samples, event))
             continue;
         if (has_leader && !map_put_pointer(&collector->leaders, event->index, sample->event))
             return false;
-        if (!add_weight(collector, sample, event, tag,
-                        samples->weights.kind == BY_SAMPLES ? 1 : change))
+        bool by_samples = text_equal(samples_unit(samples, event), "samples");
+        if (!add_weight(collector, sample, event, tag, by_samples ? 1 : change))
             return false;
     }
     return true;
@@ -131,23 +152,13 @@ static int add_tagged_parts(struct collector *collector, const perch_sample *sam
     }
 }
 
-static int collect(struct collector *collector, perch_error *error) {
+int collector_add(struct collector *collector, const perch_sample *sample, perch_error *error) {
     struct profile_origin *origin = &collector->origin;
-    origin->first_time = UINT64_MAX;
-    const perch_sample *sample;
-    int status;
-    while ((status = perch_samples_next(collector->samples, &sample, error)) > 0) {
-        origin->first_time = MIN(origin->first_time, sample->record->time);
-        origin->last_time = MAX(origin->last_time, sample->record->time);
-        if (collector->tagger)
-            status = add_tagged_parts(collector, sample, error);
-        else if (!add_part(collector, sample, NULL, sample->weight))
-            status = fail_memory(error);
-        if (status < 0)
-            break;
-    }
-    origin->first_time = MIN(origin->first_time, origin->last_time);
-    return status;
+    origin->first_time = MIN(origin->first_time, sample->record->time);
+    origin->last_time = MAX(origin->last_time, sample->record->time);
+    if (collector->tagger)
+        return add_tagged_parts(collector, sample, error);
+    return add_part(collector, sample, NULL, sample->weight) ? 0 : fail_memory(error);
 }
 
 static uint32_t name_frame(struct collector *collector, const struct location *location,
@@ -176,8 +187,13 @@ static uint32_t name_frame(struct collector *collector, const struct location *l
 }
 
 /* The node for a location's frames under `parent`. */
-static uint32_t name_call(struct collector *collector, uint32_t parent,
-                          const struct location *location) {
+static uint32_t name_call(struct collector *collector, uint32_t parent, uint32_t id) {
+    const struct location *location = samples_location(collector->samples, id);
+    if (!location)
+        return NO_ID;
+    while (collector->first_frames.count <= id)
+        if (!vec_push(&collector->first_frames, NO_ID))
+            return NO_ID;
     uint32_t *first = &collector->first_frames.items[location->id];
     if (*first == NO_ID) {
         *first = (uint32_t)collector->frames.count;
@@ -195,59 +211,83 @@ static uint32_t name_call(struct collector *collector, uint32_t parent,
     return node;
 }
 
-static bool name_stacks(struct collector *collector) {
-    perch_samples *samples = collector->samples;
-    while (collector->first_frames.count < samples->locations.all.count)
-        if (!vec_push(&collector->first_frames, NO_ID))
-            return false;
-    for (uint32_t stack = 0; stack < samples->stacks.nodes.count; stack++) {
-        uint32_t parent = samples_node(samples, stack)->key.parent;
-        uint32_t node =
-            name_call(collector, parent == NO_ID ? NO_ID : collector->nodes.items[parent],
-                      samples_leaf(samples, stack));
-        if (node == NO_ID || !vec_push(&collector->nodes, node))
-            return false;
+static uint32_t name_stack(struct collector *collector, const struct stack_node *stacks,
+                           uint32_t stack) {
+    uint32_t *nodes = collector->nodes.items;
+    for (; stack != NO_ID && nodes[stack] == NO_ID; stack = stacks[stack].key.parent)
+        if (!vec_push(&collector->path, stack))
+            return NO_ID;
+    uint32_t node = stack == NO_ID ? NO_ID : nodes[stack];
+    while (collector->path.count) {
+        stack = collector->path.items[--collector->path.count];
+        if ((node = nodes[stack] = name_call(collector, node, stacks[stack].key.location)) == NO_ID)
+            break;
     }
-    return true;
+    return node;
+}
+
+/* The parts of an event that the filters let pass go by one name, that of the whole. */
+static const char *name_of(const struct collector *collector, const perch_event *event,
+                           char name[WHOLE_NAME_SIZE]) {
+    if (collector->detail & PROFILE_CORE_PARTS || !is_core_event(event))
+        return event->name;
+    const perch_event *first = NULL;
+    vec_each (part, &perch_samples_header(collector->samples)->events.all) {
+        if (!same_whole_event(event, *part) || !samples_want_event(collector->samples, *part))
+            continue;
+        if (first)
+            return whole_event_name(first, name);
+        first = *part;
+    }
+    return event->name;
 }
 
 static uint32_t name_event(struct collector *collector, uint32_t index) {
-    const perch_samples *samples = collector->samples;
-    const perch_event *event = samples->source.header->events.all.items[index];
+    perch_samples *samples = collector->samples;
+    const perch_event *event = perch_samples_header(samples)->events.all.items[index];
     const perch_event *leader = map_get_pointer(&collector->leaders, index);
+    char name[WHOLE_NAME_SIZE], leader_name[WHOLE_NAME_SIZE];
     struct profile_event named = {
-        .name = samples->input.wall ? "wall-time" : event->name,
-        .unit = weights_unit(&samples->weights, event),
-        .leader = leader ? leader->name : NULL,
+        .name = samples_input(samples)->wall ? "wall-time" : name_of(collector, event, name),
+        .unit = samples_unit(samples, event),
+        .leader = leader ? name_of(collector, leader, leader_name) : NULL,
     };
     return profile_add_event(collector->profile, named);
 }
 
-static bool name_contexts(struct collector *collector) {
+static bool update_origin(struct collector *collector) {
     const perch_header *header = perch_samples_header(collector->samples);
-    struct profile_origin *origin = &collector->origin;
-    origin->hostname = header->hostname;
-    origin->command_line = header->command_line;
-    origin->labels.items = header->labels.items;
-    origin->labels.count = header->labels.count;
-    origin->has_wall_clock = header->has_wall_clock;
-    origin->wall_clock_offset = header->wall_clock_offset;
-    uint32_t origin_id = profile_add_origin(collector->profile, origin);
+    struct profile *profile = collector->profile;
+    struct profile_origin origin = collector->origin;
+    origin.hostname = header->hostname;
+    origin.command_line = header->command_line;
+    origin.labels.items = header->labels.items;
+    origin.labels.count = header->labels.count;
+    origin.has_wall_clock = header->has_wall_clock;
+    origin.wall_clock_offset = header->wall_clock_offset;
+    if (!profile->origins.count && profile_add_origin(profile, &origin) == NO_ID)
+        return false;
+    profile->origins.items[0].first_time = MIN(origin.first_time, origin.last_time);
+    profile->origins.items[0].last_time = origin.last_time;
+    return true;
+}
 
+static bool name_contexts(struct collector *collector) {
     /* Events keep the recording's order, whichever had the first sample. */
-    AUTO_FREE bool *has_samples = calloc(header->events.all.count + 1, sizeof(bool));
-    if (!has_samples || origin_id == NO_ID)
+    size_t event_count = perch_samples_header(collector->samples)->events.all.count;
+    AUTO_FREE bool *has_samples = calloc(event_count + 1, sizeof(bool));
+    AUTO_FREE uint32_t *events = calloc(event_count + 1, sizeof(uint32_t));
+    if (!has_samples || !events)
         return false;
     vec_each (context, &collector->contexts)
         has_samples[context->key.event] = true;
-    for (uint32_t i = 0; i < header->events.all.count; i++)
-        if (has_samples[i] && name_event(collector, i) == NO_ID)
+    for (uint32_t i = 0; i < event_count; i++)
+        if (has_samples[i] && (events[i] = name_event(collector, i)) == NO_ID)
             return false;
 
-    vec_each (context, &collector->contexts) {
-        struct context_key key = context->key;
-        key.event = name_event(collector, key.event);
-        key.origin = origin_id;
+    while (collector->named_contexts.count < collector->contexts.count) {
+        struct context_key key = collector->contexts.items[collector->named_contexts.count].key;
+        key.event = events[key.event];
         if (!vec_push(&collector->named_contexts, profile_add_context(collector->profile, key)))
             return false;
     }
@@ -255,39 +295,56 @@ static bool name_contexts(struct collector *collector) {
 }
 
 static bool name_rows(struct collector *collector) {
+    size_t stack_count;
+    const struct stack_node *stacks = samples_stacks(collector->samples, &stack_count);
+    if (!vec_reserve(&collector->nodes, stack_count))
+        return false;
+    while (collector->nodes.count < stack_count)
+        collector->nodes.items[collector->nodes.count++] = NO_ID;
+    collector->named_rows.count = 0;
     vec_each (row, &collector->rows) {
-        struct row_key key = {collector->nodes.items[row->key.node],
+        struct row_key key = {name_stack(collector, stacks, row->key.node),
                               collector->named_contexts.items[row->key.context]};
         uint32_t id = profile_add_samples(collector->profile, key, row->samples, row->weight);
         if (id == NO_ID || !vec_push(&collector->named_rows, id))
             return false;
     }
-    vec_each (tick, &collector->profile->timeline)
-        tick->row = collector->named_rows.items[tick->row];
+    struct profile_tick *ticks = collector->profile->timeline.items;
+    for (size_t *i = &collector->named_ticks; *i < collector->profile->timeline.count; ++*i)
+        ticks[*i].row = collector->named_rows.items[ticks[*i].row];
     return true;
 }
 
-int profile_read_recording(const perch_input *input, unsigned detail, const struct tagger *tagger,
+bool collector_flush(struct collector *collector) {
+    bool ok = update_origin(collector) && name_contexts(collector) && name_rows(collector);
+    collector->rows.count = collector->first_rows.count = 0;
+    map_free(&collector->other_rows);
+    return ok;
+}
+
+static int collect(perch_samples *samples, struct collector *collector, perch_error *error) {
+    samples_name_ahead(samples);
+    const perch_sample *sample;
+    int status;
+    while ((status = perch_samples_next(samples, &sample, error)) > 0 &&
+           (status = collector_add(collector, sample, error)) == 0)
+        continue;
+    if (status == 0)
+        status = samples_add_quality(samples, &collector->profile->quality, error);
+    return status < 0 || collector_flush(collector) ? status : fail_memory(error);
+}
+
+int profile_read_recording(const perch_input *input, const struct profile_options *options,
                            struct profile *profile, perch_error *error) {
-    CLEANUP(collector_free)
-    struct collector collector = {
-        .detail = detail,
-        .tagger = tagger,
-        .profile = profile,
-        .origin.path = input->path,
-        .tag = out_to_memory(),
-    };
     perch_input lean = *input;
-    lean.no_lines = !(detail & PROFILE_LINES);
-    int status = perch_samples_open(&lean, &collector.samples, error);
+    lean.no_lines = !(options->detail & PROFILE_LINES);
+    perch_samples *samples;
+    int status = samples_open(NULL, &lean, options->cache, &samples, error);
     if (status < 0)
         return status;
-    samples_name_ahead(collector.samples);
-    status = collect(&collector, error);
-    if (status == 0)
-        status = samples_add_quality(collector.samples, &profile->quality, error);
-    if (status == 0 &&
-        !(name_stacks(&collector) && name_contexts(&collector) && name_rows(&collector)))
-        status = fail_memory(error);
+    struct collector *collector = collector_new(samples, input->path, options, profile);
+    status = collector ? collect(samples, collector, error) : fail_memory(error);
+    collector_free(collector);
+    perch_samples_close(samples);
     return status;
 }

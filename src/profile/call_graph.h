@@ -1,4 +1,5 @@
-/* For the entries of a ranking, the trees of their callers or callees. */
+/* What a report shows under the entries of a ranking: the heavy chains of their callers or callees.
+ * Nearly all of a chain is too light to show, so it is found by sifting stacks, and never built. */
 #pragma once
 
 #include "profile/ranking.h"
@@ -20,7 +21,7 @@ struct passage {
 
 typedef VEC(struct passage) passage_list;
 
-struct call_trees {
+struct call_graph {
     const struct ranking *ranking;
     bool of_callees;
     bool self_only; /* follow only the samples in the entry itself */
@@ -28,16 +29,16 @@ struct call_trees {
     unsigned depth; /* and beyond this one, unless it is 0 */
 
     /* The rest starts zeroed. */
-    VEC(uint32_t) frames;   /* each row's stack in turn, in the direction of the trees */
+    VEC(uint32_t) frames;   /* each row's stack in turn, in the direction of the chains */
     passage_list *passages; /* by entry */
     uint64_t *weights;      /* by label, and zero between uses */
     VEC(struct call_branch) branches;
 };
 
 /* Both return false when memory runs out. */
-bool call_trees_prepare(struct call_trees *trees);
+bool call_graph_prepare(struct call_graph *graph);
 
-/* Fills trees->branches. */
-bool call_trees_grow(struct call_trees *trees, const struct entry *entry);
+/* Fills graph->branches. */
+bool call_graph_grow(struct call_graph *graph, const struct entry *entry);
 
-void call_trees_free(struct call_trees *trees);
+void call_graph_free(struct call_graph *graph);

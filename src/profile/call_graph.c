@@ -1,27 +1,27 @@
-#include "profile/call_trees.h"
+#include "profile/call_graph.h"
 
 /* Bounds the recursion, which happens only where a tree forks. */
 enum { MAX_FORKS = 1000 };
 
-static bool is_heavy(const struct call_trees *trees, uint32_t event, uint64_t weight) {
-    return weight && percent_of_event(trees->ranking->profile, event, weight) >= trees->limit;
+static bool is_heavy(const struct call_graph *graph, uint32_t event, uint64_t weight) {
+    return weight && percent_of_event(graph->ranking->profile, event, weight) >= graph->limit;
 }
 
 /* A recursive function is entered where its tree is longest: callers from its innermost frame, and
  * callees from its outermost. Either is the first one in `nodes`. */
-static bool add_passages(struct call_trees *trees, const struct profile_row *row,
+static bool add_passages(struct call_graph *graph, const struct profile_row *row,
                          const uint32_t *nodes, uint32_t count) {
-    const struct ranking *ranking = trees->ranking;
-    uint32_t start = (uint32_t)trees->frames.count;
+    const struct ranking *ranking = graph->ranking;
+    uint32_t start = (uint32_t)graph->frames.count;
     for (uint32_t i = 0; i < count; i++) {
-        if (!vec_push(&trees->frames, ranking->profile->nodes.items[nodes[i]].key.frame))
+        if (!vec_push(&graph->frames, ranking->profile->nodes.items[nodes[i]].key.frame))
             return false;
-        bool counts = !trees->self_only || nodes[i] == row->key.node;
+        bool counts = !graph->self_only || nodes[i] == row->key.node;
         uint32_t id = counts ? ranking_find(ranking, row, nodes[i]) : NO_ID;
         const struct entry *entry = id == NO_ID ? NULL : &ranking->entries.items[id];
-        if (!entry || !is_heavy(trees, entry->event, trees->self_only ? entry->self : entry->total))
+        if (!entry || !is_heavy(graph, entry->event, graph->self_only ? entry->self : entry->total))
             continue;
-        passage_list *passages = &trees->passages[id];
+        passage_list *passages = &graph->passages[id];
         bool is_first = !passages->count || vec_last(passages)->at <= start;
         if (is_first &&
             !vec_push(passages, (struct passage){start + i + 1, count - i - 1, row->weight}))
@@ -30,36 +30,36 @@ static bool add_passages(struct call_trees *trees, const struct profile_row *row
     return true;
 }
 
-bool call_trees_prepare(struct call_trees *trees) {
-    const struct profile *profile = trees->ranking->profile;
-    trees->passages = calloc(trees->ranking->entries.count + 1, sizeof *trees->passages);
-    trees->weights = calloc(profile->strings.count, sizeof *trees->weights);
-    if (!trees->passages || !trees->weights)
+bool call_graph_prepare(struct call_graph *graph) {
+    const struct profile *profile = graph->ranking->profile;
+    graph->passages = calloc(graph->ranking->entries.count + 1, sizeof *graph->passages);
+    graph->weights = calloc(profile->strings.count, sizeof *graph->weights);
+    if (!graph->passages || !graph->weights)
         return false;
     AUTO_VEC VEC(uint32_t) nodes = {0};
     vec_each (row, &profile->rows) {
-        if (!ranking_has_row(trees->ranking, row))
+        if (!ranking_has_row(graph->ranking, row))
             continue;
         nodes.count = 0;
         for (uint32_t node = row->key.node; node != NO_ID;
              node = profile->nodes.items[node].key.parent)
             if (!vec_push(&nodes, node))
                 return false;
-        for (size_t low = 0, high = nodes.count - 1; trees->of_callees && low < high;
+        for (size_t low = 0, high = nodes.count - 1; graph->of_callees && low < high;
              low++, high--) {
             uint32_t node = nodes.items[low];
             nodes.items[low] = nodes.items[high];
             nodes.items[high] = node;
         }
-        if (!add_passages(trees, row, nodes.items, (uint32_t)nodes.count))
+        if (!add_passages(graph, row, nodes.items, (uint32_t)nodes.count))
             return false;
     }
     return true;
 }
 
-static const struct frame_key *next_frame(const struct call_trees *trees,
+static const struct frame_key *next_frame(const struct call_graph *graph,
                                           const struct passage *passage) {
-    return &trees->ranking->profile->frames.items[trees->frames.items[passage->at]].key;
+    return &graph->ranking->profile->frames.items[graph->frames.items[passage->at]].key;
 }
 
 static int compare_branches(const void *left, const void *right) {
@@ -78,19 +78,19 @@ struct bundle {
 
 typedef VEC(struct call_branch) branch_list;
 
-static bool find_branches(struct call_trees *trees, const struct bundle *bundle,
+static bool find_branches(struct call_graph *graph, const struct bundle *bundle,
                           branch_list *found) {
     const struct passage *end = bundle->items + bundle->count;
     for (const struct passage *passage = bundle->items; passage < end; passage++)
         if (passage->left)
-            trees->weights[pool_id(next_frame(trees, passage)->label)] += passage->weight;
+            graph->weights[pool_id(next_frame(graph, passage)->label)] += passage->weight;
     bool ok = true;
     for (const struct passage *passage = bundle->items; passage < end; passage++) {
         if (!passage->left)
             continue;
-        const struct frame_key *frame = next_frame(trees, passage);
-        uint64_t *weight = &trees->weights[pool_id(frame->label)];
-        if (is_heavy(trees, bundle->event, *weight))
+        const struct frame_key *frame = next_frame(graph, passage);
+        uint64_t *weight = &graph->weights[pool_id(frame->label)];
+        if (is_heavy(graph, bundle->event, *weight))
             ok = ok && vec_push(found, (struct call_branch){frame, *weight, bundle->depth,
                                                             *weight == bundle->weight});
         *weight = 0;
@@ -100,13 +100,13 @@ static bool find_branches(struct call_trees *trees, const struct bundle *bundle,
 }
 
 /* Takes those that go on to `branch` out of `bundle`, and moves them one frame on. */
-static struct bundle follow(const struct call_trees *trees, struct bundle *bundle,
+static struct bundle follow(const struct call_graph *graph, struct bundle *bundle,
                             const struct call_branch *branch) {
     struct bundle taken = {bundle->items, 0, branch->weight, bundle->event, bundle->depth + 1,
                            bundle->forks};
     for (size_t i = 0; i < bundle->count; i++) {
         struct passage passage = bundle->items[i];
-        if (!passage.left || next_frame(trees, &passage)->label != branch->frame->label)
+        if (!passage.left || next_frame(graph, &passage)->label != branch->frame->label)
             continue;
         bundle->items[i] = bundle->items[taken.count];
         bundle->items[taken.count++] =
@@ -117,19 +117,19 @@ static struct bundle follow(const struct call_trees *trees, struct bundle *bundl
     return taken;
 }
 
-static bool grow(struct call_trees *trees, struct bundle bundle) {
+static bool grow(struct call_graph *graph, struct bundle bundle) {
     AUTO_VEC branch_list found = {0};
-    while ((!trees->depth || bundle.depth < trees->depth) && bundle.forks < MAX_FORKS) {
+    while ((!graph->depth || bundle.depth < graph->depth) && bundle.forks < MAX_FORKS) {
         found.count = 0;
-        if (!find_branches(trees, &bundle, &found))
+        if (!find_branches(graph, &bundle, &found))
             return false;
         if (!found.count)
             break;
         vec_each (branch, &found) {
             branch->is_last = branch == vec_last(&found);
-            struct bundle taken = follow(trees, &bundle, branch);
+            struct bundle taken = follow(graph, &bundle, branch);
             taken.forks += !branch->is_last;
-            if (!vec_push(&trees->branches, *branch) || (!branch->is_last && !grow(trees, taken)))
+            if (!vec_push(&graph->branches, *branch) || (!branch->is_last && !grow(graph, taken)))
                 return false;
             if (branch->is_last)
                 bundle = taken;
@@ -138,21 +138,21 @@ static bool grow(struct call_trees *trees, struct bundle bundle) {
     return true;
 }
 
-bool call_trees_grow(struct call_trees *trees, const struct entry *entry) {
-    passage_list *passages = &trees->passages[entry - trees->ranking->entries.items];
-    uint64_t weight = trees->self_only ? entry->self : entry->total;
-    trees->branches.count = 0;
+bool call_graph_grow(struct call_graph *graph, const struct entry *entry) {
+    passage_list *passages = &graph->passages[entry - graph->ranking->entries.items];
+    uint64_t weight = graph->self_only ? entry->self : entry->total;
+    graph->branches.count = 0;
     bool ok = !passages->count ||
-              grow(trees, (struct bundle){passages->items, passages->count, weight, entry->event});
+              grow(graph, (struct bundle){passages->items, passages->count, weight, entry->event});
     vec_free(passages);
     return ok;
 }
 
-void call_trees_free(struct call_trees *trees) {
-    for (size_t i = 0; trees->passages && i < trees->ranking->entries.count; i++)
-        vec_free(&trees->passages[i]);
-    free(trees->passages);
-    free(trees->weights);
-    vec_free(&trees->frames);
-    vec_free(&trees->branches);
+void call_graph_free(struct call_graph *graph) {
+    for (size_t i = 0; graph->passages && i < graph->ranking->entries.count; i++)
+        vec_free(&graph->passages[i]);
+    free(graph->passages);
+    free(graph->weights);
+    vec_free(&graph->frames);
+    vec_free(&graph->branches);
 }

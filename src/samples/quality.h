@@ -1,0 +1,39 @@
+/* How far the samples can be trusted, and what would make them better. */
+#pragma once
+
+#include <perch/record.h>
+
+#include "base/json.h"
+#include "base/pool.h"
+#include "base/vec.h"
+
+enum { STACK_STATE_COUNT = PERCH_STACK_CUT_NO_BINARY + 1 };
+
+/* What is wrong in one binary. */
+struct binary_quality {
+    const char *name;
+    uint64_t cut;               /* samples whose stack ends here too early */
+    uint64_t unnamed;           /* frames */
+    uint64_t unnamed_samples;   /* those whose own code is such a frame */
+    const char *cut_advice;     /* the commonest cause and its remedy, or NULL */
+    const char *unnamed_advice; /* likewise */
+    uint64_t cut_by_state[STACK_STATE_COUNT];
+    perch_stack_state commonest_cut;
+};
+
+/* How far a profile can be trusted. A zeroed one is empty. */
+struct quality {
+    uint64_t samples, lost;
+    uint64_t overflowed;            /* of the lost: those that found a buffer full */
+    uint64_t complete, joined, cut; /* samples; the rest are unchecked */
+    uint64_t frames, unnamed;       /* each counted once for every sample that has it */
+    uint64_t unnamed_samples;
+    VEC(struct binary_quality) binaries; /* worst first */
+    struct pool strings;
+};
+
+bool quality_merge(struct quality *quality, const struct quality *other);
+bool quality_is_poor(const struct quality *quality);
+const char *quality_lost_advice(const struct quality *quality); /* NULL if none were lost */
+void quality_write_json(const struct quality *quality, struct json *json, const char *key);
+void quality_free(struct quality *quality);
