@@ -13,7 +13,9 @@
 /* Returns an errno, or 0. */
 static int (*pretend)(struct attr *attr, int cpu);
 
-long syscall(long number, ...) {
+long intercept(long number, ...) __asm__("syscall");
+
+long intercept(long number, ...) {
     long words[5];
     va_list arguments;
     va_start(arguments, number);

@@ -45,6 +45,13 @@ class OldKernel(GuestCase):
         self.assertIn("came with Linux 6.12", self.perch(
             "record", "-e", "{cpu-clock,faults}:S", "true", status=1).stderr)
 
+    def test_a_user_attaches_to_a_running_program(self):
+        self.sysctl("kernel.perf_event_paranoid", 2)
+        self.drop_privileges()
+        self.compile("endless.c", compiler="gcc")
+        self.shell("./endless & $perch record -F 200 -p $! --duration 1; kill $!")
+        self.assertGreater(share(self.folded(), "main", "spin_for_ever"), 0.5)
+
     def test_level_3_names_the_setting(self):
         self.sysctl("kernel.perf_event_paranoid", 3)
         self.drop_privileges()
