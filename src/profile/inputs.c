@@ -14,7 +14,8 @@ static int compare_paths(const void *left, const void *right) {
 
 /* The folder that `perf record --threads` writes is a single recording. */
 static bool is_one_recording(int folder) {
-    return faccessat(folder, "data", F_OK, 0) == 0 && faccessat(folder, "data.0", F_OK, 0) == 0;
+    return fstatat(folder, "data", &(struct stat){0}, 0) == 0 &&
+           fstatat(folder, "data.0", &(struct stat){0}, 0) == 0;
 }
 
 /* Backups are not part of a folder, nor are hidden files, such as one still being written. */
