@@ -22,5 +22,6 @@ static int run(int argc, char **argv) {
     return exit_status(perch_annotate(&reading.input, &options, STDOUT_FILENO, &error), &error);
 }
 
-const struct command annotate_command = {
-    "annotate", "FUNCTION", "Show a function's source with the cost of each line", run};
+const struct command annotate_command = {"annotate", "FUNCTION",
+                                         "Show a function's source with the cost of each line", run,
+                                         .own_words = 1};

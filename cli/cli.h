@@ -7,11 +7,14 @@
 
 enum { EXIT_USAGE = 2, EXIT_THRESHOLD = 3 };
 
+#define NS_PER_MS UINT64_C(1000000)
+
 struct command {
     const char *name;
     const char *arguments; /* what follows the flags in the usage line; NULL if nothing may */
     const char *summary;
     int (*run)(int argc, char **argv); /* argv[0] is the command's name; returns the exit status */
+    int own_words; /* so many arguments are the command's before FLAG_FILES gets any */
 };
 
 extern const struct command annotate_command, diff_command, doctor_command, dump_command,
@@ -20,18 +23,21 @@ extern const struct command annotate_command, diff_command, doctor_command, dump
 
 /* Each kind names the type of the flag's target. */
 enum flag_kind {
-    FLAG_ON,       /* bool, set to true */
-    FLAG_OFF,      /* bool, set to false */
-    FLAG_TEXT,     /* const char * */
-    FLAG_LIST,     /* const char *; repeated values are joined with commas */
-    FLAG_MANY,     /* const char **; collects each value, and ends with NULL */
-    FLAG_UNSIGNED, /* unsigned */
-    FLAG_U64,      /* uint64_t */
-    FLAG_SIZE,     /* uint64_t; takes K, M and G */
-    FLAG_NUMBER,   /* double, not negative */
-    FLAG_MAYBE,    /* const char *; "" unless a value is attached, as in -z3 or --compress=3 */
-    FLAG_IGNORED,  /* none; accepted because perf has it */
-    FLAG_GROUP,    /* another array of flags */
+    FLAG_ON,           /* bool, set to true */
+    FLAG_OFF,          /* bool, set to false */
+    FLAG_TEXT,         /* const char * */
+    FLAG_LIST,         /* const char *; repeated values are joined with commas */
+    FLAG_MANY,         /* const char **; collects each value, and ends with NULL */
+    FLAG_FILES,        /* the same, and collects the arguments too */
+    FLAG_UNSIGNED,     /* unsigned */
+    FLAG_U64,          /* uint64_t */
+    FLAG_SIZE,         /* uint64_t; bytes, or with a unit */
+    FLAG_SECONDS,      /* double; seconds, or with a unit */
+    FLAG_MILLISECONDS, /* uint64_t, in nanoseconds; milliseconds, or with a unit */
+    FLAG_NUMBER,       /* double, not negative */
+    FLAG_MAYBE,        /* const char *; "" unless a value is attached, as in -z3 or --compress=3 */
+    FLAG_IGNORED,      /* none; accepted because perf has it */
+    FLAG_GROUP,        /* another array of flags */
 };
 
 /* An array of flags ends with a zeroed one. */
@@ -44,8 +50,8 @@ struct flag {
     const char *help; /* NULL keeps it out of the help */
 };
 
-/* Returns the index in argv of the first argument that is not a flag. With `in_order`, flags end
- * there, as they must before a workload. Exits after --help and after a wrong call. */
+/* Returns the index in argv of the first argument that no flag has taken. With `in_order`, flags
+ * end there, as they must before a workload. Exits after --help and after a wrong call. */
 int parse_flags(const struct command *command, const struct flag *flags, bool in_order, int argc,
                 char **argv);
 
@@ -63,7 +69,7 @@ void prefer_huge_pages(void);
 /* What a FLAG_MANY collected, separated by colons; NULL for nothing. */
 const char *join_paths(const char *const *paths);
 
-/* Prints "perch: " and a line to standard error. */
+/* Prints "perch: " and one line to standard error, whatever the arguments hold. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* The exit status for a library call's result, whose message it prints if the call failed. */

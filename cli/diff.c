@@ -18,12 +18,10 @@ static const char *format_of(const char *path) {
     return is_picture ? format : "text";
 }
 
-static const char *const *choose_paths(const char *const *flagged, char **arguments) {
+static const char *const *choose_paths(const char *const *given) {
     static const char *const usual[] = {"perf.data.old", "perf.data", NULL};
-    const char *const *paths = *arguments ? (const char *const *)arguments
-                               : flagged  ? flagged
-                                          : usual;
-    if ((flagged && *arguments) || !paths[1] || paths[2])
+    const char *const *paths = given ? given : usual;
+    if (!paths[1] || paths[2])
         wrong_call(&diff_command, "name two profiles, the old and the new; a folder counts as one");
     return paths;
 }
@@ -50,8 +48,8 @@ static int run(int argc, char **argv) {
         {.kind = FLAG_GROUP, .target = reading.flags},
         {0},
     };
-    int first = parse_flags(&diff_command, flags, false, argc, argv);
-    const char *const *paths = choose_paths(reading.paths, argv + first);
+    parse_flags(&diff_command, flags, false, argc, argv);
+    const char *const *paths = choose_paths(reading.paths);
     reading.paths = NULL;
     reading_finish(&reading);
     perch_input old_input = reading.input, new_input = reading.input;

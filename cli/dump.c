@@ -76,7 +76,7 @@ static int run(int argc, char **argv) {
     const char **paths = NULL, *output_path = NULL, *types = NULL;
     bool json = false;
     const struct flag flags[] = {
-        {'i', "input", "FILE", FLAG_MANY, &paths, "the recording (perf.data); - is a pipe"},
+        {'i', "input", "FILE", FLAG_FILES, &paths, "the recording (perf.data); - is a pipe"},
         {'o', "output", "FILE", FLAG_TEXT, &output_path, "where to write (standard output)"},
         {0, "json", NULL, FLAG_ON, &json, "one JSON object a line"},
         {0, "type", "LIST", FLAG_LIST, &types, "only these records, as in MMAP2,COMM"},

@@ -4,6 +4,7 @@
 #include <getopt.h>
 #include <limits.h>
 #include <math.h>
+#include <perch/units.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,11 +17,14 @@ struct parser {
     const struct command *command;
     const struct flag *flags[MAX_FLAGS];
     size_t count;
+    const struct flag *files; /* or NULL */
 };
 
 static void gather(struct parser *parser, const struct flag *flags) {
     for (; flags->letter || flags->name || flags->target; flags++) {
         assert(parser->count < MAX_FLAGS);
+        if (flags->kind == FLAG_FILES)
+            parser->files = flags;
         if (flags->kind == FLAG_GROUP)
             gather(parser, flags->target);
         else
@@ -30,8 +34,10 @@ static void gather(struct parser *parser, const struct flag *flags) {
 
 static _Noreturn void print_help(const struct parser *parser) {
     const struct command *command = parser->command;
-    printf("usage: perch %s [FLAGS]%s%s\n\n%s.\n\n", command->name, command->arguments ? " " : "",
-           command->arguments ? command->arguments : "", command->summary);
+    bool shows_files = parser->files && (!command->arguments || command->own_words);
+    printf("usage: perch %s [FLAGS]%s%s%s\n\n%s.\n\n", command->name, command->arguments ? " " : "",
+           command->arguments ? command->arguments : "", shows_files ? " [FILE...]" : "",
+           command->summary);
     for (size_t i = 0; i < parser->count; i++) {
         const struct flag *flag = parser->flags[i];
         if (!flag->help)
@@ -56,27 +62,28 @@ static _Noreturn void wrong_value(const struct parser *parser, const struct flag
 
 static uint64_t whole_number(const struct parser *parser, const struct flag *flag,
                              const char *value) {
-    static const char units[] = "BKMG";
     char *end;
     errno = 0;
     uint64_t number = strtoull(value, &end, strncmp(value, "0x", 2) == 0 ? 16 : 10);
     uint64_t limit = flag->kind == FLAG_UNSIGNED ? UINT_MAX : UINT64_MAX;
-    const char *unit = flag->kind == FLAG_SIZE && *end ? strchr(units, *end & ~0x20) : NULL;
-    unsigned shift = unit && *unit ? 10 * (unsigned)(unit - units) : 0;
-    if (unit && *unit)
-        end++;
-    if (*value < '0' || *value > '9' || *end || errno || number > limit >> shift)
-        wrong_value(parser, flag, flag->kind == FLAG_SIZE ? "a size such as 64M" : "a whole number",
-                    value);
-    return number << shift;
+    if (*value < '0' || *value > '9' || *end || errno || number > limit)
+        wrong_value(parser, flag, "a whole number", value);
+    return number;
 }
 
-static double number(const struct parser *parser, const struct flag *flag, const char *value) {
+static bool read_number(const char *value, double *result) {
     char *end;
-    double result = strtod(value, &end);
-    if (end == value || *end || !isfinite(result) || result < 0)
-        wrong_value(parser, flag, "a number of 0 or more", value);
-    return result;
+    *result = strtod(value, &end);
+    return end > value && !*end && isfinite(*result) && *result >= 0;
+}
+
+static uint64_t nanoseconds(const struct parser *parser, const struct flag *flag, const char *value,
+                            uint64_t bare_ns) {
+    const uint64_t a_century = UINT64_C(3200000000000000000); /* can be added to any clock */
+    uint64_t ns;
+    if (perch_duration_parse(value, bare_ns, &ns, NULL) < 0 || ns > a_century)
+        wrong_value(parser, flag, "a time such as 500ms, 10s or 2h", value);
+    return ns;
 }
 
 static void add_to_list(const char **list, const char *value) {
@@ -108,17 +115,29 @@ static void apply(const struct parser *parser, const struct flag *flag, const ch
         add_to_list(flag->target, value);
         break;
     case FLAG_MANY:
+    case FLAG_FILES:
         add_to_many(flag->target, value);
         break;
     case FLAG_UNSIGNED:
         *(unsigned *)flag->target = (unsigned)whole_number(parser, flag, value);
         break;
     case FLAG_U64:
-    case FLAG_SIZE:
         *(uint64_t *)flag->target = whole_number(parser, flag, value);
         break;
+    case FLAG_SIZE:
+        if (perch_size_parse(value, 1, flag->target, NULL) < 0)
+            wrong_value(parser, flag, "a size such as 64M or 1.5GB", value);
+        break;
+    case FLAG_SECONDS:
+        if (!read_number(value, flag->target))
+            *(double *)flag->target = (double)nanoseconds(parser, flag, value, 0) / 1e9;
+        break;
+    case FLAG_MILLISECONDS:
+        *(uint64_t *)flag->target = nanoseconds(parser, flag, value, NS_PER_MS);
+        break;
     case FLAG_NUMBER:
-        *(double *)flag->target = number(parser, flag, value);
+        if (!read_number(value, flag->target))
+            wrong_value(parser, flag, "a number of 0 or more", value);
         break;
     case FLAG_IGNORED:
     case FLAG_GROUP:
@@ -147,6 +166,15 @@ static const struct flag *flag_of(const struct parser *parser, int code) {
     return NULL;
 }
 
+/* Returns the index of the command's own words, which it moves to the end. */
+static int take_files(const struct parser *parser, int first, int argc, char **argv) {
+    int own = argc - first < parser->command->own_words ? argc - first : parser->command->own_words;
+    for (int i = first + own; i < argc; i++)
+        add_to_many(parser->files->target, argv[i]);
+    memmove(argv + argc - own, argv + first, (size_t)own * sizeof *argv);
+    return argc - own;
+}
+
 int parse_flags(const struct command *command, const struct flag *flags, bool in_order, int argc,
                 char **argv) {
     static const struct flag help[] = {{'h', "help", NULL, FLAG_IGNORED}, {0}};
@@ -169,6 +197,8 @@ int parse_flags(const struct command *command, const struct flag *flags, bool in
             print_help(&parser);
         apply(&parser, flag, optarg ? optarg : "");
     }
+    if (parser.files)
+        return take_files(&parser, optind, argc, argv);
     if (optind < argc && !command->arguments)
         wrong_call(command, "%s takes flags only, not '%s'", command->name, argv[optind]);
     return optind;

@@ -22,14 +22,25 @@ static void hide_bar(void) {
     bar.shown = false;
 }
 
+/* The second range is the control codes of Latin-1, one of which breaks a line, in UTF-8. */
+static void hide_control_codes(char *text) {
+    for (unsigned char *at = (unsigned char *)text; *at; at++)
+        if (*at < ' ' || *at == 0x7f)
+            *at = '?';
+        else if (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0)
+            at[0] = at[1] = '?';
+}
+
+static void print_message(const char *message) {
+    hide_bar();
+    fprintf(stderr, "perch: %s\n", message);
+}
+
 static void say_list(const char *format, va_list arguments) {
     char line[4096];
     vsnprintf(line, sizeof line, format, arguments);
-    for (char *at = line; *at; at++)
-        if ((unsigned char)*at < ' ' && *at != '\n')
-            *at = '?';
-    hide_bar();
-    fprintf(stderr, "perch: %s\n", line);
+    hide_control_codes(line);
+    print_message(line);
 }
 
 void say(const char *format, ...) {
@@ -52,7 +63,7 @@ int exit_status(int status, const perch_error *error) {
     hide_bar();
     if (status >= 0)
         return EXIT_SUCCESS;
-    say("%s", error->message);
+    print_message(error->message); /* its own lines may point at a column */
     bool is_wrong_call = error->reason == PERCH_INVALID || error->reason == PERCH_SYNTAX;
     return is_wrong_call ? EXIT_USAGE : EXIT_FAILURE;
 }
@@ -96,5 +107,6 @@ const perch_listener terminal_listener = {sizeof terminal_listener, NULL, show_n
 int fail_with_errno(perch_error *error, const char *what) {
     *error = (perch_error){-errno, PERCH_SYSTEM};
     snprintf(error->message, sizeof error->message, "%s: %s", what, strerror(-error->code));
+    hide_control_codes(error->message);
     return error->code;
 }

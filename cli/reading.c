@@ -10,7 +10,7 @@ void reading_start(struct reading *reading) {
         (struct reading){.input = {.size = sizeof(perch_input), .listener = &terminal_listener}};
     perch_input *input = &reading->input;
     const struct flag flags[] = {
-        {'i', "input", "FILE", FLAG_MANY, &reading->paths,
+        {'i', "input", "FILE", FLAG_FILES, &reading->paths,
          "the recording (perf.data); - is a pipe"},
         {0, "strict", NULL, FLAG_ON, &input->strict, "fail on a damaged recording"},
         {0, "jobs", "N", FLAG_UNSIGNED, &input->jobs, "threads to use (one for each CPU)"},
@@ -32,7 +32,8 @@ void reading_start(struct reading *reading) {
         {'d', "dsos", "LIST", FLAG_LIST, &input->binaries, "only samples in these binaries"},
         {'S', "symbols", "LIST", FLAG_LIST, &input->functions, "only samples in these functions"},
         {'C', "cpu", "LIST", FLAG_LIST, &input->cpus, "only these CPUs, as in 0,2-3"},
-        {0, "time", "START,END", FLAG_TEXT, &input->time, "only this range, in seconds"},
+        {0, "time", "START,END", FLAG_TEXT, &input->time,
+         "only these seconds; +1s,3s counts from the start"},
         {0, "label", "KEY=VALUE", FLAG_LIST, &input->labels, "only recordings with this label"},
         {0, "where", "TEST", FLAG_TEXT, &input->where,
          "only hits whose fields pass, as in 'fd == 1'"},

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <perch/capture.h>
+#include <perch/units.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -95,16 +96,16 @@ static struct flag *whom_flags(struct job *job) {
 static struct flag *when_flags(struct job *job) {
     struct wishes *wishes = &job->wishes;
     return FLAGS(
-        {0, "duration", "SECONDS", FLAG_NUMBER, &wishes->duration, "stop after this long"},
+        {0, "duration", "SECONDS", FLAG_SECONDS, &wishes->duration, "stop after this long"},
         {'D', "delay", "MILLISECONDS", FLAG_TEXT, &wishes->delay,
          "start late; -1 waits for enable"},
         {0, "max-size", "SIZE", FLAG_SIZE, &job->recording.max_size,
          "stop at this size, as in 64M"},
         {0, "control", "fifo:PATH[,ACK]", FLAG_TEXT, &job->capture.control,
          "obey enable, disable, snapshot and stop"},
-        {0, "backtrack", "SECONDS", FLAG_NUMBER, &wishes->backtrack,
+        {0, "backtrack", "SECONDS", FLAG_SECONDS, &wishes->backtrack,
          "write only the recent past: on SIGUSR2, snapshot and exit"},
-        {0, "rotate", "SECONDS", FLAG_NUMBER, &wishes->rotate, "start a new FILE.TIME this often"},
+        {0, "rotate", "SECONDS", FLAG_SECONDS, &wishes->rotate, "start a new FILE.TIME this often"},
         {0, "keep", "N", FLAG_UNSIGNED, &job->recording.keep, "delete all but the newest N files"});
 }
 
@@ -124,21 +125,18 @@ static struct flag *output_flags(struct job *job) {
         {'T', "timestamp", NULL, FLAG_IGNORED}, {0, "no-bpf-event", NULL, FLAG_IGNORED});
 }
 
-static uint64_t whole_number(const char *flag, const char *text, char **end, uint64_t most) {
+static uint64_t whole_number(const char *flag, const char *text, uint64_t most) {
     char *rest;
     uint64_t number = strtoull(text, &rest, 10);
-    if (*text < '0' || *text > '9' || (*rest && !end) || number > most)
+    if (*text < '0' || *text > '9' || *rest || number > most)
         wrong_call(&record_command, "%s takes a whole number up to %" PRIu64 ", not '%s'", flag,
                    most, text);
-    if (end)
-        *end = rest;
     return number;
 }
 
 /* The library lowers a frequency to the most that the kernel allows. */
 static uint64_t read_frequency(const char *text) {
-    uint64_t frequency =
-        strcmp(text, "max") == 0 ? INT32_MAX : whole_number("-F", text, NULL, INT32_MAX);
+    uint64_t frequency = strcmp(text, "max") == 0 ? INT32_MAX : whole_number("-F", text, INT32_MAX);
     if (!frequency)
         wrong_call(&record_command, "-F takes at least 1 sample a second");
     return frequency;
@@ -161,22 +159,29 @@ static int32_t read_clock(const char *text) {
             return clocks[i].clock;
     if (*text < '0' || *text > '9')
         wrong_call(&record_command, "-k takes monotonic, monotonic_raw, realtime, boottime or tai");
-    return (int32_t)whole_number("-k", text, NULL, INT32_MAX);
+    return (int32_t)whole_number("-k", text, INT32_MAX);
 }
 
 /* Reads pages, or bytes with a unit, up to a comma. Nothing gives 0. */
 static size_t read_buffer_size(const char *text) {
-    static const char units[] = "BKMG";
-    if (!*text || *text == ',')
+    size_t length = strcspn(text, ",");
+    if (!length)
         return 0;
-    char *end;
-    uint64_t number = whole_number("-m", text, &end, UINT32_MAX);
-    const char *unit = *end && *end != ',' ? strchr(units, *end++ & ~0x20) : "";
-    uint64_t bytes = unit && *unit ? number << 10 * (unit - units) : number * getpagesize();
-    if (!unit || (*end && *end != ',') || !bytes || bytes > 1 << 30)
+    const char *size = memcpy(allocate(length + 1), text, length);
+    uint64_t bytes;
+    if (perch_size_parse(size, (uint64_t)getpagesize(), &bytes, NULL) < 0 || !bytes ||
+        bytes > 1 << 30)
         wrong_call(&record_command, "-m takes a number of pages or a size up to 1G, not '%s'",
                    text);
     return bytes;
+}
+
+static uint64_t read_delay(const char *text) {
+    uint64_t ns;
+    if (perch_duration_parse(text, NS_PER_MS, &ns, NULL) < 0 || ns > UINT32_MAX * NS_PER_MS)
+        wrong_call(&record_command, "--delay takes -1, or a time such as 500ms or 10s, not '%s'",
+                   text);
+    return ns;
 }
 
 static uint64_t nanoseconds(double seconds) {
@@ -219,7 +224,7 @@ static void grant_capture(struct job *job) {
     }
     capture->start_disabled = wishes->delay && strcmp(wishes->delay, "-1") == 0;
     if (wishes->delay && !capture->start_disabled)
-        capture->delay_ns = whole_number("--delay", wishes->delay, NULL, UINT32_MAX) * 1000000;
+        capture->delay_ns = read_delay(wishes->delay);
 }
 
 static void grant_recording(struct job *job) {
@@ -230,10 +235,9 @@ static void grant_recording(struct job *job) {
     recording->rotate_ns = nanoseconds(wishes->rotate);
     recording->backtrack_ns = nanoseconds(wishes->backtrack);
     if (wishes->compression)
-        recording->compression =
-            *wishes->compression
-                ? (unsigned)whole_number("-z", wishes->compression, NULL, MAX_LEVEL)
-                : DEFAULT_LEVEL;
+        recording->compression = *wishes->compression
+                                     ? (unsigned)whole_number("-z", wishes->compression, MAX_LEVEL)
+                                     : DEFAULT_LEVEL;
 }
 
 static double percent(uint64_t part, uint64_t whole) {

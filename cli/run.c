@@ -36,7 +36,7 @@ static int run(int argc, char **argv) {
     double seconds = 0;
     unsigned iterations = 0;
     const struct flag flags[] = {
-        {0, "duration", "SECONDS", FLAG_NUMBER, &seconds, "the length of an iteration"},
+        {0, "duration", "SECONDS", FLAG_SECONDS, &seconds, "the length of an iteration"},
         {'r', "iterations", "N", FLAG_UNSIGNED, &iterations, "how many there are"},
         {'o', "output", "PREFIX", FLAG_TEXT, &options.prefix, "write samples to PREFIX.N.data"},
         {0},

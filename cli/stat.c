@@ -9,12 +9,9 @@
 
 #include "cli.h"
 
-#define NS_PER_MS UINT64_C(1000000)
-
 /* The flags that do not go straight into the library's options. */
 struct wishes {
     struct event_flags events;
-    unsigned delay_ms, timeout_ms, interval_ms;
     const char **details, *path;
     unsigned repeats, log_fd;
     bool by_thread, by_cpu, by_core, by_socket;
@@ -54,9 +51,10 @@ static char **read_flags(perch_stat_options *options, struct wishes *wishes, int
 
         {'r', "repeat", "N", FLAG_UNSIGNED, &wishes->repeats,
          "mean and spread of N runs; 0 runs until Ctrl-C"},
-        {'D', "delay", "MILLISECONDS", FLAG_UNSIGNED, &wishes->delay_ms, "start late"},
-        {0, "timeout", "MILLISECONDS", FLAG_UNSIGNED, &wishes->timeout_ms, "stop after this long"},
-        {'I', "interval-print", "MILLISECONDS", FLAG_UNSIGNED, &wishes->interval_ms,
+        {'D', "delay", "MILLISECONDS", FLAG_MILLISECONDS, &options->delay_ns, "start late"},
+        {0, "timeout", "MILLISECONDS", FLAG_MILLISECONDS, &options->duration_ns,
+         "stop after this long"},
+        {'I', "interval-print", "MILLISECONDS", FLAG_MILLISECONDS, &options->interval_ns,
          "print this often"},
         {0, "interval-count", "N", FLAG_UNSIGNED, &options->interval_count,
          "stop after N of those"},
@@ -82,8 +80,10 @@ static char **read_flags(perch_stat_options *options, struct wishes *wishes, int
 static void grant(perch_stat_options *options, const struct wishes *wishes) {
     if (wishes->by_thread + wishes->by_cpu + wishes->by_core + wishes->by_socket > 1)
         wrong_call(&stat_command, "give only one of -A, --per-core, --per-socket and --per-thread");
-    if (wishes->repeats != 1 && (!*options->command || wishes->interval_ms))
+    if (wishes->repeats != 1 && (!*options->command || options->interval_ns))
         wrong_call(&stat_command, "-r needs a command, and does not go with -I");
+    if (options->interval_ns && options->interval_ns < NS_PER_MS)
+        wrong_call(&stat_command, "-I takes at least 1ms");
     options->split = wishes->by_thread   ? PERCH_SPLIT_BY_THREAD
                      : wishes->by_cpu    ? PERCH_SPLIT_BY_CPU
                      : wishes->by_core   ? PERCH_SPLIT_BY_CORE
@@ -92,9 +92,6 @@ static void grant(perch_stat_options *options, const struct wishes *wishes) {
     if (wishes->topdown)
         options->metrics =
             options->metrics ? join_text(options->metrics, ',', "TopdownL1") : "TopdownL1";
-    options->delay_ns = wishes->delay_ms * NS_PER_MS;
-    options->duration_ns = wishes->timeout_ms * NS_PER_MS;
-    options->interval_ns = wishes->interval_ms * NS_PER_MS;
     while (wishes->details && wishes->details[options->detail])
         options->detail++;
     if (options->separator && strcmp(options->separator, "\\t") == 0)
@@ -118,7 +115,7 @@ static struct output open_results(const perch_stat_options *options, const struc
         return (struct output){(int)wishes->log_fd};
     struct output output = {.path = wishes->path};
     /* Intervals are read while they are written, so they cannot wait for a rename. */
-    if (strcmp(wishes->path, "-") == 0 || !(wishes->appends || wishes->interval_ms))
+    if (strcmp(wishes->path, "-") == 0 || !(wishes->appends || options->interval_ns))
         output = output_open(wishes->path);
     else
         output.fd =

@@ -129,7 +129,7 @@ static int run(int argc, char **argv) {
          "unwind, and show the cost with all that is called"},
         {0, "call-graph", "HOW", FLAG_TEXT, &options.call_graph,
          "the same, with dwarf[,SIZE] or fp"},
-        {'d', "delay", "SECONDS", FLAG_NUMBER, &delay, "the time between tables (1)"},
+        {'d', "delay", "SECONDS", FLAG_SECONDS, &delay, "the time between tables (1)"},
         {0, "no-inline", NULL, FLAG_ON, &input.no_inline, "leave out inlined functions"},
         {0, "stdio", NULL, FLAG_IGNORED},
         {0},

@@ -30,6 +30,7 @@
 #include <perch/target.h>
 #include <perch/top.h>
 #include <perch/tracepoint.h>
+#include <perch/units.h>
 #include <perch/writer.h>
 
 #endif

@@ -30,11 +30,12 @@ const char *perch_reason_name(perch_reason reason) {
     return (size_t)reason < COUNT_OF(reasons) ? reasons[reason].name : "unknown";
 }
 
-/* Messages quote names from recordings and end up on terminals. Line breaks stay, because some
- * messages point at a column. */
+/* Messages quote names from recordings and end up on terminals. The cause keeps its line breaks,
+ * because it may point at a column. */
 static void compose(perch_error *error, const char *format, va_list arguments, const char *cause) {
     char *message = error->message;
     size_t length = (size_t)vsnprintf(message, sizeof error->message, format, arguments);
+    text_make_printable(message, "");
     if (cause && length < sizeof error->message)
         snprintf(message + length, sizeof error->message - length, ": %s", cause);
     text_make_printable(message, "\n");

@@ -1,5 +1,7 @@
 #include "capture/config.h"
 
+#include <perch/units.h>
+#include <stdio.h>
 #include <sys/utsname.h>
 #include <time.h>
 
@@ -28,6 +30,12 @@ static uint64_t host_registers(void) {
     return uname(&host) == 0 ? unwind_registers(host.machine) : 0;
 }
 
+static bool span_to_size(struct span span, uint64_t *bytes) {
+    char text[32];
+    return snprintf(text, sizeof text, "%.*s", (int)span.length, span.start) < (int)sizeof text &&
+           perch_size_parse(text, 1, bytes, NULL) == 0;
+}
+
 static int read_call_graph(struct config *config, const char *text, perch_error *error) {
     if (!text)
         return 0;
@@ -37,8 +45,12 @@ static int read_call_graph(struct config *config, const char *text, perch_error 
     bool has_detail = text_next_item(&rest, ',', &detail);
     uint64_t number = 0;
     bool is_number = has_detail && span_to_number(detail, &number) && number;
+    bool is_size = has_detail && span_to_size(detail, &number) && number;
 
-    if (span_equals(method, "dwarf") && (!has_detail || is_number)) {
+    if (span_equals(method, "dwarf") && (!has_detail || is_size)) {
+        /* 64K is the round number for the most that there is. */
+        if (!is_number && number == align_up(MAX_USER_STACK, 1024))
+            number = MAX_USER_STACK;
         if (number > MAX_USER_STACK)
             return fail(error, PERCH_INVALID, "the kernel copies at most %d bytes of a stack",
                         MAX_USER_STACK);

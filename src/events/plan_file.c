@@ -4,6 +4,7 @@
 #include <json.h>
 #include <limits.h>
 #include <math.h>
+#include <perch/units.h>
 #include <strings.h>
 
 #include "base/error.h"
@@ -114,14 +115,36 @@ static int read_whole(json_object *object, const char *key, uint32_t least, uint
     return 0;
 }
 
+static const char *text_of(json_object *value) {
+    return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : "";
+}
+
+static int read_buffer_size(json_object *root, uint64_t *size, perch_error *error) {
+    static const char key[] = "buffer_size_in_mb";
+    uint64_t bytes;
+    if (perch_size_parse(text_of(json_object_object_get(root, key)), 0, &bytes, NULL) == 0 &&
+        bytes && bytes <= (uint64_t)MAX_BUFFER_MB << 20) {
+        *size = bytes;
+        return 0;
+    }
+    uint32_t megabytes = 0;
+    int status = read_whole(root, key, 1, MAX_BUFFER_MB, &megabytes, error);
+    *size = (uint64_t)megabytes << 20;
+    return status;
+}
+
 static int read_duration(json_object *root, uint64_t *duration_ns, perch_error *error) {
     json_object *value = json_object_object_get(root, "duration");
     if (!value)
         return 0;
     double seconds = number_of(value);
+    uint64_t ns;
+    if (isnan(seconds) && perch_duration_parse(text_of(value), NS_PER_SECOND, &ns, NULL) == 0)
+        seconds = (double)ns / NS_PER_SECOND;
     if (!(seconds > 0 && seconds <= MAX_SECONDS))
         return fail(error, PERCH_INVALID,
-                    "duration: expected seconds, above 0 and up to a year, not %s",
+                    "duration: expected seconds, above 0 and up to a year, or a time such as "
+                    "\"500ms\", not %s",
                     as_written(value));
     *duration_ns = (uint64_t)ceil(seconds * NS_PER_SECOND);
     return 0;
@@ -248,7 +271,6 @@ static int read_settings(perch_plan *plan, json_object *root, perch_error *error
     };
     struct plan_settings *settings = &plan->settings;
     struct arena *arena = &plan->events->arena;
-    uint32_t megabytes = 0;
     int status = check_keys(root, keys, COUNT_OF(keys), error);
     if (status == 0)
         status = read_text(root, "config_name", arena, &settings->name, error);
@@ -260,10 +282,9 @@ static int read_settings(perch_plan *plan, json_object *root, perch_error *error
         status =
             read_text(root, "session_result_spec_path", arena, &settings->manifest_path, error);
     if (status == 0)
-        status = read_whole(root, "buffer_size_in_mb", 1, MAX_BUFFER_MB, &megabytes, error);
+        status = read_buffer_size(root, &settings->buffer_size, error);
     if (status == 0)
         status = read_whole(root, "num_iterations", 1, UINT32_MAX, &settings->iterations, error);
-    settings->buffer_size = (uint64_t)megabytes << 20;
     return status < 0 ? status : read_duration(root, &settings->duration_ns, error);
 }
 

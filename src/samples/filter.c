@@ -1,5 +1,8 @@
 #include "samples/filter.h"
 
+#include <perch/units.h>
+#include <stdio.h>
+
 #include "base/error.h"
 #include "records/hybrid.h"
 #include "samples/samples.h"
@@ -17,39 +20,35 @@ static int parse_ranges(const char *list, const char *what, range_list *ranges,
     return 0;
 }
 
-/* Reads seconds with up to nine decimals, exactly. No digits at all leave `time` as it is. */
-static bool parse_seconds(const char **text, uint64_t *time) {
-    const char *at = *text + strspn(*text, " ");
-    size_t whole = strspn(at, "0123456789");
-    size_t decimals = at[whole] == '.' ? strspn(at + whole + 1, "0123456789") : 0;
-    if (whole > 10 || decimals > 9)
-        return false;
-    if (whole || decimals) {
-        *time = 0;
-        for (size_t i = 0; i < whole; i++)
-            *time = *time * 10 + (uint64_t)(at[i] - '0');
-        for (size_t i = 0; i < 9; i++)
-            *time = *time * 10 + (i < decimals ? (uint64_t)(at[whole + 1 + i] - '0') : 0);
-        at += whole + (at[whole] == '.') + decimals;
-    }
-    *text = at + strspn(at, " ");
-    return true;
+/* Nothing but blanks leaves `time` as it is. */
+static bool parse_moment(const char *start, size_t length, uint64_t *time) {
+    char text[64];
+    return strspn(start, " ") >= length ||
+           (snprintf(text, sizeof text, "%.*s", (int)length, start) < (int)sizeof text &&
+            perch_duration_parse(text, NS_PER_SECOND, time, NULL) == 0);
 }
 
-static int parse_time(const char *text, struct range *time, perch_error *error) {
+static int parse_time(const char *text, struct filter *filter, perch_error *error) {
+    struct range *time = &filter->time;
     *time = (struct range){0, UINT64_MAX};
-    const char *at = text ? text : "";
-    bool ok = parse_seconds(&at, &time->first);
-    if (ok && *at == ',') {
-        at++;
-        ok = parse_seconds(&at, &time->last);
-    }
-    if (!ok || *at || time->first > time->last)
+    if (!text)
+        return 0;
+    filter->awaits_origin = *text == '+';
+    const char *start = text + strspn(text, "+"), *comma = strchrnul(start, ',');
+    if (!parse_moment(start, (size_t)(comma - start), &time->first) ||
+        (*comma && !parse_moment(comma + 1, strlen(comma + 1), &time->last)) ||
+        time->first > time->last)
         return fail(error, PERCH_SYNTAX,
                     "'%s' is not a range of time; give START,END in seconds, as `perch script` "
-                    "shows them",
+                    "shows them, or count from the first sample, as in +500ms,2s",
                     text);
     return 0;
+}
+
+void filter_set_origin(struct filter *filter, uint64_t time) {
+    filter->time.first += MIN(time, UINT64_MAX - filter->time.first);
+    filter->time.last += MIN(time, UINT64_MAX - filter->time.last);
+    filter->awaits_origin = false;
 }
 
 static int check_labels(const char *list, perch_error *error) {
@@ -71,7 +70,7 @@ int filter_init(struct filter *filter, const perch_input *input, perch_error *er
         status = check_labels(input->labels, error);
     if (status == 0)
         status = patterns_compile(&filter->patterns, input, error);
-    return status < 0 ? status : parse_time(input->time, &filter->time, error);
+    return status < 0 ? status : parse_time(input->time, filter, error);
 }
 
 void filter_free(struct filter *filter) {

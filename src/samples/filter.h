@@ -17,6 +17,7 @@ struct filter {
     const perch_input *input;
     range_list pids, tids, cpus; /* an empty one lets everything pass */
     struct range time;
+    bool awaits_origin; /* `time` counts from the first sample, which is still to come */
     struct patterns patterns;
     const char *last_comm;
     bool last_comm_passes;
@@ -25,6 +26,8 @@ struct filter {
 /* The caller frees the filter even after a failure. */
 int filter_init(struct filter *filter, const perch_input *input, perch_error *error);
 void filter_free(struct filter *filter);
+
+void filter_set_origin(struct filter *filter, uint64_t time);
 
 bool filter_passes_labels(const struct filter *filter, const perch_header *header);
 bool filter_passes_event(const struct filter *filter, const perch_event *event);

@@ -98,6 +98,8 @@ static int keep_stack(perch_samples *samples, const perch_record *record) {
 
 /* Returns 1 if samples->sample is to be delivered, and 0 if the filters drop it. */
 static int resolve_sample(perch_samples *samples, const perch_record *record, perch_error *error) {
+    if (samples->filter.awaits_origin)
+        filter_set_origin(&samples->filter, record->time);
     samples->sample.record = record;
     samples->sample.event = record->event;
     int wanted = weights_apply(&samples->weights, samples->source.header, &samples->sample, error);
