@@ -48,3 +48,10 @@ void prefer_huge_pages(void) {
     free(grower);
     madvise(end, (size_t)((char *)sbrk(0) - end), MADV_HUGEPAGE);
 }
+
+/* Left alone, the allocator raises this limit after the first large block is freed, and the tables
+ * of each file of a series then leave holes in the heap. */
+void keep_large_blocks_apart(void) {
+    enum { LARGEST_IN_HEAP = 128 << 10 };
+    mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
+}

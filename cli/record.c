@@ -279,6 +279,8 @@ static int record(struct job *job, perch_error *error) {
         perch_capture_open(job->wishes.events.events, &job->target, &job->capture, &capture, error);
     if (status < 0)
         return status;
+    if (job->recording.rotate_ns || job->recording.backtrack_ns)
+        keep_large_blocks_apart();
     running = capture;
     if (is_interrupted())
         stop_running();

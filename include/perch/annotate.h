@@ -1,4 +1,5 @@
-/* Where the time went within one function, line by line. */
+/* Where the time went within one function, line by line.
+ * Threads: any number of these calls may run at once. */
 #ifndef PERCH_ANNOTATE_H
 #define PERCH_ANNOTATE_H
 

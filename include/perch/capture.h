@@ -1,4 +1,6 @@
-/* Profiling live: a capture samples a target, and becomes a recording or a stream of samples. */
+/* Profiling live: a capture samples a target, and becomes a recording or a stream of samples.
+ * Threads: a capture and its samples are for one thread at a time, but for perch_capture_request.
+ */
 #ifndef PERCH_CAPTURE_H
 #define PERCH_CAPTURE_H
 

@@ -1,5 +1,6 @@
 /* Records and attrs to and from plain bytes, such as those saved from a ring buffer. For whole
- * recordings, see <perch/reader.h> and <perch/writer.h>. */
+ * recordings, see <perch/reader.h> and <perch/writer.h>.
+ * Threads: a decoder, with its events and what it lends, is for one thread at a time. */
 #ifndef PERCH_CODEC_H
 #define PERCH_CODEC_H
 

@@ -1,4 +1,5 @@
-/* Counting events. */
+/* Counting events.
+ * Threads: a handle is for one thread at a time, unless a function says which it must be. */
 #ifndef PERCH_COUNTER_H
 #define PERCH_COUNTER_H
 

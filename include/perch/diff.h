@@ -1,4 +1,5 @@
-/* Comparing two profiles, and telling a real change from sampling noise. */
+/* Comparing two profiles, and telling a real change from sampling noise.
+ * Threads: any number of these calls may run at once. */
 #ifndef PERCH_DIFF_H
 #define PERCH_DIFF_H
 

@@ -1,4 +1,5 @@
-/* What this machine allows the calling process to measure. Asking changes nothing. */
+/* What this machine allows the calling process to measure. Asking changes nothing.
+ * Threads: any number of these calls may run at once. */
 #ifndef PERCH_DOCTOR_H
 #define PERCH_DOCTOR_H
 

@@ -1,5 +1,6 @@
 /* Saying what to count or sample, and how. Nothing here opens an event.
- * PERF_* constants are those of <linux/perf_event.h>, and HW_* of <linux/hw_breakpoint.h>. */
+ * PERF_* constants are those of <linux/perf_event.h>, and HW_* of <linux/hw_breakpoint.h>.
+ * Threads: a list is for one thread at a time; separate lists work on separate threads. */
 #ifndef PERCH_EVENTS_H
 #define PERCH_EVENTS_H
 

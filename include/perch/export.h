@@ -1,4 +1,5 @@
-/* Writing a recording in the formats that people and other tools read. */
+/* Writing a recording in the formats that people and other tools read.
+ * Threads: any number of these calls may run at once. */
 #ifndef PERCH_EXPORT_H
 #define PERCH_EXPORT_H
 

@@ -1,5 +1,6 @@
 /* All that a recording holds besides its records: events, features, build ids and labels.
- * What these functions lend lasts as long as the header. */
+ * What these functions lend lasts as long as the header.
+ * Threads: any may read a header while none changes it. A pipe's reader does change it. */
 #ifndef PERCH_HEADER_H
 #define PERCH_HEADER_H
 

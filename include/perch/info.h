@@ -1,4 +1,5 @@
-/* What a recording holds, and how far it can be trusted. */
+/* What a recording holds, and how far it can be trusted.
+ * Threads: any number of these calls may run at once. */
 #ifndef PERCH_INFO_H
 #define PERCH_INFO_H
 

@@ -1,4 +1,5 @@
-/* The events that this machine has names for: what `perch list` prints. */
+/* The events that this machine has names for: what `perch list` prints.
+ * Threads: any number of these calls may run at once. */
 #ifndef PERCH_LIST_H
 #define PERCH_LIST_H
 

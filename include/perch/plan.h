@@ -3,6 +3,8 @@
  * While every rate is 0, a plan tallies: each event is counted from start to end. Otherwise it
  * samples: an event with a rate gives a sample each time it has occurred that often. If one of them
  * is the timebase, its samples also say how much each event without a rate has risen.
+ *
+ * Threads: a plan, and each run of one, is for one thread at a time.
  */
 #ifndef PERCH_PLAN_H
 #define PERCH_PLAN_H

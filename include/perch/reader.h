@@ -1,4 +1,5 @@
-/* Reading a recording record by record. For named call stacks, see <perch/samples.h>. */
+/* Reading a recording record by record. For named call stacks, see <perch/samples.h>.
+ * Threads: a reader is for one thread at a time. Hand other threads copies of its records. */
 #ifndef PERCH_READER_H
 #define PERCH_READER_H
 

@@ -1,5 +1,6 @@
 /* Records: the entries of a ring buffer or a recording, decoded. Numbers are in host byte order.
- * Record types and PERF_SAMPLE_* bits are those of <linux/perf_event.h>. */
+ * Record types and PERF_SAMPLE_* bits are those of <linux/perf_event.h>.
+ * Threads: any may read a record or an event for as long as it is lent and unchanged. */
 #ifndef PERCH_RECORD_H
 #define PERCH_RECORD_H
 

@@ -1,4 +1,5 @@
-/* The bodies of the records that are not samples. See <perch/record.h>. */
+/* The bodies of the records that are not samples. See <perch/record.h>.
+ * Threads: as for the record that holds them. */
 #ifndef PERCH_RECORD_TYPES_H
 #define PERCH_RECORD_TYPES_H
 

@@ -1,5 +1,6 @@
 /* A whole recording in memory, to look at in any order, edit and write again.
- * It takes about 500 bytes a record more than the file. A reader and a writer take none. */
+ * It takes about 500 bytes a record more than the file. A reader and a writer take none.
+ * Threads: a recording, with all that it lends, is for one thread at a time. */
 #ifndef PERCH_RECORDING_H
 #define PERCH_RECORDING_H
 

@@ -1,4 +1,5 @@
-/* Where the time went, as a table of functions or of any other keys. */
+/* Where the time went, as a table of functions or of any other keys.
+ * Threads: any number of these calls may run at once. */
 #ifndef PERCH_REPORT_H
 #define PERCH_REPORT_H
 

@@ -1,4 +1,5 @@
-/* Converting and editing a recording. */
+/* Converting and editing a recording.
+ * Threads: edits serve one call at a time. Calls with separate edits may run at once. */
 #ifndef PERCH_REWRITE_H
 #define PERCH_REWRITE_H
 

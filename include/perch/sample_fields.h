@@ -1,4 +1,5 @@
-/* Looking into a sample's call chain and packed words, and changing its chain. */
+/* Looking into a sample's call chain and packed words, and changing its chain.
+ * Threads: a stack table is for one thread at a time. The rest only use their arguments. */
 #ifndef PERCH_SAMPLE_FIELDS_H
 #define PERCH_SAMPLE_FIELDS_H
 

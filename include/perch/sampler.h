@@ -1,5 +1,6 @@
 /* Sampling events into ring buffers, and reading the records as they come. For named stacks or a
- * recording, see <perch/capture.h>. */
+ * recording, see <perch/capture.h>.
+ * Threads: a sampler and its counters are for one thread at a time. */
 #ifndef PERCH_SAMPLER_H
 #define PERCH_SAMPLER_H
 

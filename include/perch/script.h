@@ -1,4 +1,5 @@
-/* A recording as text, sample by sample, in the layout of `perf script`. */
+/* A recording as text, sample by sample, in the layout of `perf script`.
+ * Threads: any number of these calls may run at once. */
 #ifndef PERCH_SCRIPT_H
 #define PERCH_SCRIPT_H
 

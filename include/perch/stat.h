@@ -1,5 +1,6 @@
 /* Counting events for people and scripts: what `perch stat` prints.
- * For counts as numbers, see <perch/counter.h>. */
+ * For counts as numbers, see <perch/counter.h>.
+ * Threads: a handle is for one thread at a time. */
 #ifndef PERCH_STAT_H
 #define PERCH_STAT_H
 

@@ -1,4 +1,5 @@
-/* Whose work is counted or sampled, and launching a command to be that. */
+/* Whose work is counted or sampled, and launching a command to be that.
+ * Threads: a workload is for one thread at a time. */
 #ifndef PERCH_TARGET_H
 #define PERCH_TARGET_H
 

@@ -1,4 +1,5 @@
-/* A table of the functions that are hot now, for a live view. */
+/* A table of the functions that are hot now, for a live view.
+ * Threads: a table and its samples are for one thread at a time. */
 #ifndef PERCH_TOP_H
 #define PERCH_TOP_H
 

@@ -6,6 +6,8 @@
  *         printf("%d\n", (int)value.number);
  *
  * A format and its fields never change, so any number of threads may use them at once.
+ *
+ * Threads: a handle, with the formats and values that it lends, is for one thread at a time.
  */
 #ifndef PERCH_TRACEPOINT_H
 #define PERCH_TRACEPOINT_H

@@ -1,4 +1,5 @@
-/* Writing a recording record by record. */
+/* Writing a recording record by record.
+ * Threads: a writer is for one thread at a time, and its header is not changed meanwhile. */
 #ifndef PERCH_WRITER_H
 #define PERCH_WRITER_H
 

@@ -10,7 +10,7 @@
 enum { DEFAULT_WINDOW_SIZE = 256 << 20 };
 
 /* A new pipeline knows no earlier stacks to join cut ones to, so it is not made too often. */
-#define LEAST_PIPELINE_LIFE (5 * NS_PER_SECOND)
+#define LEAST_PIPELINE_LIFE NS_PER_SECOND
 
 struct backtrack {
     const struct recorder *recorder;

@@ -68,14 +68,15 @@ static void write_kernel(const struct machine *machine, const struct announcer *
 static void write_maps(const struct announcer *announcer, const struct process *process,
                        int32_t tid) {
     const struct space *space = &process->maps->space;
+    const struct mapping *program = NULL;
     vec_each (mapping, &space->mappings)
-        if (mapping->binary == process->program)
-            write_mapping(announcer, process->pid, tid, mapping);
+        if (!program && mapping->binary == process->program && mapping->executable)
+            write_mapping(announcer, process->pid, tid, program = mapping);
     const struct mapping *all = space->mappings.items;
     for (size_t first = 0, end; first < space->mappings.count; first = end + 1) {
         for (end = first; end < space->mappings.count && all[end].binary->key.kind == BINARY_JIT;)
             end++;
-        if (end < space->mappings.count && all[end].binary != process->program)
+        if (end < space->mappings.count && &all[end] != program)
             write_mapping(announcer, process->pid, tid, &all[end]);
         for (size_t i = first; i < end; i++)
             write_mapping(announcer, process->pid, tid, &all[i]);

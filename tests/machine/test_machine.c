@@ -2,6 +2,7 @@
 
 #include "machine/machine.h"
 #include "records/abi.h"
+#include "records/codec.h"
 
 static int set_up(void **state) {
     struct machine *machine = *state = calloc(1, sizeof *machine);
@@ -135,6 +136,54 @@ TEST(moved_text_keeps_its_file) {
     assert_mapped(space_of(*state, 2), 0x200010, "/program", 0x10);
 }
 
+/* Replaces the machine by the one that its records make. Returns their number. */
+static size_t replay(void **state) {
+    struct event_list events = {0};
+    AUTO_OUT struct out records = out_to_memory();
+    struct announcer announcer = {event_list_add(&events, &(struct attr){0}, NULL), &records};
+    void *next;
+    set_up(&next);
+    assert_true(machine_announce(*state, &announcer, next));
+    struct decoder *decoder = decoder_new(&events, HOST_BIG_ENDIAN);
+    size_t count = 0, position = 0;
+    for (perch_record *record; next_record_of(&records, &position, decoder, &record, NULL) > 0;
+         count++)
+        assert_true(machine_apply(next, record, NULL));
+    decoder_free(decoder);
+    event_list_free(&events);
+    tear_down(state);
+    *state = next;
+    return count;
+}
+
+TEST(its_records_make_the_same_machine_again_and_again) {
+    map(*state, KERNEL_PID, "[kernel.kallsyms]_stext", 0xf000, 0xff00, 0xf000);
+    map(*state, KERNEL_PID, "[ext4]", 0xff00, 0xffff, 0);
+    perch_record_ksymbol symbol = {0xe000, 16, .name = "bpf_prog"};
+    assert_true(
+        machine_apply(*state, &(perch_record){PERF_RECORD_KSYMBOL, .ksymbol = &symbol}, NULL));
+    exec(*state, 1, "server");
+    map(*state, 1, "/program", 0x8000, 0x9000, 0);
+    map(*state, 1, "/library", 0x2000, 0x3000, 0x5000);
+    map(*state, 1, "//anon", 0x1000, 0x2000, 0); /* just where the library's start would be */
+    task(*state, PERF_RECORD_FORK, 1, 2, 1);
+    task(*state, PERF_RECORD_EXIT, 1, 1, 0);
+    task(*state, PERF_RECORD_FORK, 3, 3, 2);
+    task(*state, PERF_RECORD_EXIT, 3, 3, 2);
+    for (int round = 0; round < 300; round++)
+        assert_int_equal(replay(state), 7);
+
+    struct machine *machine = *state;
+    const struct thread *thread = machine_find_thread(machine, 2);
+    assert_int_equal(machine->threads.count, 1);
+    assert_string_equal(thread->comm, "server");
+    assert_string_equal(thread->process->program->key.path, "/program");
+    assert_mapped(&thread->process->maps->space, 0x1000, "/tmp/perf-1.map", 0x1000);
+    assert_mapped(&thread->process->maps->space, 0x2000, "/library", 0x5000);
+    assert_mapped(&machine->modules->space, 0xff01, "[ext4]", 1);
+    assert_int_equal(machine->kernel->key.anchor_ip, 0xf000);
+}
+
 #define MACHINE_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void) {
@@ -145,6 +194,7 @@ int main(void) {
         MACHINE_TEST(a_reused_pid_starts_afresh),
         MACHINE_TEST(the_dead_are_dropped_but_a_surviving_thread_keeps_its_maps),
         MACHINE_TEST(moved_text_keeps_its_file),
+        MACHINE_TEST(its_records_make_the_same_machine_again_and_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
