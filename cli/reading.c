@@ -23,6 +23,8 @@ void reading_start(struct reading *reading) {
         {'k', "vmlinux", "FILE", FLAG_TEXT, &input->vmlinux, "the recorded kernel's image"},
         {0, "no-inline", NULL, FLAG_ON, &input->no_inline, "leave out inlined functions"},
         {0, "inline", NULL, FLAG_OFF, &input->no_inline},
+        {0, "no-demangle", NULL, FLAG_ON, &input->no_demangle, "show C++ and Rust symbols mangled"},
+        {0, "demangle", NULL, FLAG_OFF, &input->no_demangle},
         {0, "no-stitch", NULL, FLAG_ON, &input->no_stitch,
          "never join a cut stack to an earlier one"},
         {0, "event", "LIST", FLAG_LIST, &input->events, "only these events"},

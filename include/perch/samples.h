@@ -47,6 +47,8 @@ typedef struct perch_input {
     const char *focus;  /* keep only the stacks that have a matching frame */
     const char *ignore; /* drop those that have */
     const char *hide;   /* take such frames out, so that their cost is their callers' */
+
+    bool no_demangle; /* a function that is not inlined goes by its symbol, as in "_Z4areai" */
 } perch_input;
 
 typedef enum perch_frame_kind {

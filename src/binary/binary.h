@@ -72,6 +72,7 @@ struct place {
     uint32_t frame_count;            /* 0 when it has no name */
     bool has_start;                  /* also true for a nameless function whose bounds are known */
     uint64_t function_start;         /* an offset */
+    const char *mangled;             /* the outermost function's symbol, if it is mangled */
 };
 
 /* Names exactly `offset`: the caller takes one from a return address. `wants` has NAME_* bits.

@@ -126,11 +126,13 @@ static void name_function(struct binary *binary, uint64_t vaddr, struct lookup *
     bool is_function = symbol && !symbol->is_label;
     /* A module's DWARF would first have to be relocated. */
     bool has_dwarf = binary->cached->elf->debug && binary->key.kind != BINARY_MODULE;
-    if (has_dwarf && (lookup->wants || !is_function))
+    if (has_dwarf && (lookup->wants & ~NAME_MANGLED || !is_function))
         name_by_dwarf(binary, vaddr, lookup);
     bool is_named = lookup->frames.count && vec_last(&lookup->frames)->function;
-    if (is_function || (symbol && !is_named))
+    if (is_function || (symbol && !is_named)) {
         lookup_add_function(lookup, symbol->name, symbol->start);
+        lookup->mangled = symbol_mangled_name(symbol);
+    }
     if (lookup->frames.count && !vec_last(&lookup->frames)->function)
         lookup->frames.count = 0;
 }

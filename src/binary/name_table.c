@@ -38,7 +38,7 @@ bool name_table_add(struct name_table *table, struct name_entry entry,
             !vec_push(&table->frames, frame))
             return false;
     }
-    return vec_push(&table->entries, entry);
+    return adopt(table, &entry.mangled) && vec_push(&table->entries, entry);
 }
 
 static int compare_entries(const void *left, const void *right) {

@@ -12,6 +12,7 @@ struct name_entry {
     /* Its frames, innermost first. All but the last are inlined. With none, only the function's
      * bounds are known. */
     uint32_t first_frame, frame_count;
+    const char *mangled; /* the outermost function's symbol, if it is mangled and known */
 };
 
 /* From `time` on, the offsets from `start` up to `end` of a JIT binary hold this version. */

@@ -77,6 +77,7 @@ static void name_from_table(const struct name_table *table, const struct name_en
                             struct lookup *lookup) {
     lookup->has_start = true;
     lookup->function_start = entry->function_start;
+    lookup->mangled = entry->mangled;
     for (uint32_t i = 0; i < entry->frame_count; i++)
         lookup_add_frame(lookup, table->frames.items[entry->first_frame + i]);
 }
@@ -102,6 +103,8 @@ static void gather(struct binary *binary, uint64_t offset, uint32_t version,
 /* Leaves the frames that were asked for, whatever their source gave. */
 static void keep_wanted(struct lookup *lookup) {
     struct name_frame *frames = lookup->frames.items;
+    if (lookup->wants & NAME_MANGLED && lookup->mangled && lookup->frames.count)
+        vec_last(&lookup->frames)->function = lookup->mangled;
     if (!(lookup->wants & NAME_INLINES) && lookup->frames.count > 1) {
         /* The line stays that of the instruction, as perf shows it. */
         frames[0].function = vec_last(&lookup->frames)->function;
@@ -121,7 +124,7 @@ bool binary_name(struct binary *binary, uint64_t offset, uint32_t version, unsig
     keep_wanted(&lookup);
 
     *place = (struct place){NULL, lookup.frames.count, lookup.has_start,
-                            lookup.has_start ? lookup.function_start : 0};
+                            lookup.has_start ? lookup.function_start : 0, lookup.mangled};
     if (lookup.frames.count)
         place->frames = arena_copy(&binary->own->frames, lookup.frames.items,
                                    lookup.frames.count * sizeof *lookup.frames.items);
@@ -134,8 +137,12 @@ static bool store_name(struct name_table *table, struct binary *binary, struct b
     struct place place;
     if (!binary_name(binary, hit.offset, hit.version, NAME_INLINES | NAME_LINES, &place))
         return false;
-    struct name_entry entry = {hit.offset, hit.offset + 1, place.function_start, hit.version,
-                               .frame_count = place.frame_count};
+    struct name_entry entry = {hit.offset,
+                               hit.offset + 1,
+                               place.function_start,
+                               hit.version,
+                               .frame_count = place.frame_count,
+                               .mangled = place.mangled};
     return !place.has_start || name_table_add(table, entry, place.frames);
 }
 

@@ -11,7 +11,7 @@ struct name_frame {
     uint32_t line;
 };
 
-enum { NAME_INLINES = 1, NAME_LINES = 2 };
+enum { NAME_INLINES = 1, NAME_LINES = 2, NAME_MANGLED = 4 };
 
 struct lookup {
     unsigned wants;                /* NAME_* bits */
@@ -19,6 +19,7 @@ struct lookup {
     VEC(struct name_frame) frames; /* innermost first */
     bool has_start;
     uint64_t function_start;
+    const char *mangled; /* the outermost function's symbol, if that is not its name */
     bool out_of_memory;
 };
 

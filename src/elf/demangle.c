@@ -22,19 +22,33 @@ static void append(const char *piece, size_t size, void *context) {
     result->text[result->length] = '\0';
 }
 
-static bool try_with(demangler *run, const char *name, struct demangled *result) {
+static bool try_with(demangler *run, const char *name, int options, struct demangled *result) {
     struct attempt attempt = {.result = result};
     result->length = 0;
     if (setjmp(attempt.too_long))
         return false;
-    return run(name, DMGL_NO_OPTS, append, &attempt) && result->length;
+    return run(name, options, append, &attempt) && result->length;
 }
 
-const char *demangle(const char *name, struct demangled *buffer) {
+static const char *demangle_with(const char *name, int cpp_options, struct demangled *buffer) {
     if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
         return name;
     /* Rust goes first, because its older names are valid C++ too. */
-    bool ok = try_with(rust_demangle_callback, name, buffer) ||
-              try_with(cplus_demangle_v3_callback, name, buffer);
+    bool ok = try_with(rust_demangle_callback, name, DMGL_NO_OPTS, buffer) ||
+              try_with(cplus_demangle_v3_callback, name, cpp_options, buffer);
     return ok ? buffer->text : name;
+}
+
+const char *demangle(const char *name, struct demangled *buffer) {
+    return demangle_with(name, DMGL_NO_OPTS, buffer);
+}
+
+const char *demangle_signature(const char *name, struct demangled *buffer) {
+    const char *signature = demangle_with(name, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP, buffer);
+    char *clone = signature == name ? NULL : strstr(buffer->text, " [clone ");
+    if (clone) {
+        *clone = '\0';
+        buffer->length = (size_t)(clone - buffer->text);
+    }
+    return signature;
 }

@@ -13,3 +13,6 @@ struct demangled {
 
 /* A C++ or Rust name without its parameters, in `buffer`. Any other name is returned as it is. */
 const char *demangle(const char *name, struct demangled *buffer);
+
+/* The same, but a C++ name has its parameters. A compiler's copies of a function give the same. */
+const char *demangle_signature(const char *name, struct demangled *buffer);

@@ -51,14 +51,28 @@ bool symbols_sort(struct symbols *symbols) {
     return true;
 }
 
+/* The mangled name is kept here, so that the many symbols that are never hit stay small. */
+struct both_names {
+    const char *mangled;
+    char text[];
+};
+
 static const char *demangled_name(struct symbols *symbols, struct symbol *symbol) {
     if (!symbol->is_demangled) {
         struct demangled buffer;
         const char *name = demangle(symbol->name, &buffer);
-        symbol->name = arena_text(&symbols->demangled, name, strlen(name));
+        size_t size = strlen(name) + 1;
+        struct both_names *both = arena_alloc(&symbols->demangled, 1, sizeof *both + size);
+        if (both)
+            both->mangled = name == symbol->name ? NULL : symbol->name;
+        symbol->name = both ? memcpy(both->text, name, size) : NULL;
         symbol->is_demangled = true;
     }
     return symbol->name ? symbol->name : "";
+}
+
+const char *symbol_mangled_name(const struct symbol *symbol) {
+    return symbol->name ? ((const struct both_names *)symbol->name - 1)->mangled : NULL;
 }
 
 static bool is_better_name(const char *name, const char *rival) {

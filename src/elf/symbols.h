@@ -29,3 +29,6 @@ bool symbols_sort(struct symbols *symbols);
 /* Of aliases, it gives the one that perf shows. NULL when no symbol covers the address.
  * Its name is demangled and lasts as long as the table, or is NULL when memory ran out. */
 const struct symbol *symbols_find(struct symbols *symbols, uint64_t address);
+
+/* For a symbol that symbols_find gave: the name that was lent, or NULL if it was not mangled. */
+const char *symbol_mangled_name(const struct symbol *symbol);

@@ -59,6 +59,15 @@ static void write_entry(struct table_writer *writer, const struct name_entry *en
     }
 }
 
+static void write_mangled_names(struct table_writer *writer, const struct name_table *table) {
+    bool has_any = false;
+    vec_each (entry, &table->entries)
+        has_any |= entry->mangled != NULL;
+    out_uleb(writer->out, has_any ? table->entries.count : 0);
+    for (size_t i = 0; has_any && i < table->entries.count; i++)
+        write_string(writer, table->entries.items[i].mangled);
+}
+
 static void write_table(const struct name_table *table, struct out *out) {
     struct table_writer writer = {out};
     write_key(&writer, &table->key);
@@ -77,6 +86,7 @@ static void write_table(const struct name_table *table, struct out *out) {
         out_uleb(out, epoch->time);
         out_uleb(out, epoch->version);
     }
+    write_mangled_names(&writer, table);
     map_free(&writer.strings);
 }
 
@@ -180,7 +190,16 @@ static void read_epoch(struct table_reader *reader) {
     check_memory(reader, vec_push(&reader->table->epochs, epoch));
 }
 
-/* Bytes after the epochs are left for what a later release adds. */
+/* The tables of release 0.1.0 end before them. */
+static void read_mangled_names(struct table_reader *reader) {
+    uint64_t count = cursor_left(&reader->bytes) ? cursor_uleb(&reader->bytes) : 0;
+    if (count > reader->table->entries.count)
+        cursor_fail(&reader->bytes);
+    for (uint64_t i = 0; i < count && !reader->bytes.failed; i++)
+        reader->table->entries.items[i].mangled = read_string(reader);
+}
+
+/* Bytes after the mangled names are left for what a later release adds. */
 static int read_table(perch_header *header, struct cursor bytes, perch_error *error) {
     struct table_reader reader = {bytes, name_table_new(&(struct binary_key){0})};
     if (!reader.table)
@@ -191,6 +210,7 @@ static int read_table(perch_header *header, struct cursor bytes, perch_error *er
         read_entry(&reader, &entry);
     for (uint64_t left = cursor_uleb(&reader.bytes); left && !reader.bytes.failed; left--)
         read_epoch(&reader);
+    read_mangled_names(&reader);
     vec_free(&reader.strings);
 
     if (reader.bytes.failed) {

@@ -9,6 +9,7 @@ uint32_t profile_add_frame(struct profile *profile, struct profile_frame frame) 
     struct frame_key *key = &frame.key;
     if (!adopt(profile, &key->label) || !adopt(profile, &key->binary) ||
         !adopt(profile, &key->binary_name) || !adopt(profile, &key->file) ||
+        !adopt(profile, &key->mangled) || !adopt(profile, &key->holder) ||
         !adopt(profile, &frame.build_id))
         return NO_ID;
     uint32_t id = table_intern(&profile->frames, key);

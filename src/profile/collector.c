@@ -165,11 +165,13 @@ static uint32_t name_frame(struct collector *collector, const struct location *l
                            const perch_frame *frame) {
     bool is_mark = location->key.flags & LOCATION_MARK;
     bool has_lines = collector->detail & PROFILE_LINES;
+    bool has_symbol = collector->detail & PROFILE_OVERLOADS && !frame->is_inline;
     struct frame_key key = {
         .label = frame->label,
         .binary = frame->binary,
         .binary_name = frame->binary_name,
         .file = has_lines ? frame->file : NULL,
+        .mangled = has_symbol ? location->mangled : NULL,
         .line = has_lines ? frame->line : 0,
         .offset = collector->detail & PROFILE_ADDRESSES ? frame->offset : 0,
         .flags = (frame->is_inline ? FRAME_INLINE : 0) | (frame->is_kernel ? FRAME_KERNEL : 0) |

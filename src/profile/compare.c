@@ -97,12 +97,6 @@ static unsigned frame_by_name(void *context, struct profile_frame *frame) {
     return 0;
 }
 
-static bool without_threads(void *unused, struct context_key *key) {
-    (void)unused;
-    *key = (struct context_key){.pid = -1, .tid = -1, .cpu = -1, .event = key->event};
-    return true;
-}
-
 static int combine(const struct profile sides[SIDE_COUNT], struct profile *both,
                    perch_error *error) {
     const char *unit = NULL;

@@ -15,6 +15,7 @@ enum profile_detail {
     PROFILE_TIMELINE = 16,   /* every sample is kept as a tick */
     PROFILE_ALL_EVENTS = 32, /* else only the first event with samples, and a note says so */
     PROFILE_CORE_PARTS = 64, /* an event that was opened on several kinds of core stays in parts */
+    PROFILE_OVERLOADS = 128, /* frames differ by mangled symbol */
 };
 
 enum frame_flag {
@@ -23,6 +24,7 @@ enum frame_flag {
     FRAME_JIT = 4,
     FRAME_UNNAMED = 8,
     FRAME_MARK = 16, /* not code: "[truncated]" at the root of a cut stack, or "[off-cpu]" */
+    FRAME_OWN = 32,  /* the user's code, after profile_mark_own_code */
 };
 
 struct profile_frame {
@@ -30,9 +32,11 @@ struct profile_frame {
         const char *label;
         const char *binary, *binary_name; /* NULL when not known */
         const char *file;                 /* with PROFILE_LINES, or NULL */
-        uint64_t offset;                  /* with PROFILE_ADDRESSES */
-        uint32_t line;                    /* with PROFILE_LINES */
-        uint32_t flags;                   /* FRAME_* */
+        const char *mangled;              /* with PROFILE_OVERLOADS, or NULL */
+        const char *holder; /* of inlined code, after profile_note_holders: the real function */
+        uint64_t offset;    /* with PROFILE_ADDRESSES */
+        uint32_t line;      /* with PROFILE_LINES */
+        uint32_t flags;     /* FRAME_* */
     } key;
     const char *build_id; /* hex digits, or NULL */
 };
@@ -136,4 +140,13 @@ static inline const struct frame_key *profile_frame_of(const struct profile *pro
 static inline const struct context_key *profile_context_of(const struct profile *profile,
                                                            const struct profile_row *row) {
     return &profile->contexts.items[row->key.context].key;
+}
+
+static inline uint32_t profile_flags_of(const struct profile *profile, uint32_t frame) {
+    return profile->frames.items[frame].key.flags;
+}
+
+/* A number that one profile's frames share if they have the same label and binary. */
+static inline uint64_t function_key(const struct frame_key *frame) {
+    return (uint64_t)pool_id(frame->label) << 32 | (frame->binary ? pool_id(frame->binary) : NO_ID);
 }

@@ -18,10 +18,14 @@ struct merger {
     struct profile_frame *edited; /* by frame */
     struct translated *frames, *nodes;
     uint32_t *contexts, *rows; /* NO_ID for those that are left out */
+    frame_list stack;
+    VEC(uint32_t) last_path; /* the nodes of the stack that was edited last, outermost first */
 };
 
 static void merger_free(struct merger *merger) {
     arena_free(&merger->arena);
+    vec_free(&merger->stack);
+    vec_free(&merger->last_path);
 }
 
 static uint32_t merge_event(const struct merger *merger, uint32_t event) {
@@ -95,6 +99,13 @@ static bool keeps_row(const struct merger *merger, const struct profile_row *row
            (row->weight || !merger->transform->drops_weightless);
 }
 
+static uint32_t merge_frame(struct merger *merger, uint32_t frame) {
+    uint32_t *id = &merger->frames[frame].id;
+    if (*id == NO_ID)
+        *id = profile_add_frame(merger->profile, merger->edited[frame]);
+    return *id;
+}
+
 static bool merge_nodes(struct merger *merger) {
     const struct profile *other = merger->other;
     struct translated *nodes = merger->nodes;
@@ -108,9 +119,59 @@ static bool merge_nodes(struct merger *merger) {
         nodes[i].id = key.parent == NO_ID ? NO_ID : nodes[key.parent].id;
         if (!nodes[i].is_needed || frame->matches & MATCHES_HIDE)
             continue;
-        if (frame->id == NO_ID)
-            frame->id = profile_add_frame(merger->profile, merger->edited[key.frame]);
-        if ((nodes[i].id = profile_add_node(merger->profile, nodes[i].id, frame->id)) == NO_ID)
+        nodes[i].id =
+            profile_add_node(merger->profile, nodes[i].id, merge_frame(merger, key.frame));
+        if (nodes[i].id == NO_ID)
+            return false;
+    }
+    return true;
+}
+
+static bool list_frames(struct merger *merger, uint32_t node) {
+    const struct profile_node *nodes = merger->other->nodes.items;
+    frame_list *stack = &merger->stack;
+    for (stack->count = 0; node != NO_ID; node = nodes[node].key.parent) {
+        if (merger->frames[nodes[node].key.frame].matches & MATCHES_HIDE)
+            continue;
+        uint32_t frame = merge_frame(merger, nodes[node].key.frame);
+        if (frame == NO_ID || !vec_push(stack, frame))
+            return false;
+    }
+    for (size_t low = 0, high = stack->count; low + 1 < high; low++, high--) {
+        uint32_t frame = stack->items[low];
+        stack->items[low] = stack->items[high - 1];
+        stack->items[high - 1] = frame;
+    }
+    return true;
+}
+
+/* Neighbouring rows share most of their callers, which so need no hashing. */
+static bool add_edited_stack(struct merger *merger, uint32_t *node) {
+    const frame_list *stack = &merger->stack;
+    __typeof__(merger->last_path) *path = &merger->last_path;
+    size_t depth = 0;
+    while (depth < MIN(stack->count, path->count) &&
+           merger->profile->nodes.items[path->items[depth]].key.frame == stack->items[depth])
+        depth++;
+    *node = depth ? path->items[depth - 1] : NO_ID;
+    for (path->count = depth; depth < stack->count; depth++)
+        if ((*node = profile_add_node(merger->profile, *node, stack->items[depth])) == NO_ID ||
+            !vec_push(path, *node))
+            return false;
+    return true;
+}
+
+static bool merge_edited_stacks(struct merger *merger) {
+    const struct transform *transform = merger->transform;
+    vec_each (row, &merger->other->rows) {
+        struct translated *node = &merger->nodes[row->key.node];
+        if (node->is_needed || !keeps_row(merger, row))
+            continue;
+        node->is_needed = true;
+        if (!list_frames(merger, row->key.node) ||
+            (merger->stack.count &&
+             !transform->edit_stack(transform->context, merger->profile, &merger->stack)) ||
+            !add_edited_stack(merger, &node->id))
             return false;
     }
     return true;
@@ -152,8 +213,8 @@ bool profile_merge(struct profile *profile, const struct profile *other,
     profile->has_overflowed |= other->has_overflowed;
     return merger.edited && merger.frames && merger.nodes && merger.contexts && merger.rows &&
            merge_events(&merger) && merge_contexts(&merger) && edit_frames(&merger) &&
-           merge_nodes(&merger) && merge_rows(&merger) &&
-           quality_merge(&profile->quality, &other->quality);
+           (merger.transform->edit_stack ? merge_edited_stacks : merge_nodes)(&merger) &&
+           merge_rows(&merger) && quality_merge(&profile->quality, &other->quality);
 }
 
 bool profile_transform(struct profile *profile, const struct transform *transform) {
@@ -170,6 +231,12 @@ bool profile_filter(struct profile *profile, const struct patterns *patterns) {
     struct transform transform = {(void *)patterns, match_frame,
                                   .needs_focus = patterns->given & MATCHES_FOCUS};
     return !patterns->given || profile_transform(profile, &transform);
+}
+
+bool without_threads(void *unused, struct context_key *key) {
+    (void)unused;
+    *key = (struct context_key){.pid = -1, .tid = -1, .cpu = -1, .event = key->event};
+    return true;
 }
 
 void profile_fade(struct profile *profile) {

@@ -1,8 +1,12 @@
-/* The one place where a profile's stacks are changed: merged, folded, hidden and focused. */
+/* The one place where a profile's stacks are changed: merged, edited, hidden and focused.
+ * simplify.h and own_code.h have the changes that views share. */
 #pragma once
 
 #include "profile/profile.h"
 #include "samples/patterns.h"
+
+/* The ids of a stack's frames, outermost first. */
+typedef VEC(uint32_t) frame_list;
 
 /* A zeroed one changes nothing. Stacks that become equal are added up. */
 struct transform {
@@ -17,6 +21,10 @@ struct transform {
     struct profile_event as_event;
     bool needs_focus; /* a stack stays only if one of its frames has MATCHES_FOCUS */
     bool drops_weightless;
+    /* May change a stack, once its frames are edited and hidden; an empty one is dropped. The ids
+     * are those of `profile`, the result, to which it may add frames. Frames that no row uses can
+     * stay behind there. Returns false when memory runs out. */
+    bool (*edit_stack)(void *context, struct profile *profile, frame_list *stack);
 };
 
 enum { FRAME_FAILED = 1 << PATTERN_COUNT }; /* memory ran out */
@@ -33,6 +41,9 @@ bool profile_transform(struct profile *profile, const struct transform *transfor
 
 /* Applies focus, ignore and hide. The samples of a recording have been through them already. */
 bool profile_filter(struct profile *profile, const struct patterns *patterns);
+
+/* An edit_context that leaves nothing but the event. */
+bool without_threads(void *unused, struct context_key *key);
 
 /* Halves every weight. */
 void profile_fade(struct profile *profile);

@@ -27,6 +27,7 @@ struct location {
     struct binary *binary;
     uint32_t id; /* from 0, in order of first appearance */
     uint32_t frame_count;
+    const char *mangled;               /* its outermost function's symbol, if that is mangled */
     unsigned matches;                  /* MATCHES_* */
     const perch_frame *_Atomic frames; /* innermost first; NULL until it is named */
 };

@@ -63,13 +63,15 @@ static perch_frame_kind kind_of(const struct location *location) {
 static void apply_patterns(const struct patterns *patterns, struct location *location,
                            perch_frame *frames) {
     uint32_t kept = 0;
+    unsigned matches = 0;
     for (uint32_t i = 0; i < location->frame_count; i++) {
-        unsigned matches =
-            patterns_match(patterns, frames[i].label, frames[i].file, frames[i].binary);
+        matches = patterns_match(patterns, frames[i].label, frames[i].file, frames[i].binary);
         location->matches |= matches & ~MATCHES_HIDE;
         if (!(matches & MATCHES_HIDE))
             frames[kept++] = frames[i];
     }
+    if (matches & MATCHES_HIDE)
+        location->mangled = NULL;
     if (!kept) {
         location->matches |= MATCHES_HIDE;
         return;
@@ -111,6 +113,7 @@ static bool name_location(const struct locations *locations, struct location *lo
             return false;
     }
     location->frame_count = count;
+    location->mangled = place.mangled;
     if (locations->patterns->given)
         apply_patterns(locations->patterns, location, frames);
     location->frames = frames;

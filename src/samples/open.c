@@ -95,7 +95,8 @@ int samples_open(const struct source *source, const perch_input *input, struct i
     if (input_has_patterns(&samples->input))
         samples->input.no_stacks = samples->input.no_lines = false;
     input = &samples->input;
-    unsigned wants = (input->no_inline ? 0 : NAME_INLINES) | (input->no_lines ? 0 : NAME_LINES);
+    unsigned wants = (input->no_inline ? 0 : NAME_INLINES) | (input->no_lines ? 0 : NAME_LINES) |
+                     (input->no_demangle ? NAME_MANGLED : 0);
     locations_init(&samples->locations, wants, source && source->live, &samples->filter.patterns);
     if (status == 0)
         status = filter_init(&samples->filter, input, error);

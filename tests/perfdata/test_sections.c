@@ -74,6 +74,7 @@ static struct name_table *random_table(uint64_t seed) {
                                             texts[next_random(&seed) % 5], (uint32_t)seed};
         uint64_t start = next_random(&seed);
         struct name_entry entry = {start, start + 1 + i % 3, start - i, i % 2, 0, i % 4};
+        entry.mangled = i % 5 ? NULL : "_Z4areai";
         assert_true(name_table_add(table, entry, frames));
     }
     assert_true(vec_push(&table->epochs, (struct name_epoch){10, 20, 30, 1}));
@@ -100,6 +101,7 @@ TEST(name_tables_read_back) {
     assert_int_equal(b->entries.count, a->entries.count);
     for (size_t i = 0; i < a->entries.count; i++) {
         const struct name_entry *x = &a->entries.items[i], *y = &b->entries.items[i];
+        assert_string_equal(x->mangled ? x->mangled : "", y->mangled ? y->mangled : "");
         assert_true(x->start == y->start && x->end == y->end && x->version == y->version);
         assert_true(x->function_start == y->function_start && x->frame_count == y->frame_count);
         for (uint32_t j = 0; j < x->frame_count; j++) {
