@@ -190,10 +190,19 @@ static void *read_for_later(void *argument) {
     return NULL;
 }
 
+/* As after the first file of a series. */
+static bool is_read_already(struct binary *kernel) {
+    if (pthread_mutex_trylock(&kernel->cached->names_lock) != 0)
+        return false;
+    bool is_read = kernel->cached->kallsyms;
+    pthread_mutex_unlock(&kernel->cached->names_lock);
+    return is_read;
+}
+
 void kallsyms_read_ahead(struct binary *kernel) {
     struct binary_set *set = kernel->own->set;
     /* Without the thread, the first address to be named has the list read. */
-    if (!set->reads_ahead)
+    if (!set->reads_ahead && !is_read_already(kernel))
         set->reads_ahead = thread_start(&set->reader, read_for_later, kernel) == 0;
 }
 

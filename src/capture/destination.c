@@ -153,17 +153,17 @@ static bool is_stranded(int folder_fd, const char *name, const char *base) {
     return fd >= 0 && lseek(fd, 0, SEEK_END) > 0 && flock(fd, LOCK_EX | LOCK_NB) == 0;
 }
 
-size_t series_rescue(const char *given) {
-    char path[PATH_MAX];
-    follow_links(given, path);
-    AUTO_CLOSE int folder_fd = open_folder(path);
+size_t series_rescue(const char *path) {
+    char real[PATH_MAX];
+    follow_links(path, real);
+    AUTO_CLOSE int folder_fd = open_folder(real);
     struct dirent **entries = NULL;
     size_t rescued = 0;
     for (int i = scandirat(folder_fd, ".", &entries, NULL, NULL); i-- > 0;) {
         char from[PATH_MAX + NAME_MAX];
-        snprintf(from, sizeof from, "%.*s%s", folder_length(path), path, entries[i]->d_name);
-        rescued += is_stranded(folder_fd, entries[i]->d_name, path_name(path)) &&
-                   rename_into_series(from, path, CUT_ENDING) == 0;
+        snprintf(from, sizeof from, "%.*s%s", folder_length(real), real, entries[i]->d_name);
+        rescued += is_stranded(folder_fd, entries[i]->d_name, path_name(real)) &&
+                   rename_into_series(from, real, CUT_ENDING) == 0;
         free(entries[i]);
     }
     free(entries);
@@ -188,19 +188,19 @@ static uint64_t prune(int folder_fd, const char *base, size_t kept) {
     return largest;
 }
 
-void series_prune(const char *given, size_t kept) {
-    char path[PATH_MAX];
-    follow_links(given, path);
-    AUTO_CLOSE int folder_fd = open_folder(path);
-    prune(folder_fd, path_name(path), kept);
+void series_prune(const char *path, size_t kept) {
+    char real[PATH_MAX];
+    follow_links(path, real);
+    AUTO_CLOSE int folder_fd = open_folder(real);
+    prune(folder_fd, path_name(real), kept);
 }
 
-void series_make_room(const char *given, size_t kept) {
-    char path[PATH_MAX];
-    follow_links(given, path);
-    AUTO_CLOSE int folder_fd = open_folder(path);
-    uint64_t largest = prune(folder_fd, path_name(path), kept);
+void series_make_room(const char *path, size_t kept) {
+    char real[PATH_MAX];
+    follow_links(path, real);
+    AUTO_CLOSE int folder_fd = open_folder(real);
+    uint64_t largest = prune(folder_fd, path_name(real), kept);
     struct statvfs disk;
     if (fstatvfs(folder_fd, &disk) == 0 && (uint64_t)disk.f_bavail * disk.f_frsize < largest)
-        prune(folder_fd, path_name(path), kept - 1);
+        prune(folder_fd, path_name(real), kept - 1);
 }

@@ -14,6 +14,6 @@ struct preamble {
 struct announcer preamble_begin(struct preamble *preamble, const struct event_list *events);
 
 /* Returns 1 and lends a record, or 0 after the last, and then holds no memory. */
-int preamble_next(struct preamble *preamble, const perch_record **record, perch_error *error);
+int preamble_next(struct preamble *preamble, const perch_record **result, perch_error *error);
 
 void preamble_free(struct preamble *preamble);

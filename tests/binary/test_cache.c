@@ -15,7 +15,7 @@ static struct binary *intern(struct binary_set *set, uint64_t inode) {
 
 static void name_entry_point(struct binary *binary) {
     const struct image *image = binary_image(binary);
-    uint64_t offset;
+    uint64_t offset = 0;
     struct place place;
     assert_true(image && image_vaddr_to_offset(image, image->entry, &offset));
     assert_true(binary_name(binary, offset, 0, 0, &place));
