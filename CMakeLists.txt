@@ -25,16 +25,17 @@ endif()
 set(PERCH_MODULES libzstd zlib liblzma libdeflate json-c)
 include(packaging/dependencies.cmake)
 
-# Of these, only the headers are needed. The first two libraries are loaded on first use.
+# Of these, only the headers are needed. All libraries but the last are loaded on first use.
 find_path(PFM_HEADERS perfmon/pfmlib_perf_event.h REQUIRED)
 find_path(DEBUGINFOD_HEADERS elfutils/debuginfod.h REQUIRED)
+find_path(CAPSTONE_HEADERS capstone/capstone.h REQUIRED)
 find_path(DWARF_HEADERS dwarf.h REQUIRED)
 
 file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
 add_library(perch_objects OBJECT ${LIBRARY_SOURCES})
 target_include_directories(perch_objects PUBLIC include src)
 target_include_directories(perch_objects SYSTEM PUBLIC
-                           ${PFM_HEADERS} ${DEBUGINFOD_HEADERS} ${DWARF_HEADERS})
+                           ${PFM_HEADERS} ${DEBUGINFOD_HEADERS} ${CAPSTONE_HEADERS} ${DWARF_HEADERS})
 target_link_libraries(perch_objects PUBLIC perch::dependencies)
 set_source_files_properties(src/base/version.c PROPERTIES
                             COMPILE_DEFINITIONS PERCH_VERSION="${PROJECT_VERSION}")

@@ -1,5 +1,6 @@
-/* dlopen and dlsym for the static command, which cannot load libraries. libpfm4 is linked in, and
- * every other library is missing. */
+/* dlopen and dlsym for the static command, which cannot load libraries. Those below are linked in,
+ * and every other is missing. */
+#include <capstone/capstone.h>
 #include <perfmon/pfmlib_perf_event.h>
 #include <string.h>
 
@@ -20,8 +21,20 @@ static struct function {
     {0},
 };
 
+static struct function libcapstone[] = {
+    {"cs_open", cs_open},
+    {"cs_option", cs_option},
+    {"cs_malloc", cs_malloc},
+    {"cs_disasm_iter", cs_disasm_iter},
+    {"cs_free", cs_free},
+    {"cs_close", cs_close},
+    {0},
+};
+
 void *open_library(const char *name, int flags) {
     (void)flags;
+    if (strncmp(name, "libcapstone.", strlen("libcapstone.")) == 0)
+        return libcapstone;
     return strcmp(name, "libpfm.so.4") == 0 ? libpfm : NULL;
 }
 

@@ -30,7 +30,7 @@ USES: dict[str, list[str]] = {
 
 # Of these folders, others see only the headers that are listed.
 INTERFACES: dict[str, list[str]] = {
-    "binary": ["binary.h", "cache.h", "files.h", "name_table.h", "space.h"],
+    "binary": ["binary.h", "cache.h", "files.h", "machine_code.h", "name_table.h", "space.h"],
     "samples": ["samples.h", "location.h", "patterns.h", "quality.h"],
 }
 

@@ -9,6 +9,10 @@
 struct code {
     struct name_epoch epoch;
     const char *name;
+    /* Where a jitdump holds its bytes, or 0, and the address for which they were generated. */
+    struct code_bytes {
+        uint64_t position, ip;
+    } bytes;
 };
 
 /* A member of a chain of codes, newest first. `next` counts from 1, and is 0 at the end. */

@@ -84,6 +84,14 @@ static bool find_vaddr(const struct binary *binary, const struct elf_names *name
     return names->debug && image_original_vaddr(names->debug, offset, vaddr);
 }
 
+bool elf_vaddr(struct binary *binary, uint64_t offset, uint64_t *vaddr) {
+    LOCKED(&binary->cached->names_lock);
+    struct elf_names **names = &binary->cached->elf;
+    if (!*names && !(*names = elf_names_new(binary)))
+        binary->cached->out_of_memory = true;
+    return *names && find_vaddr(binary, *names, offset, vaddr);
+}
+
 static void name_stub(struct elf_names *names, uint64_t vaddr, struct lookup *lookup) {
     if (!names->has_stubs)
         lookup->out_of_memory |= !plt_read(names->image, &names->functions, &names->stubs);

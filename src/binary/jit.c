@@ -14,7 +14,7 @@
 /* The same before the first sample, on our own clock. */
 #define HOLD_INTERVAL (2 * NS_PER_MS)
 
-enum { MAX_STATUS_SIZE = 1 << 20 };
+enum { MAX_STATUS_SIZE = 1 << 20, MAX_CODE_SIZE = 16 << 20 };
 
 struct jit {
     uid_t user;        /* root, until the process is seen */
@@ -252,4 +252,35 @@ bool jit_list_epochs(struct binary *binary, uint64_t ip, struct name_table *tabl
         if (!vec_push(&table->epochs, code->epoch))
             return false;
     return true;
+}
+
+void jit_describe(struct binary *binary, uint32_t version, struct code_origin *origin) {
+    LOCKED(&binary->cached->codes_lock);
+    const struct jit *jit = binary->cached->jit;
+    struct code_walk walk = {0};
+    for (const struct code *code; (code = codes_next_at(&jit->dumped, origin->start, &walk));) {
+        if (code->epoch.version == version) {
+            origin->jitdump = jit->dump_path;
+            origin->time = code->epoch.time;
+        }
+    }
+}
+
+bool jit_read_code(struct machine_code *code) {
+    LOCKED(&code->binary->cached->codes_lock);
+    struct jit *jit = code->binary->cached->jit;
+    const struct code *found = codes_find(&jit->dumped, code->origin->start, code->origin->time);
+    if (!found || !found->bytes.position || found->epoch.start != code->origin->start ||
+        found->epoch.time != code->origin->time)
+        return !jit->out_of_memory;
+    size_t size = (size_t)MIN(found->epoch.end - found->epoch.start, MAX_CODE_SIZE);
+    size_t next_record = jit->dump_file.position;
+    jit->dump_file.position = (size_t)found->bytes.position;
+    bool ok = jit_file_read(&jit->dump_file, size, &code->copy);
+    jit->dump_file.position = next_record;
+    code->version = found->epoch.version;
+    code->machine = jit->dump_format.machine;
+    code->vaddr = found->bytes.ip;
+    code->bytes = cursor_over(code->copy.bytes, code->copy.size == size ? size : 0, false);
+    return ok;
 }

@@ -1,6 +1,7 @@
 /* The generated code of one process: from its jitdump, its perf map, or a stored table. */
 #pragma once
 
+#include "binary/machine_code.h"
 #include "binary/private.h"
 
 /* NULL when memory runs out. */
@@ -12,7 +13,13 @@ void jit_hold(struct binary *binary);
 
 void jit_name(struct binary *binary, uint64_t ip, uint32_t version, struct lookup *lookup);
 
+/* Fills in which jitdump announced this version of the code at origin->start, and when. */
+void jit_describe(struct binary *binary, uint32_t version, struct code_origin *origin);
+
 /* What follows returns false when memory runs out. */
+
+/* Reads code->origin's bytes. They stay empty unless the jitdump has that very announcement. */
+bool jit_read_code(struct machine_code *code);
 
 /* Takes the versions from a stored table, in place of any file. */
 bool jit_use_table(struct binary *binary, const struct name_table *table);

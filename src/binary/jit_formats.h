@@ -13,6 +13,7 @@ int perf_map_read(struct jit_file *file, struct codes *codes);
 
 /* What a jitdump's header says about its records. */
 struct jitdump_format {
+    uint16_t machine; /* EM_* */
     bool big_endian;
     bool counts_cycles; /* its times cannot be compared with those of samples */
 };

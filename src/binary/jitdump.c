@@ -7,7 +7,7 @@
 enum { MAGIC = 0x4a695444, FILE_HEADER_SIZE = 40, FLAG_COUNTS_CYCLES = 1 };
 enum { RECORD_HEADER_SIZE = 16, CODE_LOAD = 0, CODE_MOVE = 1 };
 
-/* Enough for a record's fields and name. The machine code after them is never read. */
+/* Enough for a record's fields and name. The machine code after them is read on request. */
 enum { RECORD_START_SIZE = 4096 };
 
 static int read_header(struct jit_file *file, struct cursor header, struct jitdump_format *format) {
@@ -15,6 +15,7 @@ static int read_header(struct jit_file *file, struct cursor header, struct jitdu
     format->big_endian = header.big_endian = magic != MAGIC;
     cursor_u32(&header); /* version */
     uint32_t size = cursor_u32(&header);
+    format->machine = (uint16_t)cursor_u32(&header);
     cursor_seek(&header, FILE_HEADER_SIZE - sizeof(uint64_t));
     format->counts_cycles = cursor_u64(&header) & FLAG_COUNTS_CYCLES;
     if (!magic)
@@ -25,22 +26,43 @@ static int read_header(struct jit_file *file, struct cursor header, struct jitdu
     return 0;
 }
 
-static bool add_load(struct codes *codes, struct cursor fields, uint64_t time) {
+static bool add_code(struct codes *codes, struct name_epoch epoch, struct span name,
+                     struct code_bytes bytes) {
+    size_t count = codes->all.count;
+    if (!codes_add(codes, epoch, name))
+        return false;
+    if (codes->all.count > count)
+        vec_last(&codes->all)->bytes = bytes;
+    return true;
+}
+
+/* `position` is that of the fields in the file. */
+static bool add_load(struct codes *codes, struct cursor fields, uint64_t time, uint64_t position,
+                     uint64_t fields_size) {
     uint64_t start = cursor_u64(&fields), size = cursor_u64(&fields);
     cursor_u64(&fields); /* a serial number */
+    size_t name_at = fields.at;
     struct span name = cursor_padded_text(&fields, cursor_left(&fields));
-    return !name.length || codes_add(codes, (struct name_epoch){start, start + size, time}, name);
+    uint64_t code_at = name_at + name.length + 1;
+    bool has_bytes = code_at <= fields.size && size <= fields_size - code_at;
+    struct code_bytes bytes = {has_bytes ? position + code_at : 0, start};
+    return !name.length ||
+           add_code(codes, (struct name_epoch){start, start + size, time}, name, bytes);
 }
 
 static bool add_move(struct codes *codes, struct cursor fields, uint64_t time) {
     uint64_t from = cursor_u64(&fields), to = cursor_u64(&fields), size = cursor_u64(&fields);
     const struct code *moved = fields.failed ? NULL : codes_find(codes, from, time);
-    return !moved || codes_add(codes, (struct name_epoch){to, to + size, time},
-                               (struct span){moved->name, strlen(moved->name)});
+    if (!moved)
+        return true;
+    bool is_whole = moved->epoch.start == from && moved->epoch.end == from + size;
+    return add_code(codes, (struct name_epoch){to, to + size, time},
+                    (struct span){moved->name, strlen(moved->name)},
+                    is_whole ? moved->bytes : (struct code_bytes){0});
 }
 
 /* Gives the record's size, which is 0 at the end of the file. */
-static int add_record(struct codes *codes, struct cursor record,
+static int add_record(struct codes *codes, struct cursor record, uint64_t position,
                       const struct jitdump_format *format, uint32_t *size) {
     uint32_t type = cursor_u32(&record);
     *size = cursor_u32(&record);
@@ -55,7 +77,8 @@ static int add_record(struct codes *codes, struct cursor record,
     cursor_u32(&fields); /* pid */
     cursor_u32(&fields); /* tid */
     cursor_u64(&fields); /* the address again */
-    bool ok = type == CODE_LOAD   ? add_load(codes, fields, time)
+    bool ok = type == CODE_LOAD   ? add_load(codes, fields, time, position + RECORD_HEADER_SIZE,
+                                             *size - RECORD_HEADER_SIZE)
               : type == CODE_MOVE ? add_move(codes, fields, time)
                                   : true;
     return ok ? 0 : -ENOMEM;
@@ -69,7 +92,7 @@ static int read_records(struct jit_file *file, const struct jitdump_format *form
         if (!jit_file_read(file, RECORD_START_SIZE, chunk))
             return -ENOMEM;
         struct cursor record = cursor_over(chunk->bytes, chunk->size, format->big_endian);
-        status = add_record(codes, record, format, &size);
+        status = add_record(codes, record, file->position, format, &size);
         if (status == 0 && size) {
             last_record = file->position;
             file->position += MIN(size, SIZE_MAX - file->position);

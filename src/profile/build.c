@@ -5,16 +5,37 @@ static bool adopt(struct profile *profile, const char **text) {
     return !*text || (*text = pool_text(&profile->strings, *text));
 }
 
+/* The same for a frame's code, which it numbers. */
+static bool adopt_code(struct profile *profile, struct profile_frame *frame) {
+    frame->key.code = 0;
+    if (!frame->code)
+        return true;
+    uint64_t hash = code_origin_hash(frame->code), *number = &frame->key.code;
+    /* Different origins with one hash take consecutive places. */
+    while ((*number = map_get(&profile->codes_by_hash, hash)) &&
+           !code_origin_equal(profile->codes.items[*number - 1], frame->code))
+        hash++;
+    if (!*number) {
+        struct code_origin *copy = arena_copy(&profile->strings.arena, frame->code, sizeof *copy);
+        if (!copy || !adopt(profile, &copy->binary.path) || !adopt(profile, &copy->binary.anchor) ||
+            !adopt(profile, &copy->jitdump) || !vec_push(&profile->codes, copy) ||
+            !map_put(&profile->codes_by_hash, hash, *number = profile->codes.count))
+            return false;
+    }
+    frame->code = profile->codes.items[*number - 1];
+    return true;
+}
+
 uint32_t profile_add_frame(struct profile *profile, struct profile_frame frame) {
     struct frame_key *key = &frame.key;
     if (!adopt(profile, &key->label) || !adopt(profile, &key->binary) ||
         !adopt(profile, &key->binary_name) || !adopt(profile, &key->file) ||
         !adopt(profile, &key->mangled) || !adopt(profile, &key->holder) ||
-        !adopt(profile, &frame.build_id))
+        !adopt(profile, &frame.build_id) || !adopt_code(profile, &frame))
         return NO_ID;
     uint32_t id = table_intern(&profile->frames, key);
     if (id != NO_ID && !profile->frames.items[id].build_id)
-        profile->frames.items[id].build_id = frame.build_id;
+        profile->frames.items[id] = frame;
     return id;
 }
 
@@ -79,6 +100,8 @@ void profile_free(struct profile *profile) {
     table_free(&profile->rows);
     vec_free(&profile->events);
     vec_free(&profile->timeline);
+    vec_free(&profile->codes);
+    map_free(&profile->codes_by_hash);
     quality_free(&profile->quality);
     pool_free(&profile->strings);
     memset(profile, 0, sizeof *profile);

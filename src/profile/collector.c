@@ -161,6 +161,16 @@ int collector_add(struct collector *collector, const perch_sample *sample, perch
     return add_part(collector, sample, NULL, sample->weight) ? 0 : fail_memory(error);
 }
 
+static uint32_t add_frame_with_code(struct profile *profile, const struct location *location,
+                                    const perch_frame *frame, struct frame_key key) {
+    uint64_t start = frame->offset - frame->function_offset;
+    struct code_origin code = code_origin_of(location->binary, start, location->key.version);
+    char digits[PERCH_BUILD_ID_TEXT_SIZE];
+    const char *id = code.build_id.size ? perch_build_id_format(&code.build_id, digits) : NULL;
+    key.offset = frame->offset - (location->key.flags & LOCATION_RETURN ? 1 : 0);
+    return profile_add_frame(profile, (struct profile_frame){key, id, .code = &code});
+}
+
 static uint32_t name_frame(struct collector *collector, const struct location *location,
                            const perch_frame *frame) {
     bool is_mark = location->key.flags & LOCATION_MARK;
@@ -178,6 +188,9 @@ static uint32_t name_frame(struct collector *collector, const struct location *l
                  (frame->is_jit ? FRAME_JIT : 0) | (is_mark ? FRAME_MARK : 0) |
                  (frame->function || is_mark ? 0 : FRAME_UNNAMED),
     };
+    bool has_bounds = frame->function || frame->function_offset || frame->kind == PERCH_FRAME_FILE;
+    if (collector->detail & PROFILE_CODE && location->binary && has_bounds)
+        return add_frame_with_code(collector->profile, location, frame, key);
     size_t known = collector->profile->frames.count;
     uint32_t id = profile_add_frame(collector->profile, (struct profile_frame){key});
     if (id != known || !location->binary)

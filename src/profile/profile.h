@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/table.h"
+#include "binary/machine_code.h"
 #include "samples/samples.h"
 
 /* What a consumer needs. The rest is neither computed nor told apart. */
@@ -15,6 +16,7 @@ enum profile_detail {
     PROFILE_TIMELINE = 16,   /* every sample is kept as a tick */
     PROFILE_ALL_EVENTS = 32, /* else only the first event with samples, and a note says so */
     PROFILE_CORE_PARTS = 64, /* an event that was opened on several kinds of core stays in parts */
+    PROFILE_CODE = 1024,     /* frames differ by instruction, and say where their code is */
     PROFILE_OVERLOADS = 128, /* frames differ by mangled symbol */
 };
 
@@ -34,11 +36,14 @@ struct profile_frame {
         const char *file;                 /* with PROFILE_LINES, or NULL */
         const char *mangled;              /* with PROFILE_OVERLOADS, or NULL */
         const char *holder; /* of inlined code, after profile_note_holders: the real function */
-        uint64_t offset;    /* with PROFILE_ADDRESSES */
-        uint32_t line;      /* with PROFILE_LINES */
-        uint32_t flags;     /* FRAME_* */
+        uint64_t
+            offset;     /* with PROFILE_ADDRESSES; with PROFILE_CODE, a caller's lies in its call */
+        uint32_t line;  /* with PROFILE_LINES */
+        uint32_t flags; /* FRAME_* */
+        uint64_t code;  /* its place in `codes` plus one, or 0; set as a frame is added */
     } key;
-    const char *build_id; /* hex digits, or NULL */
+    const char *build_id;           /* hex digits, or NULL */
+    const struct code_origin *code; /* of the function that holds it, with PROFILE_CODE; or NULL */
 };
 
 /* A stack, as a node of the call tree. A parent's id is less than its children's. */
@@ -98,7 +103,9 @@ struct profile {
     TABLE(struct profile_row) rows;
     VEC(struct profile_event) events; /* those that have samples */
     VEC(struct profile_origin) origins;
-    VEC(struct profile_tick) timeline; /* in time order within each origin */
+    VEC(struct profile_tick) timeline;     /* in time order within each origin */
+    VEC(const struct code_origin *) codes; /* in the arena of the strings */
+    struct map codes_by_hash;
     struct quality quality;
     bool has_overflowed; /* a sum of weights has; profile_load refuses such a profile */
 };

@@ -26,6 +26,7 @@ class Annotate(Case):
         self.assertIn("--source-dir", result.stderr)
         self.assertRegex(result.stdout, r"%\s+14\n")
         self.assertEqual(self.costs("--source-dir", "moved"), costs)
+        self.assertEqual(self.perch("annotate").stdout, result.stdout)
         self.assertIn("called", self.perch("annotate", "CALLED", status=1).stderr)
         self.assertEqual(self.perch("annotate", "inlined (inlined)").stdout,
                          self.perch("annotate", "inlined").stdout)

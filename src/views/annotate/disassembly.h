@@ -1,0 +1,26 @@
+/* The cost of each instruction of one function. */
+#pragma once
+
+#include "profile/profile.h"
+#include "views/annotate/body.h"
+
+struct disassembly {
+    const struct profile *profile; /* of one event, with PROFILE_CODE */
+    const char *function;          /* the profile's own string */
+    struct binary_set *binaries;   /* where code is found; it outlives this */
+
+    /* The rest starts zeroed. */
+    VEC(struct body) bodies; /* those that hold the function, the costliest first */
+    size_t minor_count;      /* how many more hold under 1% of its cost each */
+    uint64_t self, total;
+    struct arena arena;
+};
+
+/* A set that looks where the input says. `cache` may be the one that the profile was loaded with,
+ * or NULL. Returns NULL when memory runs out. */
+struct binary_set *disassembly_new_binaries(const perch_input *input, struct image_cache *cache);
+
+/* Fails with PERCH_NOT_FOUND or PERCH_UNSUPPORTED if no body can be read. The caller frees it even
+ * then. */
+int disassembly_read(struct disassembly *disassembly, perch_error *error);
+void disassembly_free(struct disassembly *disassembly);
