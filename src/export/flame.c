@@ -53,6 +53,31 @@ bool flame_lay_out(struct flame *flame, const struct picture *picture, double le
            add_boxes(flame, least_share * (double)tree->totals[TREE_ROOT].costs[NEW]);
 }
 
+void flame_prune(struct flame *flame, uint64_t least_cost) {
+    size_t kept = 0;
+    flame->depth = 0;
+    vec_each (box, &flame->boxes) {
+        if (box->costs[NEW] < least_cost)
+            continue;
+        flame->depth = MAX(flame->depth, box->depth);
+        flame->boxes.items[kept++] = *box;
+    }
+    flame->boxes.count = kept;
+}
+
+static int compare_descending(const void *a, const void *b) {
+    return COMPARE(*(const uint64_t *)b, *(const uint64_t *)a);
+}
+
+uint64_t flame_cost_to_fit(const struct flame *flame, size_t most) {
+    AUTO_VEC VEC(uint64_t) costs = {0};
+    vec_each (box, &flame->boxes)
+        if (!vec_push(&costs, box->costs[NEW]))
+            return 0;
+    vec_sort(&costs, compare_descending);
+    return most < costs.count ? MIN(costs.items[most], UINT64_MAX - 1) + 1 : 1;
+}
+
 void flame_free(struct flame *flame) {
     tree_free(&flame->tree);
     vec_free(&flame->boxes);

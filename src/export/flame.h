@@ -22,4 +22,12 @@ struct flame {
 /* Fills a zeroed graph with the boxes that have at least `least_share` of the whole. Returns false
  * when memory runs out. */
 bool flame_lay_out(struct flame *flame, const struct picture *picture, double least_share);
+
+/* Drops the boxes that cost less than `least_cost`. */
+void flame_prune(struct flame *flame, uint64_t least_cost);
+
+/* The least cost with which at most `most` boxes are left, or 0 when memory runs out. There are
+ * more than that now. */
+uint64_t flame_cost_to_fit(const struct flame *flame, size_t most);
+
 void flame_free(struct flame *flame);

@@ -9,6 +9,7 @@ struct picture {
     const struct profile *profile;
     const char *title;             /* NULL for one made from the profile */
     const struct noise_test *test; /* with it, the profile is a comparison's */
+    const perch_listener *listener;
 };
 
 int picture_write_svg(const struct picture *picture, struct out *out, perch_error *error);

@@ -21,6 +21,7 @@ enum {
     LABEL_PADDING = 4,
     LETTER_WIDTH = 7, /* no less than that of the 11.5px monospace font */
     SHORTEST_LABEL = 3,
+    MOST_BOXES = 30000, /* about 8 MB */
 };
 
 #define LEAST_SHARE 0.00005
@@ -125,7 +126,8 @@ static void write_box(struct out *out, const struct picture *picture, const stru
     out_text(out, "</text></g>\n");
 }
 
-static void write_head(struct out *out, const struct picture *picture, const struct flame *flame) {
+static void write_head(struct out *out, const struct picture *picture, const struct flame *flame,
+                       size_t pruned) {
     uint64_t height = GRAPH_TOP + (flame->depth + UINT64_C(1)) * ROW_HEIGHT + MARGIN;
     out_format(out,
                "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -138,11 +140,35 @@ static void write_head(struct out *out, const struct picture *picture, const str
     out_xml(out, picture->test
                      ? "Widths are the new profile's. Red is slower, blue faster, grey noise."
                      : picture->profile->events.items[0].name);
+    if (pruned)
+        out_format(out, " (%zu boxes under a pixel wide are left out)", pruned);
     out_format(out,
                "</text>\n<text x=\"%d\" y=\"%d\" text-anchor=\"end\"><tspan id=\"matched\"/> "
                "<tspan id=\"reset\" class=\"hidden\">[Zoom out]</tspan> "
                "<tspan id=\"search\">[Search]</tspan></text>\n",
                WIDTH - MARGIN, HEADING_BASELINE);
+}
+
+/* Drops the thinnest boxes of a graph that is too large, but none that is a pixel wide. */
+static bool fit_viewers(struct flame *flame, uint64_t whole, const perch_listener *listener) {
+    size_t before = flame->boxes.count;
+    if (before <= MOST_BOXES)
+        return true;
+    uint64_t least_cost = flame_cost_to_fit(flame, MOST_BOXES);
+    if (!least_cost)
+        return false;
+    flame_prune(flame, MIN(least_cost, (whole - 1) / GRAPH_WIDTH + 1));
+    if (flame->boxes.count < before)
+        notify(listener,
+               "left out %zu of %zu boxes, each under a pixel wide, so that a browser can open the "
+               "graph; --focus narrows it, and -f html keeps them all",
+               before - flame->boxes.count, before);
+    if (flame->boxes.count > MOST_BOXES)
+        notify(listener,
+               "the graph has %zu boxes, which a browser may not open; try --hide, --no-inline or "
+               "-f html",
+               flame->boxes.count);
+    return true;
 }
 
 int picture_write_svg(const struct picture *picture, struct out *out, perch_error *error) {
@@ -152,7 +178,10 @@ int picture_write_svg(const struct picture *picture, struct out *out, perch_erro
     uint64_t whole = flame.boxes.items[0].costs[NEW];
     if (!whole)
         return fail(error, PERCH_NO_SAMPLES, "every sample weighs 0; try --weight samples");
-    write_head(out, picture, &flame);
+    size_t laid_out = flame.boxes.count;
+    if (!fit_viewers(&flame, whole, picture->listener))
+        return fail_memory(error);
+    write_head(out, picture, &flame, laid_out - flame.boxes.count);
     out_format(out, "<g id=\"boxes\" fill=\"#1c1a17\" data-layout=\"%d %d %d %d\">\n", MARGIN,
                GRAPH_WIDTH, LETTER_WIDTH, LABEL_PADDING);
     vec_each (box, &flame.boxes)
@@ -166,5 +195,7 @@ int export_svg(const perch_input *input, const perch_export_options *options, st
     AUTO_PROFILE struct profile profile = {0};
     int status = profile_load(input, 0, &profile, error);
     return status < 0 ? status
-                      : picture_write_svg(&(struct picture){&profile, options->title}, out, error);
+                      : picture_write_svg(&(struct picture){&profile, options->title,
+                                                            .listener = input->listener},
+                                          out, error);
 }

@@ -1,5 +1,7 @@
 /* Chrome's trace events, as Perfetto reads them. The stacks of the first sampled event become
  * slices that nest, other samples become instants, and a group's counters become counter tracks. */
+#include <inttypes.h>
+
 #include "analysis/intervals.h"
 #include "base/error.h"
 #include "base/json.h"
@@ -10,7 +12,10 @@
 #include "records/hybrid.h"
 #include "samples/samples.h"
 
-enum { NS_PER_MICROSECOND = 1000 };
+enum {
+    NS_PER_MICROSECOND = 1000,
+    MOST_EVENTS = 2000000, /* about 200 MB */
+};
 
 struct track {
     struct track_key {
@@ -29,6 +34,7 @@ struct tracer {
     struct intervals intervals;
     TABLE(struct track) tracks;
     struct json json;
+    uint64_t event_count;
 };
 
 static void tracer_free(struct tracer *tracer) {
@@ -87,6 +93,7 @@ static int write_slices(struct tracer *tracer, struct track *track, const perch_
         if (!text_equal(frames[count - 1]->label, track->open.items[kept]))
             break;
     end_slices(&tracer->json, track, kept, time);
+    tracer->event_count += 2 * (uint64_t)count;
     while (count--) {
         if (!vec_push(&track->open, frames[count]->label))
             return fail_memory(error);
@@ -164,6 +171,7 @@ static int write_sample(struct tracer *tracer, const perch_sample *sample, perch
     if (!tracer->sliced && !is_wait && sample->event->attr.type != PERF_TYPE_TRACEPOINT)
         tracer->sliced = sample->event;
     bool is_sliced = is_wait || (tracer->sliced && same_whole_event(sample->event, tracer->sliced));
+    tracer->event_count += sample->counter_count + !is_sliced;
     return is_sliced ? write_slices(tracer, track, sample, error)
                      : write_instant(tracer, track, sample, error);
 }
@@ -186,5 +194,11 @@ int export_trace(const perch_input *input, const perch_export_options *options, 
     json_end_array(&tracer.json);
     json_end_object(&tracer.json);
     json_end_line(&tracer.json);
+    /* Any slice can be zoomed in on, so none is too thin to keep. */
+    if (tracer.event_count > MOST_EVENTS)
+        notify(input->listener,
+               "the trace has %" PRIu64 " events, which a viewer may not open; export a part with "
+               "--time +0,10s or --tid, or use -f html",
+               tracer.event_count);
     return status;
 }
