@@ -59,6 +59,10 @@ int parse_flags(const struct command *command, const struct flag *flags, bool in
 _Noreturn void wrong_call(const struct command *command, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* What to do instead of a command of perf, or of its flag such as "-v"; NULL if perf has none. */
+const char *way_for_perf_command(const char *name);
+const char *way_for_perf_flag(const struct command *command, const char *flag);
+
 /* Zeroed memory, and two strings made one, that last until the program ends. Neither can fail. */
 void *allocate(size_t size);
 char *join_text(const char *first, char separator, const char *second);
@@ -123,6 +127,9 @@ struct event_flags {
 
 int parse_event_flags(const struct command *command, struct event_flags *flags, char **argv,
                       perch_error *error);
+
+/* Whether flags have said what to measure, so that no command is needed. */
+bool names_target(const perch_target *target);
 
 /* Opens one of a series of workloads, each with our signals and limits as we got them. An empty
  * command gives NULL. */

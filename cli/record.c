@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <linux/perf_event.h>
+#include <math.h>
 #include <perch/capture.h>
 #include <perch/units.h>
 #include <signal.h>
@@ -16,9 +17,9 @@
 struct wishes {
     struct event_flags events;
     const char **labels;
-    const char *frequency, *clock, *pages, *compression, *delay;
+    const char *frequency, *clock, *pages, *compression, *delay, *switch_output;
     double duration, rotate, backtrack;
-    bool stacks, any_branch, data, weight, cpu, cgroups, inherit, quiet;
+    bool stacks, any_branch, data, weight, cpu, cgroups, inherit, overwrite, quiet;
 };
 
 struct job {
@@ -60,6 +61,8 @@ static struct flag *what_flags(struct job *job) {
         {0, "call-graph", "KIND", FLAG_TEXT, &job->capture.call_graph,
          "dwarf[,SIZE] (the default), fp[,defer], lbr or none"},
         {0, "off-cpu", NULL, FLAG_ON, &job->capture.off_cpu, "also record where threads wait"},
+        {0, "whole-cpus", NULL, FLAG_ON, &job->capture.whole_cpus,
+         "miss no short thread; needs the privileges of -a"},
         {'b', "branch-any", NULL, FLAG_ON, &wishes->any_branch, "the last branches taken"},
         {'j', "branch-filter", "KINDS", FLAG_LIST, &job->capture.branch_filter,
          "only these branches, as in any_call,u"},
@@ -80,6 +83,10 @@ static struct flag *whom_flags(struct job *job) {
     perch_capture_options *capture = &job->capture;
     return FLAGS(
         {'p', "pid", "PIDS", FLAG_LIST, &job->target.pids, "running processes"},
+        {0, "name", "NAMES", FLAG_LIST, &job->target.names, "the processes of these names"},
+        {'u', "uid", "USER", FLAG_TEXT, &job->target.user, "the processes of this user"},
+        {0, "children", NULL, FLAG_ON, &job->target.children,
+         "also the descendants that they already have"},
         {'t', "tid", "TIDS", FLAG_LIST, &job->target.tids, "running threads"},
         {'a', "all-cpus", NULL, FLAG_ON, &job->target.all_cpus, "all tasks"},
         {'C', "cpu", "CPUS", FLAG_LIST, &job->target.cpus, "all tasks on these CPUs"},
@@ -106,7 +113,11 @@ static struct flag *when_flags(struct job *job) {
         {0, "backtrack", "SECONDS", FLAG_SECONDS, &wishes->backtrack,
          "write only the recent past: on SIGUSR2, snapshot and exit"},
         {0, "rotate", "SECONDS", FLAG_SECONDS, &wishes->rotate, "start a new FILE.TIME this often"},
-        {0, "keep", "N", FLAG_UNSIGNED, &job->recording.keep, "delete all but the newest N files"});
+        {0, "keep", "N", FLAG_UNSIGNED, &job->recording.keep, "delete all but the newest N files"},
+        {0, "switch-output", "WHEN", FLAG_MAYBE, &wishes->switch_output,
+         "rotate on SIGUSR2, or at a time or size, as in 1m or 1G"},
+        {0, "switch-max-files", "N", FLAG_UNSIGNED, &job->recording.keep},
+        {0, "overwrite", NULL, FLAG_ON, &wishes->overwrite, "the same as --backtrack 60"});
 }
 
 static struct flag *output_flags(struct job *job) {
@@ -211,10 +222,12 @@ static void grant_sampling(struct job *job) {
 static void grant_capture(struct job *job) {
     const struct wishes *wishes = &job->wishes;
     perch_capture_options *capture = &job->capture;
+    const perch_target *target = &job->target;
     capture->listener = wishes->quiet ? NULL : &terminal_listener;
     capture->event_options = &job->sampling;
     capture->duration_ns = nanoseconds(wishes->duration);
-    capture->no_inherit |= job->target.tids && !job->target.pids && !wishes->inherit;
+    capture->no_inherit |=
+        target->tids && !target->pids && !target->names && !target->user && !wishes->inherit;
     if (wishes->stacks && !capture->call_graph)
         capture->call_graph = "dwarf";
     if (wishes->pages) {
@@ -227,13 +240,45 @@ static void grant_capture(struct job *job) {
         capture->delay_ns = read_delay(wishes->delay);
 }
 
+/* As in perf: a list of "signal", a time and a size. SIGUSR2 always starts the next file. */
+static void grant_switch_output(const char *list, perch_capture_output *recording) {
+    const uint64_t never = nanoseconds(HUGE_VAL);
+    char *rest = join_text(list, ',', "");
+    for (char *word; (word = strtok_r(rest, ",", &rest));) {
+        uint64_t ns = 0, bytes = 0;
+        if (strcmp(word, "signal") == 0)
+            continue;
+        if (perch_duration_parse(word, 0, &ns, NULL) == 0 && ns && !recording->rotate_ns)
+            recording->rotate_ns = ns < never ? ns : never;
+        else if (!ns && perch_size_parse(word, 0, &bytes, NULL) == 0 && bytes &&
+                 !recording->max_size)
+            recording->max_size = bytes;
+        else
+            wrong_call(&record_command,
+                       "--switch-output takes signal, one time such as 30s and one "
+                       "size such as 1G, --rotate and --max-size included; not '%s'",
+                       word);
+        if (recording->backtrack_ns)
+            wrong_call(&record_command,
+                       "a backtrack is written on SIGUSR2 and at the end, not "
+                       "every %s; to keep the newest files, use --rotate with --keep",
+                       word);
+    }
+    if (!recording->rotate_ns && !recording->backtrack_ns)
+        recording->rotate_ns = never;
+}
+
 static void grant_recording(struct job *job) {
-    enum { DEFAULT_LEVEL = 3, MAX_LEVEL = 22 };
+    enum { DEFAULT_LEVEL = 3, MAX_LEVEL = 22, OVERWRITE_SECONDS = 60 };
     const struct wishes *wishes = &job->wishes;
     perch_capture_output *recording = &job->recording;
     recording->labels = wishes->labels;
     recording->rotate_ns = nanoseconds(wishes->rotate);
     recording->backtrack_ns = nanoseconds(wishes->backtrack);
+    if (wishes->overwrite && !recording->backtrack_ns)
+        recording->backtrack_ns = nanoseconds(OVERWRITE_SECONDS);
+    if (wishes->switch_output)
+        grant_switch_output(wishes->switch_output, recording);
     if (wishes->compression)
         recording->compression = *wishes->compression
                                      ? (unsigned)whole_number("-z", wishes->compression, MAX_LEVEL)
@@ -265,12 +310,17 @@ static void print_summary(const perch_capture_summary *summary,
     if (summary->files > 1 || output->rotate_ns)
         snprintf(files, sizeof files, "%" PRIu64 " file%s of the series ", summary->files,
                  summary->files == 1 ? "" : "s");
+    char missed[256] = "";
+    if (summary->missed_advice)
+        snprintf(missed, sizeof missed, "; %.1f%% of CPU time missed: %s",
+                 100 * (double)summary->missed_ns / (double)summary->cpu_time_ns,
+                 summary->missed_advice);
     bool is_large = summary->bytes >= 1 << 20;
-    say("%" PRIu64 " samples, %" PRIu64 " lost%s%s%s%s, %.1f %s in %s%s%s", summary->samples,
+    say("%" PRIu64 " samples, %" PRIu64 " lost%s%s%s%s, %.1f %s in %s%s%s%s", summary->samples,
         summary->lost, skipped, stacks, joined, frames,
         (double)summary->bytes / (is_large ? 1 << 20 : 1 << 10), is_large ? "MiB" : "KiB", files,
         strcmp(path, "-") == 0 ? "the pipe" : path,
-        summary->lacks_cycles ? " (cpu-clock: no cycle counter)" : "");
+        summary->lacks_cycles ? " (cpu-clock: no cycle counter)" : "", missed);
 }
 
 static int record(struct job *job, perch_error *error) {
@@ -330,9 +380,9 @@ static int run(int argc, char **argv) {
     };
     char **command = argv + parse_flags(&record_command, flags, true, argc, argv);
     const perch_target *target = &job.target;
-    if (!*command && !target->pids && !target->tids && !target->all_cpus && !target->cpus &&
-        !target->cgroup)
-        wrong_call(&record_command, "name a command to run, or what to record with -p, -t or -a");
+    if (!*command && !names_target(target))
+        wrong_call(&record_command,
+                   "name a command to run, or what to record with -p, --name, -u, -t or -a");
     grant_sampling(&job);
     grant_capture(&job);
     grant_recording(&job);

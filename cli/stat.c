@@ -42,6 +42,10 @@ static char **read_flags(perch_stat_options *options, struct wishes *wishes, int
         {0, "all-kernel", NULL, FLAG_ON, &options->kernel_only, "the kernel only"},
 
         {'p', "pid", "PIDS", FLAG_LIST, &options->pids, "running processes"},
+        {0, "name", "NAMES", FLAG_LIST, &options->names, "the processes of these names"},
+        {'u', "uid", "USER", FLAG_TEXT, &options->user, "the processes of this user"},
+        {0, "children", NULL, FLAG_ON, &options->children,
+         "also the descendants that they already have"},
         {'t', "tid", "TIDS", FLAG_LIST, &options->tids, "running threads"},
         {'a', "all-cpus", NULL, FLAG_ON, &options->all_cpus, "all tasks"},
         {'C', "cpu", "CPUS", FLAG_LIST, &options->cpus, "all tasks on these CPUs"},
@@ -154,6 +158,13 @@ static int run(int argc, char **argv) {
     perch_stat_options options = {sizeof options, &terminal_listener};
     struct wishes wishes = {.repeats = 1, .log_fd = STDERR_FILENO};
     char **command = read_flags(&options, &wishes, argc, argv);
+    /* A program of such a name can still be run after "--". */
+    if (*command && command == argv + 1 &&
+        (strcmp(*command, "record") == 0 || strcmp(*command, "report") == 0))
+        wrong_call(
+            &stat_command,
+            "there is no `stat %s`, which is perf's; keep counts with `perch stat --json -o FILE`",
+            *command);
     options.command = (const char *const *)command;
     grant(&options, &wishes);
     perch_error error;

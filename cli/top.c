@@ -120,6 +120,10 @@ static int run(int argc, char **argv) {
     double delay = 1;
     const struct flag flags[] = {
         {'p', "pid", "LIST", FLAG_LIST, &session.target.pids, "watch these processes"},
+        {0, "name", "NAMES", FLAG_LIST, &session.target.names, "the processes of these names"},
+        {'u', "uid", "USER", FLAG_TEXT, &session.target.user, "the processes of this user"},
+        {0, "children", NULL, FLAG_ON, &session.target.children,
+         "also the descendants that they already have"},
         {'t', "tid", "LIST", FLAG_LIST, &session.target.tids, "watch these threads"},
         {'a', "all-cpus", NULL, FLAG_ON, &session.target.all_cpus, "watch every task"},
         {'C', "cpu", "LIST", FLAG_LIST, &session.target.cpus, "watch these CPUs, as in 0,2-3"},
@@ -136,8 +140,9 @@ static int run(int argc, char **argv) {
     };
     int first = parse_flags(&top_command, flags, true, argc, argv);
     const perch_target *target = &session.target;
-    if (first == argc && !target->pids && !target->tids && !target->all_cpus && !target->cpus)
-        wrong_call(&top_command, "name a command, or what to watch with -p, -t, -a or -C");
+    if (first == argc && !names_target(target))
+        wrong_call(&top_command,
+                   "name a command, or what to watch with -p, --name, -u, -t, -a or -C");
     if (delay < 0.05 || delay > 3600)
         wrong_call(&top_command, "--delay takes 0.05 to 3600 seconds");
     if (!options.call_graph)

@@ -35,6 +35,11 @@ static void change_inherited(void) {
     inherited.is_saved = true;
 }
 
+bool names_target(const perch_target *target) {
+    return target->pids || target->tids || target->names || target->user || target->all_cpus ||
+           target->cpus || target->cgroup;
+}
+
 int open_next_workload(char **command, perch_workload **workload, perch_error *error) {
     if (inherited.is_saved) {
         setrlimit(RLIMIT_NOFILE, &inherited.descriptors);

@@ -44,6 +44,11 @@ typedef struct perch_capture_options {
      * disable, snapshot, stop and ping, and to answer each. A FIFO that is missing is made. */
     const char *control;
     const char *const *argv; /* the command line that the recording is to show; ends with NULL */
+
+    /* Sample the first event, a clock or cycles, on whole CPUs, and keep only the target's samples.
+     * Threads that end within one period are then seen too. It takes the privileges that sampling
+     * all tasks does. */
+    bool whole_cpus;
 } perch_capture_options;
 
 /* NULL `events` are cycles. Where those cannot be sampled cpu-clock stands in: the summary says so,
@@ -105,6 +110,11 @@ typedef struct perch_capture_summary {
     uint64_t frames, named_frames;
     uint64_t files, bytes;
     bool lacks_cycles; /* so cpu-clock was sampled in their place */
+
+    /* The target's CPU time, and the part that has no samples because tasks ended too soon. They
+     * are 0 unless the first event is a clock or cycles, and follows tasks. */
+    uint64_t cpu_time_ns, missed_ns;
+    const char *missed_advice; /* the cause and remedy; NULL unless enough was missed to matter */
 } perch_capture_summary;
 
 /* Starts the capture and records it to its end. The summary lasts as long as the capture. After a

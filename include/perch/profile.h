@@ -29,7 +29,9 @@ typedef struct perch_quality {
     uint64_t samples, lost;
     uint64_t complete_stacks, joined_stacks, cut_stacks; /* the rest could not be checked */
     uint64_t frames, named_frames;
-    bool is_poor; /* so much is lost, cut or unnamed that a report would warn */
+    bool is_poor; /* so much is lost, missed, cut or unnamed that a report would warn */
+
+    uint64_t cpu_time_ns, missed_ns; /* as in a perch_capture_summary, for the whole recording */
 } perch_quality;
 
 PERCH_API const perch_quality *perch_profile_quality(const perch_profile *profile);

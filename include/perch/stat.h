@@ -56,6 +56,10 @@ typedef struct perch_stat_options {
     /* A list of figures to count for, such as "IPC,branch_miss_rate" or "TopdownL1". Their events
      * follow `events`, and take the place of the default ones. */
     const char *metrics;
+
+    /* More targets, as in a perch_target. */
+    const char *names, *user;
+    bool children;
 } perch_stat_options;
 
 /* The results go to `fd`, which stays open. */

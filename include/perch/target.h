@@ -54,6 +54,13 @@ typedef struct perch_target {
     const char *cgroup;       /* a folder, absolute or below the cgroup mount */
     bool all_cpus;            /* every task */
     const char *cpus;         /* as "0,2-3": only work on these; alone, it means every task there */
+
+    /* Processes are sought when the events are opened. With both of these, a process must fit both.
+     * The caller is never found, nor are those that it may not measure. */
+    const char
+        *names; /* a list: the kernel's name for a process, or that of its program or script */
+    const char *user; /* a name or a number; the effective user counts */
+    bool children;    /* also the descendants that the target's processes already have */
 } perch_target;
 
 PERCH_END_DECLS

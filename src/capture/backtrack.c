@@ -79,8 +79,9 @@ static int renew_pipeline(struct backtrack *backtrack, perch_error *error) {
 }
 
 static int end_round(struct backtrack *backtrack, perch_error *error) {
-    const struct live_source *live = &backtrack->recorder->capture->live;
+    struct live_source *live = &backtrack->recorder->capture->live;
     int status = window_advance(&backtrack->window, live->time, error);
+    coverage_forget_before(&live->coverage, backtrack->window.start);
     if (status == 0 && live->flags & (BATCH_SNAPSHOT | BATCH_END)) {
         status = write_snapshot(backtrack, error);
         malloc_trim(0);

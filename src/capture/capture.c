@@ -127,10 +127,11 @@ int perch_capture_fd(const perch_capture *capture) {
     return capture->queue.ready_fd;
 }
 
-/* The events of a workload start by themselves, at its exec. */
+/* The events of a workload start by themselves, at its exec. Those of whole CPUs do not. */
 static int enable_events(struct setup *setup, perch_error *error) {
     if (setup->starts_at_exec)
-        return 0;
+        return counters_switch(setup->counters, 0,
+                               setup->starts_disabled ? 0 : setup->whole_cpu_count, true, error);
     size_t first = setup->starts_disabled ? setup->sampled_count : 0;
     return counters_switch(setup->counters, first, setup->counters->all.count, true, error);
 }

@@ -20,6 +20,7 @@ struct perch_capture {
     bool has_started;
     atomic_bool was_told_to_stop; /* by the caller */
     perch_capture_summary summary;
+    struct cpu_time cpu_time; /* of the summary's files */
 };
 
 /* A header like the capture's own, for one file's names and labels. The caller frees it, even after

@@ -23,6 +23,9 @@ enum {
     /* Samples are dropped first. The records that naming needs have room beyond that. */
     SAMPLE_LIMIT = 128 << 20,
     QUEUE_LIMIT = SAMPLE_LIMIT + (32 << 20),
+    READING_MS = 100,
+    REST_PER_READING = 500, /* in lengths of a reading, so that thousands of threads cost little */
+    PLACES_PER_PASS = 4096,
     BEST_PRIORITY = -20,
 };
 
@@ -92,6 +95,31 @@ static int fill_batch(struct drain *drain) {
     return batch->records.status < 0 ? fail_memory(&drain->error) : 0;
 }
 
+/* With many threads and CPUs this takes long enough for the rings to need emptying on the way. */
+static int read_usage(struct drain *drain) {
+    perch_counters *counters = drain->setup->counters;
+    if (!drain->setup->measures_coverage)
+        return 0;
+    uint64_t before = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    struct usage usage = {MAX(setup_now(drain->setup), drain->usage.time + 1)};
+    int status = 0;
+    for (size_t place = 0; status == 0 && place < counters->places.all.count; place++) {
+        perch_reading reading;
+        if (perch_counters_read_place(counters, place, &reading, 1, NULL) < 0)
+            return 0; /* the next one covers this stretch too */
+        usage.count += reading.count;
+        usage.running_ns += reading.time_running;
+        if (place % PLACES_PER_PASS == PLACES_PER_PASS - 1)
+            status = fill_batch(drain);
+    }
+    drain->usage = usage;
+    drain->hurried_batches = MAX(drain->hurried_batches, 1);
+    uint64_t cost = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before;
+    drain->read_at =
+        clock_ns(CLOCK_MONOTONIC) + MAX(READING_MS * NS_PER_MS, cost * REST_PER_READING);
+    return status;
+}
+
 static bool is_batch_due(struct drain *drain) {
     size_t size = drain->batch->records.size;
     if (drain->hurried_batches || size >= BATCH_SIZE)
@@ -102,13 +130,17 @@ static bool is_batch_due(struct drain *drain) {
 }
 
 static int make_pass(struct drain *drain, unsigned flags) {
-    int status = fill_batch(drain);
+    int status =
+        drain->reads_often && clock_ns(CLOCK_MONOTONIC) >= drain->read_at ? read_usage(drain) : 0;
+    if (status == 0)
+        status = fill_batch(drain);
     if (status < 0 || !is_batch_due(drain))
         return status;
     struct batch *next = queue_new_batch(drain->queue);
     if (!next)
         return fail_memory(&drain->error);
     drain->batch->flags = flags;
+    drain->batch->usage = drain->usage;
     queue_push(drain->queue, drain->batch);
     drain->batch = next;
     drain->pushed_at = clock_ns(CLOCK_MONOTONIC);
@@ -119,12 +151,15 @@ static int make_pass(struct drain *drain, unsigned flags) {
 
 static int send_flags(struct drain *drain, unsigned flags) {
     drain->hurried_batches = BATCHES_TO_RELEASE;
-    int status = make_pass(drain, 0);
+    int status = flags & BATCH_SNAPSHOT ? read_usage(drain) : 0;
+    if (status == 0)
+        status = make_pass(drain, 0);
     return status < 0 ? status : make_pass(drain, flags);
 }
 
 static int switch_sampling(struct drain *drain, bool on) {
-    int status = on && drain->setup->off_cpu_at != SIZE_MAX ? send_flags(drain, BATCH_ENABLING) : 0;
+    bool is_awaited = drain->setup->off_cpu_at != SIZE_MAX || drain->setup->measures_coverage;
+    int status = on && is_awaited ? send_flags(drain, BATCH_ENABLING) : 0;
     return status < 0 ? status
                       : counters_switch(drain->setup->counters, 0, drain->setup->sampled_count, on,
                                         &drain->error);
@@ -223,6 +258,8 @@ static uint64_t lost_untold(struct drain *drain) {
 static int fill_last_batch(struct drain *drain) {
     int status = perch_counters_disable(drain->setup->counters, &drain->error);
     if (status == 0)
+        status = read_usage(drain);
+    if (status == 0)
         status = fill_batch(drain);
     drain->dropped += lost_untold(drain);
     /* If there has always been room, these are samples that the kernel never took. */
@@ -243,6 +280,7 @@ static void *run(void *argument) {
     if (drain->status < 0)
         drain->batch->records.size = 0;
     drain->batch->flags = BATCH_END;
+    drain->batch->usage = drain->usage;
     queue_push(drain->queue, drain->batch);
     drain->batch = NULL;
     return NULL;

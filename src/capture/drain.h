@@ -15,6 +15,7 @@ struct drain {
     struct channel *channel;
     int request_fd; /* each byte is a perch_request */
     uint64_t delay_ns, duration_ns, snapshot_every_ns;
+    bool reads_often; /* files will begin or end between snapshots, and need a usage there */
 
     /* Set by the owner once all is running, so that an answer on the channel means just that. */
     atomic_bool is_listening;
@@ -30,6 +31,8 @@ struct drain {
     struct batch *batch; /* being filled; there always is one, so the end can always be told */
     uint64_t enable_at, stop_at, snapshot_at; /* on CLOCK_MONOTONIC; 0 is never */
     uint64_t pushed_at;
+    struct usage usage;
+    uint64_t read_at;         /* when the next usage is due */
     unsigned hurried_batches; /* so many are to go at once, even empty */
     uint64_t lost_by_kernel;  /* as its LOST records have said */
     bool has_been_full;       /* a ring or the queue */

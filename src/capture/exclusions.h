@@ -14,6 +14,12 @@ struct exclusions {
     struct map lane_by_id, id_by_thread_and_lane;
     size_t lane_count;
     int32_t last_exited;
+
+    /* Where an event samples whole CPUs, the others' records tell which threads are the target's.
+     */
+    const perch_counters *counters; /* NULL if none does */
+    struct map pid_by_tid;
+    bool follows_children;
 };
 
 /* The caller frees the exclusions even after a failure. */
@@ -23,6 +29,15 @@ void exclusions_free(struct exclusions *exclusions);
 
 /* It must see all of the kernel's records, in order. */
 bool exclusions_is_duplicate(struct exclusions *exclusions, const perch_record *record);
+
+/* Whether it comes from a whole CPU while a task outside the target ran there. The second must see
+ * all other records, in order, and returns false when memory runs out. */
+bool exclusions_is_foreign(const struct exclusions *exclusions, const perch_record *record);
+bool exclusions_follow_target(struct exclusions *exclusions, const perch_record *record);
+
+/* Whether the record's task was excluded. */
+bool exclusions_have_task(const struct exclusions *exclusions, const struct machine *machine,
+                          const perch_record *record);
 
 /* Whether it is a sample or a switch of a task that was excluded. */
 bool exclusions_match(const struct exclusions *exclusions, const struct machine *machine,

@@ -16,6 +16,7 @@ int live_source_init(struct live_source *live, struct drain *drain,
     const struct setup *setup = drain->setup;
     perch_event *const *events = drain->events->all.items;
     live->drain = drain;
+    live->listener = options->listener;
     live->made = out_to_memory();
     live->announcer = (struct announcer){events[0], &live->made};
     live->decoder = decoder_new(drain->events, HOST_BIG_ENDIAN);
@@ -24,7 +25,7 @@ int live_source_init(struct live_source *live, struct drain *drain,
         .decoder = decoder_new(drain->events, HOST_BIG_ENDIAN),
         .follows_cpus = setup->counters->places.kind == OF_ALL_TASKS,
     };
-    if (!live->decoder || !live->waits.decoder)
+    if (!live->decoder || !live->waits.decoder || !coverage_init(&live->coverage, setup))
         return fail_memory(error);
     return exclusions_init(&live->exclusions, setup, options, error);
 }
@@ -37,6 +38,7 @@ void live_source_free(struct live_source *live) {
     decoder_free(live->decoder);
     decoder_free(live->waits.decoder);
     exclusions_free(&live->exclusions);
+    coverage_free(&live->coverage);
     waits_clear(&live->waits);
     order_free(&live->order);
     deferred_free(&live->deferred);
@@ -142,15 +144,26 @@ static void begin_closing(struct live_source *live) {
     live->phase = CLOSING_BATCH;
 }
 
+static bool update_coverage(struct live_source *live) {
+    if (live->flags & (BATCH_DISABLED | BATCH_ENABLING))
+        live->coverage.is_paused = live->flags & BATCH_DISABLED;
+    const struct batch *released = live->flags & BATCH_END ? live->batch : live->previous;
+    return !released || coverage_mark(&live->coverage, &released->usage);
+}
+
 static bool finish_closing(struct live_source *live) {
     live->flags = live->batch->flags;
+    if (!update_coverage(live))
+        return false;
+    left_out_look(&live->drain->setup->left_out, live->flags & BATCH_END, live->listener);
     if (live->flags)
         waits_cut(&live->waits, live->time);
     if (live->flags & BATCH_DISABLED)
         waits_clear(&live->waits);
     announce(&live->announcer, &(perch_record){.type = PERCH_RECORD_FINISHED_ROUND});
     live->phase = BETWEEN_BATCHES;
-    return !(live->flags & BATCH_ENABLING) || live->waits.follows_cpus || find_later_sleepers(live);
+    return !(live->flags & BATCH_ENABLING) || !live->waits.announcer.event ||
+           live->waits.follows_cpus || find_later_sleepers(live);
 }
 
 /* Moves on when the batch's released records are used up. Returns 1 if more may be ready. */
@@ -162,6 +175,13 @@ static int change_phase(struct live_source *live, perch_error *error) {
     else if (!finish_closing(live))
         return fail_memory(error);
     return 1;
+}
+
+static bool follow_task(struct live_source *live, const perch_record *record) {
+    if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
+        coverage_follow_task(&live->coverage, record,
+                             exclusions_have_task(&live->exclusions, live->machine, record));
+    return exclusions_follow_target(&live->exclusions, record);
 }
 
 /* The kernel's next record, with its deferred chain joined. Returns 0 when none is released. */
@@ -176,8 +196,13 @@ static int next_from_kernel(struct live_source *live, const perch_record **resul
         if (status < 0)
             return status;
         live->time = MAX(live->time, entry->time);
-        if (exclusions_is_duplicate(&live->exclusions, record))
+        if (!coverage_count(&live->coverage, record))
+            return fail_memory(error);
+        if (exclusions_is_foreign(&live->exclusions, record) ||
+            exclusions_is_duplicate(&live->exclusions, record))
             continue;
+        if (!follow_task(live, record))
+            return fail_memory(error);
         *result = record;
         status = deferred_offer(&live->deferred, record, error);
         if (status <= 0)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analysis/waits.h"
+#include "capture/coverage.h"
 #include "capture/drain.h"
 #include "capture/exclusions.h"
 #include "records/deferred.h"
@@ -17,6 +18,8 @@ struct live_source {
     struct exclusions exclusions;
     const struct machine *machine; /* the consumer's, which has seen all records so far */
     struct waits waits;            /* its announcer has no event without off-CPU time */
+    struct coverage coverage;
+    const perch_listener *listener;
     struct order order;
     struct deferred deferred;
 

@@ -140,6 +140,19 @@ int output_file_step(struct output_file *output, const perch_record **record,
     return status;
 }
 
+static void note_cpu_time(struct output_file *output) {
+    perch_capture *capture = output->recorder->capture;
+    const struct cpu_time time = coverage_measure(&capture->live.coverage);
+    if (!output->recorder->options.backtrack_ns)
+        coverage_forget_before(&capture->live.coverage, UINT64_MAX);
+    if (!output->file.is_pipe)
+        output->header->cpu_time = time;
+    cpu_time_add(&capture->cpu_time, &time);
+    capture->summary.cpu_time_ns = capture->cpu_time.used_ns;
+    capture->summary.missed_ns = capture->cpu_time.missed_ns;
+    capture->summary.missed_advice = quality_missed_advice(&capture->cpu_time);
+}
+
 int output_file_finish(struct output_file *output, perch_error *error) {
     const struct recorder *recorder = output->recorder;
     /* Loading names can take seconds, and a kill during them must cost no samples. */
@@ -148,6 +161,7 @@ int output_file_finish(struct output_file *output, perch_error *error) {
      * back. */
     if (!recorder->options.rotate_ns && !recorder->options.backtrack_ns)
         samples_name_ahead(output->samples);
+    note_cpu_time(output);
     struct quality quality CLEANUP(quality_free) = {0};
     if (status == 0)
         status = samples_add_quality(output->samples, &quality, error);

@@ -14,12 +14,19 @@ enum batch_flag {
     BATCH_ENABLING = 16, /* sampling starts right after */
 };
 
+/* The kernel's totals for the first event. */
+struct usage {
+    uint64_t time; /* of the reading, on the clock of the records; 0 before the first */
+    uint64_t count, running_ns;
+};
+
 /* What one or more passes over all the rings gave. */
 struct batch {
     struct batch *next;
     struct out records;
     uint64_t time; /* when the last pass began, on the clock of the records */
     unsigned flags;
+    struct usage usage; /* the latest reading; a new one was made just before the last pass */
 };
 
 struct queue {

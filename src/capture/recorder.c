@@ -163,6 +163,7 @@ int perch_capture_record(perch_capture *capture, const perch_capture_output *out
     if (!cache)
         return fail_memory(error);
     tidy_series(&recorder);
+    capture->drain.reads_often = recorder.options.backtrack_ns || recorder.options.max_size;
     status = recorder.options.backtrack_ns ? record_backtrack(&recorder, error)
                                            : record_live(&recorder, error);
     capture_stop(capture);

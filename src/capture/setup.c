@@ -110,7 +110,51 @@ static bool needs_tracker(const struct setup *setup, const perch_events *events,
                           const perch_target *target, const perch_capture_options *options) {
     const struct event_spec *first = &events->specs.items[0];
     return setup->starts_disabled || options->control || target->cpus || target->cgroup ||
-           first->cpus || first->inherit == CHOICE_NO;
+           options->whole_cpus || first->cpus || first->inherit == CHOICE_NO;
+}
+
+static bool samples_time(const struct counter *counter) {
+    const struct attr *attr = &counter->attr;
+    bool is_clock = attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+                                                         attr->config == PERF_COUNT_SW_TASK_CLOCK);
+    return attr->period && (is_clock || samples_cycles(&counter->spec, &counter->spec));
+}
+
+/* A CPU's period runs on from one task into the next, so the shortest has its fair chance. */
+static int use_whole_cpus(struct setup *setup, perch_error *error) {
+    vec_each (counter, &setup->counters->all) {
+        if (counter->spec.index != 0)
+            break;
+        if (!samples_time(counter) || counter->spec.group_size > 1 ||
+            counter->attr.sample_type & PERF_SAMPLE_READ)
+            return fail(error, PERCH_INVALID,
+                        "--whole-cpus needs cycles or a clock as the first event, in no group");
+        if (!counters_widen(setup->counters, counter))
+            return fail_memory(error);
+        /* Switches would name other tasks, so the tracker reports them. */
+        vec_last(&setup->counters->all)->attr.flags |= counter->attr.flags & ATTR_CONTEXT_SWITCH;
+        counter->attr.flags &= ~ATTR_CONTEXT_SWITCH;
+        if (counter->attr.type == PERF_TYPE_SOFTWARE)
+            counter->attr.flags |= ATTR_EXCLUDE_IDLE;
+        setup->whole_cpu_count++;
+    }
+    return 0;
+}
+
+/* Either short threads are seen, or what is missed of them is measured. */
+static int mind_short_threads(struct setup *setup, const perch_capture_options *options,
+                              perch_error *error) {
+    perch_counters *counters = setup->counters;
+    if (counters->places.kind == OF_ALL_TASKS)
+        return 0;
+    if (options->whole_cpus)
+        return use_whole_cpus(setup, error);
+    setup->measures_coverage = samples_time(&counters->all.items[0]);
+    /* Only a clock's count is a time. Some versions of perf want one read format for all. */
+    if (setup->measures_coverage && counters->all.items[0].attr.type != PERF_TYPE_SOFTWARE)
+        vec_each (counter, &counters->all)
+            counter->attr.read_format |= BOTH_TIMES;
+    return 0;
 }
 
 static int add_all_events(struct setup *setup, const perch_events *events,
@@ -175,6 +219,11 @@ static int open_events(struct setup *setup, const perch_events *events, const pe
     int status = counters_new(target, ON_EVERY_CPU, &setup->counters, error);
     if (status == 0)
         status = add_all_events(setup, events, target, options, config, error);
+    if (status == 0)
+        status = mind_short_threads(setup, options, error);
+    if (status == 0 && !options->no_inherit &&
+        !left_out_find(&setup->left_out, &setup->counters->places))
+        status = fail_memory(error);
     if (status == 0)
         status = attach(setup, error);
     return status < 0 ? status : set_filters(setup, events, options->filters, error);
@@ -248,6 +297,7 @@ static bool fell_to_user(const struct setup *setup) {
 
 void setup_tell_of_limits(const struct setup *setup, const perch_listener *listener) {
     const struct counter *all = setup->counters->all.items;
+    places_tell_of_forbidden(&setup->counters->places, listener);
     if (setup->lacks_cycles && !setup->has_default_event)
         notify(listener, "this machine cannot sample cycles, so cpu-clock is sampled");
     if (setup->capped_frequency)
@@ -287,6 +337,7 @@ void setup_free(struct setup *setup) {
     rings_free(&setup->rings);
     perch_counters_close(setup->counters);
     out_free(&setup->tracing_data);
+    left_out_free(&setup->left_out);
     *setup = (struct setup){.rings = NO_RINGS, .off_cpu_at = SIZE_MAX};
 }
 

@@ -92,6 +92,16 @@ int counters_add(perch_counters *counters, const perch_events *events,
     return counters->words && counters->sums ? 0 : fail_memory(error);
 }
 
+bool counters_widen(perch_counters *counters, struct counter *counter) {
+    const id_list *cpus = &counters->places.cpus;
+    perch_place *places = arena_new(&counters->arena, perch_place, cpus->count);
+    for (size_t i = 0; places && i < cpus->count; i++)
+        places[i] = (perch_place){-1, -1, cpus->items[i]};
+    counter->whole_cpus = places;
+    counter->attr.flags &= ~(ATTR_INHERIT | ATTR_INHERIT_THREAD | ATTR_ENABLE_ON_EXEC);
+    return places;
+}
+
 static bool fall_to_user(struct counter *counter, struct attr *attr) {
     uint64_t before = attr->flags;
     if (!counter->spec.has_privilege && !(before & (ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_USER))) {
@@ -115,7 +125,8 @@ static struct opening prepare_opening(const perch_counters *counters, const stru
                                       size_t place) {
     struct opening opening = {counter->spec.part_name,
                               counter->attr,
-                              &counters->places.all.items[place],
+                              counter->whole_cpus ? &counter->whole_cpus[place]
+                                                  : &counters->places.all.items[place],
                               counter->is_everywhere ? -1 : counters->places.cgroup_fd,
                               counter_group_fd(counters, counter, place),
                               counter->stand_in.id};
@@ -198,7 +209,8 @@ static int open_slot(perch_counters *counters, struct counter *counter, size_t p
         return fail(error, PERCH_UNSUPPORTED,
                     "cannot open %s: it counts for a whole package, not for a task; add -a",
                     counter->spec.name);
-    if (!applies_to_cpu(&counters->places, counter, where->cpu))
+    if (!applies_to_cpu(&counters->places, counter, where->cpu) ||
+        (counter->whole_cpus && place >= counters->places.cpus.count))
         return 0;
     if (where->tid >= 0 && !counter->stand_in.id &&
         needs_stand_in(&counter->spec, &counter->attr)) {

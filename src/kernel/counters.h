@@ -35,6 +35,8 @@ struct counter {
     bool is_open;           /* somewhere, so its attr is final */
     bool fell_to_user;      /* the kernel is left out for lack of privileges */
     perch_error *failure;   /* why it is unavailable, or NULL */
+    /* If it ignores the target's tasks: a place for each CPU, to use for the first task's. */
+    const perch_place *whole_cpus;
     struct stand_in stand_in;
     VEC(struct slot) slots; /* by place */
 };
@@ -59,6 +61,9 @@ int counters_new(const perch_target *target, enum spread spread, perch_counters 
                  perch_error *error);
 int counters_add(perch_counters *counters, const perch_events *events,
                  const perch_event_options *options, perch_error *error);
+
+/* Has a counter that is not yet open count all tasks. Returns false when memory runs out. */
+bool counters_widen(perch_counters *counters, struct counter *counter);
 
 /* Opens every counter in the places that are new since the last call. */
 int counters_open_places(perch_counters *counters, perch_error *error);

@@ -1,6 +1,5 @@
 #include "kernel/places.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -11,32 +10,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
-
-enum { MAX_STATUS_SIZE = 1 << 20 };
-
-static int list_numbered(const char *folder, id_list *ids) {
-    DIR *entries = opendir(folder);
-    if (!entries)
-        return -errno;
-    int status = 0;
-    for (struct dirent *entry; status == 0 && (entry = readdir(entries));) {
-        int32_t id = (int32_t)strtol(entry->d_name, NULL, 10);
-        if (id > 0 && !vec_push(ids, id))
-            status = -ENOMEM;
-    }
-    closedir(entries);
-    return status;
-}
-
-int list_processes(id_list *ids) {
-    return list_numbered("/proc", ids);
-}
-
-int list_threads(int32_t pid, id_list *ids) {
-    char folder[32];
-    snprintf(folder, sizeof folder, "/proc/%d/task", pid);
-    return list_numbered(folder, ids);
-}
 
 char task_state(int32_t tid) {
     char line[128];
@@ -53,13 +26,8 @@ bool task_is_alive(int32_t tid) {
 
 /* 0 if there is no such thread. */
 static int32_t process_of(int32_t tid) {
-    static const char key[] = "\nTgid:";
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/status", tid);
-    AUTO_OUT struct out content = out_to_memory();
-    const char *text = file_read(path, MAX_STATUS_SIZE, &content) < 0 ? NULL : out_string(&content);
-    const char *line = text ? strstr(text, key) : NULL;
-    return line ? (int32_t)strtol(line + strlen(key), NULL, 10) : 0;
+    int32_t pid = task_status_number(tid, "\nTgid:", 0);
+    return MAX(pid, 0);
 }
 
 int parse_ids(const char *list, const char *what, id_list *ids, perch_error *error) {
@@ -78,13 +46,6 @@ bool cpu_list_has(const char *list, int32_t cpu) {
     uint64_t first, last;
     for (struct span item; text_next_item(&list, ',', &item);)
         if (span_to_range(item, &first, &last) && first <= (uint64_t)cpu && (uint64_t)cpu <= last)
-            return true;
-    return false;
-}
-
-bool has_id(const id_list *ids, int32_t id) {
-    vec_each (known, ids)
-        if (*known == id)
             return true;
     return false;
 }
@@ -152,6 +113,8 @@ static int add_task(struct places *places, int32_t pid, int32_t tid, perch_error
 }
 
 int places_add_new_threads(struct places *places, perch_error *error) {
+    if (!search_processes(&places->search, &places->processes))
+        return fail_memory(error);
     AUTO_VEC id_list tids = {0};
     vec_each (pid, &places->processes) {
         tids.count = 0;
@@ -166,13 +129,50 @@ int places_add_new_threads(struct places *places, perch_error *error) {
     return 0;
 }
 
+static int fail_to_find(const struct places *places, const perch_target *target,
+                        perch_error *error) {
+    char which[512];
+    snprintf(which, sizeof which, "%s%.200s%s%s%.200s", target->names ? " named '" : "",
+             target->names ? target->names : "", target->names ? "'" : "",
+             target->user ? " of user " : "", target->user ? target->user : "");
+    if (places->search.forbidden.count)
+        return fail(error, PERCH_NOT_PERMITTED,
+                    "no permission to measure a process%s; run as its user, or with sudo", which);
+    return fail(error, PERCH_NOT_FOUND, "there is no process%s; `ps -eo user,comm` lists them",
+                which);
+}
+
+/* Finding nothing is a failure even beside other targets, because it is most likely a misspelling.
+ */
+static int find_processes(struct places *places, const perch_target *target, perch_error *error) {
+    struct process_search *search = &places->search;
+    search->with_children = target->children;
+    search->workload_pid = target->workload ? perch_workload_pid(target->workload) : 0;
+    if (!target->names && !target->user)
+        return 0;
+    int status = target->user ? search_set_user(search, target->user, error) : 0;
+    if (status < 0)
+        return status;
+    if ((target->names && !(search->names = strdup(target->names))) ||
+        !search_processes(search, &places->processes))
+        return fail_memory(error);
+    return places->processes.count ? 0 : fail_to_find(places, target, error);
+}
+
 static int add_processes(struct places *places, const perch_target *target, perch_error *error) {
-    int status = parse_ids(target->pids, "process", &places->processes, error);
+    int status = find_processes(places, target, error);
+    size_t found = places->processes.count;
+    if (status == 0)
+        status = parse_ids(target->pids, "process", &places->processes, error);
     if (status < 0)
         return status;
     if (target->pid && !vec_push(&places->processes, target->pid))
         return fail_memory(error);
-    vec_each (pid, &places->processes) {
+    if (target->children && !places->processes.count)
+        return fail(error, PERCH_INVALID,
+                    "--children goes with processes (-p), not with threads (-t)");
+    for (size_t i = found; i < places->processes.count; i++) {
+        int32_t *pid = &places->processes.items[i];
         int32_t process = process_of(*pid);
         if (!process)
             return fail(error, PERCH_NOT_FOUND, "there is no process %d", *pid);
@@ -213,10 +213,11 @@ static int add_tasks(struct places *places, const perch_target *target, perch_er
 
 static int resolve(struct places *places, const perch_target *target, enum spread spread,
                    perch_error *error) {
-    bool names_tasks = target->pid || target->pids || target->tids;
+    bool names_tasks = target->pid || target->pids || target->tids || target->names || target->user;
     if (names_tasks && (target->all_cpus || target->cgroup))
         return fail(error, PERCH_INVALID,
-                    "name either processes and threads (-p, -t) or all tasks (-a, -G), not both");
+                    "name either processes and threads (-p, -t, -u, --name) or all tasks (-a, -G), "
+                    "not both");
     places->workload = target->workload;
     if (names_tasks)
         places->kind = OF_RUNNING_TASKS;
@@ -245,7 +246,15 @@ int places_resolve(struct places *places, const perch_target *target, enum sprea
     return status < 0 ? status : resolve(places, &loaded, spread, error);
 }
 
+void places_tell_of_forbidden(const struct places *places, const perch_listener *listener) {
+    const id_list *forbidden = &places->search.forbidden;
+    if (forbidden->count)
+        notify(listener, "left out %zu process%s that this user may not measure, such as pid %d",
+               forbidden->count, forbidden->count == 1 ? "" : "es", forbidden->items[0]);
+}
+
 void places_free(struct places *places) {
+    search_free(&places->search);
     vec_free(&places->all);
     vec_free(&places->cpus);
     vec_free(&places->named_cpus);

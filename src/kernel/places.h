@@ -5,9 +5,7 @@
 #include <perch/counter.h>
 
 #include "base/pool.h"
-#include "base/vec.h"
-
-typedef VEC(int32_t) id_list;
+#include "kernel/processes.h"
 
 struct places {
     VEC(perch_place) all; /* a thread's places are together, in the order of `cpus` */
@@ -18,6 +16,7 @@ struct places {
     perch_workload *workload;
     enum { OF_CALLER, OF_WORKLOAD, OF_RUNNING_TASKS, OF_ALL_TASKS } kind;
 
+    struct process_search search;
     struct map known_tids;
     struct pool comms;
 };
@@ -33,14 +32,11 @@ int places_resolve(struct places *places, const perch_target *target, enum sprea
                    perch_error *error);
 void places_free(struct places *places);
 
-/* Appends the threads that the target's processes have gained. */
+/* Appends the threads and processes that the target has gained. */
 int places_add_new_threads(struct places *places, perch_error *error);
 
-bool has_id(const id_list *ids, int32_t id);
-
-/* Each appends to `ids`, and returns a negative errno on failure. */
-int list_processes(id_list *ids);
-int list_threads(int32_t pid, id_list *ids);
+/* Says so if a search by name, user or descent had to pass over some processes. */
+void places_tell_of_forbidden(const struct places *places, const perch_listener *listener);
 
 /* Appends a list of numbers such as "12,15". `what` names one of them in a message. */
 int parse_ids(const char *list, const char *what, id_list *ids, perch_error *error);

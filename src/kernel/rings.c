@@ -84,9 +84,10 @@ static size_t place_step(const struct places *places) {
     return places->cpus.items[0] < 0 ? places->all.count : places->cpus.count;
 }
 
+/* An event on a whole CPU would never tell of the target's end. */
 static int first_fd(const perch_counters *counters, size_t place) {
     vec_each (counter, &counters->all)
-        if (counter->slots.items[place].fd >= 0)
+        if (counter->slots.items[place].fd >= 0 && !counter->whole_cpus)
             return counter->slots.items[place].fd;
     return -1;
 }

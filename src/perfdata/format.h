@@ -45,6 +45,7 @@ enum {
     FEATURE_LABELS = 242,
     FEATURE_KALLSYMS = 243,
     FEATURE_SET_ASIDE = 244, /* records at which old perf would stop */
+    FEATURE_CPU_TIME = 245,
 };
 
 /* A range of a file. */

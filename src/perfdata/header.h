@@ -4,6 +4,7 @@
 #include <perch/reader.h>
 
 #include "binary/name_table.h"
+#include "perfdata/cpu_time.h"
 #include "records/event.h"
 #include "tracepoint/tracing.h"
 
@@ -41,6 +42,7 @@ struct perch_header {
     VEC(struct name_table *) name_tables;       /* owned; from our sections or from a dialect's */
     VEC(struct unplaced_table) unplaced_tables; /* empty once a reader is open */
     VEC(struct header_label) labels;
+    struct cpu_time cpu_time;
     const char *kallsyms; /* the text of the kernel's symbol list, if a dialect stores it */
 };
 

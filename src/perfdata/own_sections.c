@@ -80,6 +80,37 @@ void labels_write(const perch_header *header, struct out *out) {
     own_section_pack(&content, out);
 }
 
+int cpu_time_read(perch_header *header, struct cursor bytes, perch_error *error) {
+    AUTO_OUT struct out content = out_to_memory();
+    int status = own_section_unpack(bytes, &content, error);
+    if (status < 0)
+        return status;
+    struct cursor numbers = cursor_over(content.bytes, content.size, false);
+    struct cpu_time time;
+    time.used_ns = cursor_uleb(&numbers);
+    time.sampled_ns = cursor_uleb(&numbers);
+    time.missed_ns = cursor_uleb(&numbers);
+    time.missed_samples = cursor_uleb(&numbers);
+    if (numbers.failed)
+        return section_status(&numbers, error);
+    if (time.missed_ns > time.used_ns)
+        return fail(error, PERCH_DAMAGED, "it has more CPU time missed than used");
+    header->cpu_time = time;
+    return 0;
+}
+
+void cpu_time_write(const perch_header *header, struct out *out) {
+    const struct cpu_time *time = &header->cpu_time;
+    if (!time->used_ns)
+        return;
+    AUTO_OUT struct out content = out_to_memory();
+    out_uleb(&content, time->used_ns);
+    out_uleb(&content, time->sampled_ns);
+    out_uleb(&content, time->missed_ns);
+    out_uleb(&content, time->missed_samples);
+    own_section_pack(&content, out);
+}
+
 int kallsyms_section_read(perch_header *header, struct cursor bytes, perch_error *error) {
     AUTO_OUT struct out content = out_to_memory();
     int status = own_section_unpack(bytes, &content, error);

@@ -3,11 +3,12 @@
 
 #include "perfdata/sections.h"
 
-section_reader names_read, labels_read, kallsyms_section_read;
+section_reader names_read, labels_read, cpu_time_read, kallsyms_section_read;
 
 /* Each writes nothing if the header has nothing for it. Failures stick to `out`. */
 void names_write(const perch_header *header, struct out *out);
 void labels_write(const perch_header *header, struct out *out);
+void cpu_time_write(const perch_header *header, struct out *out);
 void kallsyms_section_write(const perch_header *header, struct out *out);
 
 /* What they share: a section is its version, and its content in one zstd frame. */

@@ -147,6 +147,7 @@ static section_reader *const converters[PERCH_FEATURE_LIMIT] = {
     [FEATURE_UNFINISHED] = pass_over,
     [FEATURE_SET_ASIDE] = pass_over,
     [FEATURE_NAMES] = names_read,
+    [FEATURE_CPU_TIME] = cpu_time_read,
     [FEATURE_LABELS] = labels_read,
     [FEATURE_KALLSYMS] = kallsyms_section_read,
 };

@@ -72,6 +72,9 @@ bool writer_encode_feature(perch_writer *writer, unsigned number, struct out *ou
     case FEATURE_LABELS:
         labels_write(header, out);
         break;
+    case FEATURE_CPU_TIME:
+        cpu_time_write(header, out);
+        break;
     case FEATURE_KALLSYMS:
         kallsyms_section_write(header, out);
         break;

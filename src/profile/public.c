@@ -39,6 +39,8 @@ static void describe(perch_profile *profile) {
         .frames = quality->frames,
         .named_frames = quality->frames - quality->unnamed,
         .is_poor = quality_is_poor(quality),
+        .cpu_time_ns = quality->cpu_time.used_ns,
+        .missed_ns = quality->cpu_time.missed_ns,
     };
 }
 

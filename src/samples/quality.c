@@ -5,7 +5,10 @@
 
 /* A profile is poor when one of these shares is passed. */
 static const double POOR_LOST = 0.01, POOR_CUT = 0.05, POOR_UNNAMED = 0.10,
-                    POOR_UNNAMED_SAMPLES = 0.25;
+                    POOR_UNNAMED_SAMPLES = 0.25, POOR_MISSED = 0.10;
+
+/* Every run ends within a period, which is much of a very short one. */
+enum { FEWEST_MISSED_SAMPLES = 25 };
 
 static const char *advice_on_cut(const perch_samples *samples, perch_stack_state state,
                                  const struct binary *binary) {
@@ -168,6 +171,11 @@ int samples_add_quality(perch_samples *samples, struct quality *quality, perch_e
     quality->joined += samples->counts.by_state[PERCH_STACK_JOINED];
     quality->lost += perch_samples_lost(samples);
     quality->overflowed += samples->counts.lost_records;
+    const perch_header *header = samples->source.header;
+    if (header->events.all.count &&
+        filter_passes_event(&samples->filter, header->events.all.items[0]) &&
+        filter_passes_labels(&samples->filter, header))
+        cpu_time_add(&quality->cpu_time, &header->cpu_time);
     if (!add_frames(samples, quality) || !add_cuts(samples, quality))
         return fail_memory(error);
     vec_sort(&quality->binaries, compare_binaries);
@@ -184,6 +192,7 @@ bool quality_merge(struct quality *quality, const struct quality *other) {
     quality->frames += other->frames;
     quality->unnamed += other->unnamed;
     quality->unnamed_samples += other->unnamed_samples;
+    cpu_time_add(&quality->cpu_time, &other->cpu_time);
     vec_each (added, &other->binaries) {
         struct binary_quality *entry = entry_named(quality, added->name);
         if (!entry)
@@ -204,8 +213,17 @@ static bool exceeds(uint64_t part, uint64_t whole, double share) {
     return (double)part > share * (double)whole;
 }
 
+const char *quality_missed_advice(const struct cpu_time *time) {
+    if (time->missed_samples < FEWEST_MISSED_SAMPLES ||
+        !exceeds(time->missed_ns, time->used_ns, POOR_MISSED))
+        return NULL;
+    return "short threads or processes ended before their next sample; record at a higher rate "
+           "(-F), or as root with --whole-cpus";
+}
+
 bool quality_is_poor(const struct quality *quality) {
-    return exceeds(quality->lost, quality->samples + quality->lost, POOR_LOST) ||
+    return quality_missed_advice(&quality->cpu_time) ||
+           exceeds(quality->lost, quality->samples + quality->lost, POOR_LOST) ||
            exceeds(quality->cut, quality->samples, POOR_CUT) ||
            exceeds(quality->unnamed, quality->frames, POOR_UNNAMED) ||
            exceeds(quality->unnamed_samples, quality->samples, POOR_UNNAMED_SAMPLES);
@@ -221,12 +239,21 @@ const char *quality_lost_advice(const struct quality *quality) {
     return "the recorder fell behind; record at a lower rate (-F) or with larger buffers (-m)";
 }
 
+static void write_cpu_time(const struct cpu_time *time, struct json *json) {
+    json_unsigned(json, "cpu_time_ns", time->used_ns);
+    json_unsigned(json, "sampled_ns", time->sampled_ns);
+    json_unsigned(json, "missed_ns", time->missed_ns);
+    json_string(json, "missed_advice", quality_missed_advice(time));
+}
+
 void quality_write_json(const struct quality *quality, struct json *json, const char *key) {
     json_begin_object(json, key);
     json_bool(json, "poor", quality_is_poor(quality));
     json_unsigned(json, "samples", quality->samples);
     json_unsigned(json, "lost", quality->lost);
     json_string(json, "lost_advice", quality_lost_advice(quality));
+    if (quality->cpu_time.used_ns)
+        write_cpu_time(&quality->cpu_time, json);
     json_unsigned(json, "complete", quality->complete);
     json_unsigned(json, "joined", quality->joined);
     json_unsigned(json, "cut", quality->cut);

@@ -272,6 +272,9 @@ static void print_title(struct out *out, const struct sheet *sheet) {
     if (options->pids || options->tids) {
         print_quoted(out, options->pids ? "process id '" : "thread id '",
                      options->pids ? options->pids : options->tids);
+    } else if (options->names || options->user) {
+        print_quoted(out, options->names ? "processes named '" : "user '",
+                     options->names ? options->names : options->user);
     } else if (options->cpus) {
         print_quoted(out, "'CPU(s) ", options->cpus);
     } else if (options->all_cpus) {
@@ -307,7 +310,7 @@ static void print_times(struct out *out, const struct sheet *sheet) {
     } else {
         print_seconds(out, elapsed->mean, "time elapsed");
     }
-    bool counts_command = !options->pids && !options->tids && !options->all_cpus;
+    bool counts_command = !names_tasks(options) && !options->all_cpus;
     if (counts_command && elapsed->count <= 1) {
         out_char(out, '\n');
         print_seconds(out, sheet->user_ns.mean, "user");

@@ -87,7 +87,8 @@ static int open_counters(struct meter *meter, const perch_stat_options *options,
         sizeof target,           .workload = workload,
         .pids = options->pids,   .tids = options->tids,
         .cgroup = meter->cgroup, .all_cpus = options->all_cpus && !meter->cgroup,
-        .cpus = options->cpus,
+        .cpus = options->cpus,   .names = options->names,
+        .user = options->user,   .children = options->children,
     };
     const perch_event_options event_options = {
         sizeof event_options,

@@ -72,3 +72,7 @@ bool counts_cpu_time(const struct event_spec *event);
 
 /* Whether it is one of duration_time, user_time and system_time. */
 bool is_time_event(const struct event_spec *event);
+
+static inline bool names_tasks(const perch_stat_options *options) {
+    return options->pids || options->tids || options->names || options->user;
+}

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "kernel/counters.h"
 #include "kernel/open.h"
 #include "stat/layout.h"
 #include "stat/meter.h"
@@ -16,19 +17,16 @@ struct perch_stat {
     struct sheet sheet;
     meter_list meters;
     struct watch watch;
+    struct left_out left_out;
     atomic_bool is_stopped;
     struct out out;
 };
-
-static bool names_tasks(const perch_stat_options *options) {
-    return options->pids || options->tids;
-}
 
 static const char *contradiction(const perch_stat_options *options) {
     if (options->split > PERCH_SPLIT_BY_SOCKET)
         return "there is no such split";
     if (names_tasks(options) && options->all_cpus)
-        return "count either tasks (-p, -t) or all CPUs (-a, -G)";
+        return "count either tasks (-p, -t, -u, --name) or all CPUs (-a, -G)";
     if (options->split == PERCH_SPLIT_BY_THREAD && !names_tasks(options))
         return "counts by thread need a running process (-p) or threads (-t)";
     if (options->split >= PERCH_SPLIT_BY_CPU && !options->all_cpus)
@@ -206,6 +204,21 @@ static int start(perch_stat *stat, bool counts_command, struct run_times *since,
     return status < 0 ? status : enable_meters(stat, error);
 }
 
+/* Scripts read CSV and JSON from where notes go, so they get none. */
+static const perch_listener *listener_of(const perch_stat *stat) {
+    return stat->options.json || stat->options.separator ? NULL : stat->options.listener;
+}
+
+static bool watch_left_out(perch_stat *stat) {
+    if (!stat->watch.counters)
+        return true;
+    const struct places *places = &stat->watch.counters->places;
+    places_tell_of_forbidden(places, listener_of(stat));
+    stat->watch.left_out = &stat->left_out;
+    stat->watch.listener = listener_of(stat);
+    return stat->options.no_inherit || left_out_find(&stat->left_out, places);
+}
+
 static int count(perch_stat *stat, perch_error *error) {
     const perch_stat_options *options = &stat->options;
     bool counts_command = !options->all_cpus && !names_tasks(options);
@@ -216,6 +229,8 @@ static int count(perch_stat *stat, perch_error *error) {
             return status;
         stat->watch.counters = meter->counters;
     }
+    if (!watch_left_out(stat))
+        return fail_memory(error);
     struct run_times since;
     int status = start(stat, counts_command, &since, error);
     if (status < 0)
@@ -233,6 +248,8 @@ int perch_stat_run(perch_stat *stat, perch_workload *workload, perch_error *erro
         return fail(error, PERCH_INVALID, "a run has a workload if the options have a command");
     stat->watch = (struct watch){workload, .stop = &stat->is_stopped};
     int status = count(stat, error);
+    left_out_look(&stat->left_out, true, listener_of(stat));
+    left_out_free(&stat->left_out);
     vec_each (meter, &stat->meters)
         meter_close(meter);
     return status;
@@ -248,22 +265,18 @@ static bool waited_in_vain(const struct sheet *sheet, size_t column) {
     return was_enabled;
 }
 
-/* One note for each kind of gap. Scripts read CSV and JSON from where notes go, so they get none.
- */
+/* One note for each kind of gap. */
 static void explain_gaps(const perch_stat *stat) {
-    const perch_stat_options *options = &stat->options;
     const struct sheet_column *lacking = NULL, *starved = NULL;
     for (size_t i = stat->sheet.columns.count; i-- > 0;) {
         const struct sheet_column *column = &stat->sheet.columns.items[i];
         lacking = column->failure ? column : lacking;
         starved = waited_in_vain(&stat->sheet, i) ? column : starved;
     }
-    if (options->json || options->separator)
-        return;
     if (lacking)
-        notify(options->listener, "%s", lacking->failure);
+        notify(listener_of(stat), "%s", lacking->failure);
     if (starved)
-        notify(options->listener,
+        notify(listener_of(stat),
                "%s never got a counter: its group is too big for those that are free (the NMI "
                "watchdog takes one), or the run was too short for its turn; split the group, or "
                "count fewer events",

@@ -16,6 +16,8 @@ int watch_until(const struct watch *watch, uint64_t deadline_ns, perch_error *er
     for (uint64_t now; (now = clock_ns(CLOCK_MONOTONIC)) < deadline_ns;) {
         if (*watch->stop)
             return 1;
+        if (watch->left_out)
+            left_out_look(watch->left_out, false, watch->listener);
         uint64_t wait_ns = MIN(deadline_ns - now, GLANCE_MS * NS_PER_MS);
         int ended = 0;
         if (watch->workload && wait_ns >= NS_PER_MS)

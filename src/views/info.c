@@ -73,9 +73,29 @@ static void write_advice(struct out *out, const char *binary, uint64_t count, co
     out_char(out, '\n');
 }
 
+static void write_time_share(struct out *out, const char *key, uint64_t ns,
+                             const struct cpu_time *whole) {
+    write_key(out, key);
+    out_fixed(out, (double)ns / 1e9, 0, 3);
+    out_text(out, " s (");
+    out_fixed(out, 100 * (double)ns / (double)whole->used_ns, 0, 1);
+    out_text(out, "%)");
+}
+
+static void write_cpu_time(struct out *out, const struct cpu_time *time) {
+    if (!time->used_ns)
+        return;
+    const char *advice = quality_missed_advice(time);
+    write_time_share(out, "sampled CPU time", time->sampled_ns, time);
+    out_char(out, '\n');
+    write_time_share(out, "missed CPU time", time->missed_ns, time);
+    out_format(out, "%s%s\n", advice ? ": " : "", advice ? advice : "");
+}
+
 static void write_quality(struct out *out, const struct quality *quality) {
     write_heading(out, "Quality");
     write_share(out, "lost samples", quality->lost, quality->samples + quality->lost);
+    write_cpu_time(out, &quality->cpu_time);
     /* Chains from elsewhere are unchecked: none is known to be complete. */
     if (quality->complete || quality->joined) {
         write_share(out, "complete stacks", quality->complete, quality->samples);

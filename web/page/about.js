@@ -34,7 +34,10 @@ function adviceList(binaries) {
 }
 
 /** @param {import("./profile.js").Quality} quality */
-function showQuality({ samples, lost, complete, joined, cut, frames, unnamed, poor, binaries }) {
+function showQuality(quality) {
+  const { samples, lost, complete, joined, cut, frames, unnamed, poor, binaries } = quality;
+  const missed =
+    quality.missed_advice && formatShare(quality.missed_ns ?? 0, quality.cpu_time_ns ?? 0);
   const named = formatShare(frames - unnamed, frames);
   const unchecked = samples - complete - joined - cut;
   const stacks = complete
@@ -44,6 +47,7 @@ function showQuality({ samples, lost, complete, joined, cut, frames, unnamed, po
     stacks,
     `${named} named`,
     lost ? `${formatShare(lost, samples + lost)} lost` : "",
+    missed && `${missed} of CPU time missed`,
   ];
   byId("quality").textContent = summary.filter(Boolean).join(" · ");
   byId("quality").classList.add(poor ? "poor" : "good");
@@ -53,6 +57,7 @@ function showQuality({ samples, lost, complete, joined, cut, frames, unnamed, po
   byId("about-facts").append(
     factList([
       ["Recorded", `${formatCount(samples, "sample")}, ${lost.toLocaleString("en-US")} lost`],
+      ["Missed CPU time", missed ? `${missed}: ${quality.missed_advice}` : undefined],
       ["Complete stacks", share(complete)],
       ["Joined stacks", share(joined)],
       ["Cut stacks", share(cut)],

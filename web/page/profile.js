@@ -30,6 +30,7 @@ import { printable } from "./format.js";
  * @property {number[]} weight
  *
  * @typedef {Record<"samples" | "lost" | "complete" | "joined" | "cut" | "frames" | "unnamed", number>
+ *   & {cpu_time_ns?: number, missed_ns?: number, missed_advice?: string}
  *   & {poor: boolean, binaries: {name: string, cut_advice?: string, unnamed_advice?: string}[]}} Quality
  *
  * @typedef {{grain: number[], false_alarm_rate: number, by_share: boolean}} Comparison

@@ -33,6 +33,10 @@ static void write_problems(const struct quality *quality, struct out *out) {
     write_share(out, percent(quality->cut, quality->samples), "of stacks cut, ");
     write_share(out, percent(quality->unnamed, quality->frames), "of frames unnamed\n");
     write_problem(out, "samples", lost, "lost", quality_lost_advice(quality));
+    const struct cpu_time *time = &quality->cpu_time;
+    if (quality_missed_advice(time))
+        write_problem(out, "CPU time", percent(time->missed_ns, time->used_ns),
+                      "of the whole recording's was missed", quality_missed_advice(time));
     vec_each (binary, &quality->binaries) {
         write_problem(out, binary->name, percent(binary->cut, quality->samples), "cut",
                       binary->cut_advice);
