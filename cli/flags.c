@@ -60,6 +60,15 @@ static _Noreturn void wrong_value(const struct parser *parser, const struct flag
     wrong_call(parser->command, "-%c takes %s, not '%s'", flag->letter, wanted, value);
 }
 
+static _Noreturn void wrong_flag(const struct command *command, const char *word) {
+    char flag[64];
+    snprintf(flag, sizeof flag, "%.*s", (int)strcspn(word, "="), word);
+    const char *way = way_for_perf_flag(command, flag);
+    if (way)
+        wrong_call(command, "%s has no flag %s, which is perf's; %s", command->name, flag, way);
+    wrong_call(command, "%s has no flag %s", command->name, word);
+}
+
 static uint64_t whole_number(const struct parser *parser, const struct flag *flag,
                              const char *value) {
     char *end;
@@ -190,9 +199,9 @@ int parse_flags(const struct command *command, const struct flag *flags, bool in
         if (code == ':')
             wrong_call(command, "%s needs a value", argv[optind - 1]);
         if (!flag && optopt > 0 && optopt < FIRST_LONG_CODE)
-            wrong_call(command, "%s has no flag -%c", command->name, optopt);
+            wrong_flag(command, (char[]){'-', (char)optopt, '\0'});
         if (!flag)
-            wrong_call(command, "%s has no flag %s", command->name, argv[optind - 1]);
+            wrong_flag(command, argv[optind - 1]);
         if (flag == help)
             print_help(&parser);
         apply(&parser, flag, optarg ? optarg : "");

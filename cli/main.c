@@ -40,7 +40,11 @@ static int dispatch(int argc, char **argv) {
     for (size_t i = 0; i < COMMAND_COUNT; i++)
         if (strcmp(word, commands[i]->name) == 0)
             return commands[i]->run(argc - 1, argv + 1);
-    say("there is no command '%s'; `perch --help` lists them", word);
+    const char *way = way_for_perf_command(word);
+    if (way)
+        say("there is no command '%s', which is perf's; %s", word, way);
+    else
+        say("there is no command '%s'; `perch --help` lists them", word);
     return EXIT_USAGE;
 }
 

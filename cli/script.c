@@ -7,6 +7,7 @@ static int run(int argc, char **argv) {
     struct reading reading;
     reading_start(&reading);
     perch_script_options options = {.size = sizeof options};
+    bool is_relative = false, is_delta = false;
     const struct flag flags[] = {
         {'F', "fields", "LIST", FLAG_LIST, &options.fields,
          "what to show, as in comm,tid,ip or +pid,-period"},
@@ -16,6 +17,8 @@ static int run(int argc, char **argv) {
          "show at most this many addresses a sample"},
         {0, "header", NULL, FLAG_ON, &options.header, "begin with what is known of the recording"},
         {0, "ns", NULL, FLAG_ON, &options.nanoseconds, "show times to the nanosecond"},
+        {0, "reltime", NULL, FLAG_ON, &is_relative, "count times, and --time, from the start"},
+        {0, "deltatime", NULL, FLAG_ON, &is_delta, "show the time since the line before"},
         {0, "show-mmap-events", NULL, FLAG_ON, &options.show_mmap_events, "show mappings too"},
         {0, "show-task-events", NULL, FLAG_ON, &options.show_task_events,
          "show forks, names and exits too"},
@@ -28,6 +31,10 @@ static int run(int argc, char **argv) {
     };
     parse_flags(&script_command, flags, false, argc, argv);
     reading_finish(&reading);
+    if (is_relative && is_delta)
+        wrong_call(&script_command, "a line has one time; give --reltime or --deltatime");
+    if (is_relative || is_delta)
+        options.times = is_relative ? PERCH_TIMES_RELATIVE : PERCH_TIMES_DELTA;
     perch_error error;
     return exit_status(perch_script(&reading.input, &options, STDOUT_FILENO, &error), &error);
 }

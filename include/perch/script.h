@@ -7,6 +7,13 @@
 
 PERCH_BEGIN_DECLS
 
+typedef enum perch_script_times {
+    PERCH_TIMES_ABSOLUTE,
+    PERCH_TIMES_RELATIVE, /* to the first line; the input's `time` then counts from the first sample
+                           */
+    PERCH_TIMES_DELTA,    /* to the line before */
+} perch_script_times;
+
 typedef struct perch_script_options {
     size_t size;
     /* As for perf's -F: a list of comm, pid, tid, cpu, misc, time, period, event, trace, addr,
@@ -18,6 +25,7 @@ typedef struct perch_script_options {
     bool header;        /* begin with comments that describe the recording */
     bool nanoseconds;   /* in times, instead of microseconds */
     bool show_mmap_events, show_task_events, show_switch_events, show_lost_events;
+    uint64_t times; /* a perch_script_times */
 } perch_script_options;
 
 /* Writes to `fd`, which stays open. */

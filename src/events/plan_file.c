@@ -7,6 +7,7 @@
 #include <perch/units.h>
 #include <strings.h>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "events/nearest.h"
@@ -30,12 +31,15 @@ static int fail_in_text(const char *text, size_t offset, const char *cause, perc
 
 /* json-c's lenient mode takes comments and trailing commas. */
 static int parse_json(struct out *content, json_object **root, perch_error *error) {
+    const char *encoding = wide_encoding(content->bytes, content->size);
+    if (encoding)
+        return fail(error, PERCH_SYNTAX, "it " WIDE_TEXT_ADVICE, encoding);
     out_char(content, '\n'); /* ends a comment on the last line */
     const char *text = out_string(content);
     if (!text)
         return fail_memory(error);
     if (strlen(text) < content->size)
-        return fail(error, PERCH_SYNTAX, "it is not UTF-8 text; if it is UTF-16, save it as UTF-8");
+        return fail(error, PERCH_SYNTAX, "it is not UTF-8 text, but holds NUL bytes");
     text += text_starts_with(text, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
 
     json_tokener *tokener = json_tokener_new();

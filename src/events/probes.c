@@ -1,11 +1,11 @@
 #include "events/probes.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
 
 #include "base/text.h"
 #include "events/function.h"
+#include "events/locate.h"
 #include "events/pmu.h"
 
 #if defined(__x86_64__) || defined(__i386__)
@@ -169,11 +169,11 @@ static int encode_uprobe(perch_events *events, const perch_event_definition *pro
                          struct event_spec *spec, perch_error *error) {
     if (!probe->path)
         return fail(error, PERCH_INVALID, "a uprobe needs a path");
-    AUTO_FREE char *path = realpath(probe->path, NULL);
-    if (!path)
-        return fail_errno(error, errno, "cannot probe %s", probe->path);
+    char path[PATH_MAX];
     uint64_t start = 0;
-    int status = use_probe_pmu(events, "uprobe", probe->on_return, spec, error);
+    int status = locate_binary(probe->path, path, error);
+    if (status == 0)
+        status = use_probe_pmu(events, "uprobe", probe->on_return, spec, error);
     if (status == 0 && probe->function)
         status = function_offset(path, probe->function, &start, error);
     spec->attr.config2 = start + probe->offset;

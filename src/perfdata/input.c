@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/gzip.h"
@@ -44,6 +45,16 @@ int fail_not_a_recording(const uint8_t *bytes, size_t size, perch_error *error) 
     if (size == 0)
         return fail(error, PERCH_NOT_A_RECORDING,
                     "it is empty; the recorder wrote nothing, so record again");
+    const char *encoding = wide_encoding(bytes, size);
+    if (wide_starts_with(bytes, size, "PERFILE2"))
+        return fail(error, PERCH_NOT_A_RECORDING,
+                    "it is a recording that was saved as %s text, as PowerShell's > does, and that "
+                    "has lost bytes; write it with -o FILE, and copy that with scp",
+                    encoding);
+    if (encoding)
+        return fail(error, PERCH_NOT_A_RECORDING,
+                    "not a perf.data recording: it is %s text; folded stacks can be saved as UTF-8",
+                    encoding);
     const char *advice = "name a file from `perch record`, `perf record`, simpleperf or hiperf";
     for (size_t i = 0; i < COUNT_OF(lookalikes); i++)
         if (starts_with(bytes, size, lookalikes[i].magic))

@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <iconv.h>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/gzip.h"
+#include "base/text.h"
 #include "perfdata/input.h"
 
 enum { PEEK_SIZE = 4096, JUDGED_SIZE = 512, MAX_TEXT_SIZE = 1 << 30 };
@@ -33,7 +35,11 @@ static enum content judge(const uint8_t *bytes, size_t size) {
     bool big_endian;
     if (magic_byte_order(bytes, size, &big_endian))
         return CONTENT_RECORDING;
-    if (memcmp(bytes, "PERFILE2", MIN(size, MAGIC_SIZE)) == 0)
+    if (memcmp(bytes, "PERFILE2", MIN(size, MAGIC_SIZE)) == 0 ||
+        wide_starts_with(bytes, size, "PERFILE2"))
+        return CONTENT_OTHER;
+    const char *encoding = wide_encoding(bytes, size);
+    if (encoding && text_starts_with(encoding, "UTF-32"))
         return CONTENT_OTHER;
     return is_utf16(bytes, size) || !memchr(bytes, 0, size) ? CONTENT_TEXT : CONTENT_OTHER;
 }

@@ -131,7 +131,8 @@ static int load(const char *text, size_t size, perch_plan **plan, perch_error *e
 
 TEST(files_are_read_as_people_save_them) {
     static const char *const texts[] = {
-        "{\"duration\":2,\"events\":[{\"group_name\":\"fixed\",\"event_name\":\"instructions_"
+        "{\"duration\":\"2000ms\",\"events\":[{\"group_name\":\"fixed\",\"event_name\":"
+        "\"instructions_"
         "retired\","
         "\"rate\":1000,\"flags\":[\"pc\"]},{\"group_name\":\"software\",\"event_name\":\"cs\"}]}",
         "\xef\xbb\xbf// first\r\n{\r\n\t\"events\": [ /* two */\r\n"
@@ -165,7 +166,7 @@ TEST(an_error_in_a_file_names_its_key_or_line) {
         {"{}", "events: expected a list of 1 to 32"},
         {"{'events': [3]}", "events[0]: expected an object"},
         {WITH("'duraton': 1"), "no key 'duraton'; did you mean duration?"},
-        {WITH("'duration': '10s'"), "duration: expected seconds"},
+        {WITH("'duration': '10 laps'"), "duration: expected seconds"},
         {WITH("'duration': NaN"), "duration: expected seconds"},
         {WITH("'num_iterations': 0"), "num_iterations: expected a whole number from 1"},
         {WITH("'buffer_size_in_mb': 1.5"), "buffer_size_in_mb: expected a whole number"},

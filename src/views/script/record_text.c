@@ -71,7 +71,7 @@ static record_writer *writer_for(uint32_t type, const perch_script_options *opti
 }
 
 void write_other_record(struct out *out, perch_samples *samples, const perch_record *record,
-                        const perch_script_options *options, unsigned fields) {
+                        const perch_script_options *options, unsigned fields, uint64_t *origin) {
     record_writer *write = writer_for(record->type, options);
     if (!write || !samples_want_task(samples, record))
         return;
@@ -89,7 +89,7 @@ void write_other_record(struct out *out, perch_samples *samples, const perch_rec
     if (comm && (record->time || record->type == PERF_RECORD_COMM))
         start.comm = comm;
     write_who(out, &start, fields);
-    write_time(out, start.time, fields);
+    write_time(out, shown_time(start.time, options, fields, origin), fields);
     out_text(out, "PERF_RECORD_");
     write(out, record);
     out_char(out, '\n');

@@ -41,6 +41,7 @@ struct script {
     struct arena arena;
     struct map styles; /* by the event's index */
     struct out scratch;
+    uint64_t time_origin;
 
     struct batch batches[2], *reading, *writing;
     struct out pieces[PIECES];
@@ -128,8 +129,9 @@ static bool add_line(struct script *script, const perch_sample *sample, const pe
     if (!style->fields && !style->late_format)
         return true;
     struct line *line = &batch->lines.items[batch->lines.count++];
-    line->start = (struct line_start){sample->comm, record->time, record->pid,
-                                      record->tid,  record->cpu,  record->misc};
+    uint64_t time = shown_time(record->time, &script->options, style->fields, &script->time_origin);
+    line->start = (struct line_start){sample->comm, time,        record->pid,
+                                      record->tid,  record->cpu, record->misc};
     line->style = style;
     line->period = period;
     line->ip = record->sample->ip;
@@ -169,7 +171,8 @@ static bool add_other_record(struct script *script, const perch_record *record) 
     const struct style *style = style_of(script, event);
     uint32_t start = (uint32_t)batch->bytes.size;
     if (style)
-        write_other_record(&batch->bytes, script->samples, record, &script->options, style->fields);
+        write_other_record(&batch->bytes, script->samples, record, &script->options, style->fields,
+                           &script->time_origin);
     uint32_t end = (uint32_t)batch->bytes.size;
     struct line line = {.raw_end = start,
                         .before_end = end,
@@ -357,6 +360,11 @@ int perch_script(const perch_input *given, const perch_script_options *options, 
         status = load_options(&script.options, options, error);
     if (status == 0)
         status = field_choice_parse(script.options.fields, &script.choice, error);
+    if (status == 0 && script.options.times > PERCH_TIMES_DELTA)
+        status = fail(error, PERCH_INVALID, "there is no such way to show times");
+    if (status == 0 && script.options.times == PERCH_TIMES_RELATIVE && input.time &&
+        !(input.time = arena_format(&script.arena, "+%s", input.time)))
+        status = fail_memory(error);
     input.no_lines = !field_choice_adds(&script.choice, SHOW_LINE);
     if (status == 0)
         status = perch_samples_open(&input, &script.samples, error);

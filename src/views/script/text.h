@@ -15,6 +15,17 @@ struct line_start {
     uint16_t misc;
 };
 
+/* The time to show for the next line. `origin` is kept from line to line, and starts as 0. */
+static inline uint64_t shown_time(uint64_t time, const perch_script_options *options,
+                                  unsigned fields, uint64_t *origin) {
+    if (options->times == PERCH_TIMES_ABSOLUTE || !(fields & SHOW_TIME) || !time)
+        return time;
+    uint64_t since = *origin ? time - MIN(*origin, time) : 0;
+    if (!*origin || options->times == PERCH_TIMES_DELTA)
+        *origin = time;
+    return since;
+}
+
 /* The part before the time, which changes least often. */
 void write_who(struct out *out, const struct line_start *start, unsigned fields);
 void write_time(struct out *out, uint64_t time, unsigned fields);
@@ -39,6 +50,6 @@ void write_after_ip(struct out *out, perch_samples *samples, const perch_sample 
 
 /* The line for a record that is not a sample, if the options ask for it. */
 void write_other_record(struct out *out, perch_samples *samples, const perch_record *record,
-                        const perch_script_options *options, unsigned fields);
+                        const perch_script_options *options, unsigned fields, uint64_t *origin);
 
 void write_header(struct out *out, const perch_header *header);
