@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/encoding.h"
 #include "base/file.h"
 #include "binary/jit_formats.h"
 
@@ -130,9 +131,20 @@ static void read_dump(struct binary *binary) {
                     jitdump_read(&jit->dump_file, &jit->dump_format, &jit->dumped));
 }
 
+static bool warn_if_wide(struct binary *binary, struct jit_file *file) {
+    enum { JUDGED_SIZE = 32 };
+    AUTO_OUT struct out start = out_to_memory();
+    const char *encoding = file->position == 0 && jit_file_read(file, JUDGED_SIZE, &start)
+                               ? wide_encoding(start.bytes, start.size)
+                               : NULL;
+    if (encoding)
+        binary_warn(binary, BINARY_DAMAGED, "%s " WIDE_TEXT_ADVICE, binary->key.path, encoding);
+    return encoding;
+}
+
 static void read_map(struct binary *binary) {
     struct jit *jit = binary->cached->jit;
-    if (jit->map_file.mapping)
+    if (jit->map_file.mapping && !warn_if_wide(binary, &jit->map_file))
         note_status(binary, binary->key.path, perf_map_read(&jit->map_file, &jit->mapped));
 }
 

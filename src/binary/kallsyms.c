@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "binary/search.h"
 #include "elf/symbols.h"
@@ -128,6 +129,9 @@ static FILE *open_given(struct binary *kernel, const char *path) {
     if (!file)
         binary_warn(kernel, BINARY_MISSING, "%s cannot be read: %s", path,
                     errno == ENODEV ? "it is not a regular file" : strerror(errno));
+    const char *encoding = file ? wide_encoding_of_file(fileno(file)) : NULL;
+    if (encoding)
+        binary_warn(kernel, BINARY_DAMAGED, "%s " WIDE_TEXT_ADVICE, path, encoding);
     return file;
 }
 

@@ -87,7 +87,10 @@ static void write_cpu_time(struct out *out, const struct cpu_time *time) {
         return;
     const char *advice = quality_missed_advice(time);
     write_time_share(out, "sampled CPU time", time->sampled_ns, time);
-    out_char(out, '\n');
+    bool has_other_gap = time->sampled_ns + time->missed_ns < time->used_ns / 10 * 9;
+    out_text(out, has_other_gap ? "; apart from the missed, the rest was lost, in a mode that was "
+                                  "not sampled, or taken by a hypervisor\n"
+                                : "\n");
     write_time_share(out, "missed CPU time", time->missed_ns, time);
     out_format(out, "%s%s\n", advice ? ": " : "", advice ? advice : "");
 }

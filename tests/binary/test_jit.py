@@ -55,6 +55,11 @@ class PerfMap(Naming):
         self.assertEqual(self.names_at(0x10000, 0x10010), [["before"], ["after"]])
         self.assert_one_warning(self.map.name, "damaged")
 
+    def test_a_map_in_utf16_is_called_so(self):
+        self.map.write_text("10000 10 wide\n", encoding="utf-16")
+        self.assertEqual(self.names_at(0x10000), [[]])
+        self.assert_one_warning(self.map.name, "UTF-16")
+
     def test_a_fifo_is_not_read(self):
         os.mkfifo(self.map)
         self.assertEqual(self.names_at(CODE), [[]])

@@ -40,6 +40,12 @@ class Kernel(Naming):
             self.assertEqual(self.names(records, "--kallsyms", self.kallsyms),
                              [["__x64_sys_getpid"], ["schedule"], [], ["snd_start"], ["snd_stop"]])
 
+    def test_kallsyms_in_utf16_is_called_so(self):
+        self.kallsyms.write_text(KALLSYMS, encoding="utf-16")
+        self.assertEqual(self.names([kernel(), sample(TEXT + 0x110)], "--kallsyms", self.kallsyms),
+                         [[]])
+        self.assert_one_warning(self.kallsyms.name, "UTF-16")
+
     def test_modules_whose_ranges_overlap(self):
         self.kallsyms.write_text(KALLSYMS + "ffffffffc0300000 t fat_read\t[fat]\n"
                                  "ffffffffc0400000 t tun_open\t[tun]\n")

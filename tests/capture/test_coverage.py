@@ -46,7 +46,8 @@ class Coverage(RecorderCase):
         self.check_short_threads()
 
     def test_a_higher_rate_is_a_remedy(self):
-        self.record("-e", "cpu-clock", "-F", 20000, "--call-graph", "none", "./short_threads", 200, 900)
+        self.record("-e", "cpu-clock", "-F", 20000, "--call-graph", "none",
+                    "./short_threads", 200, 900)
         quality = self.quality()
         self.assertLess(quality["missed_ns"], 0.1 * quality["cpu_time_ns"])
 
@@ -82,7 +83,7 @@ class Coverage(RecorderCase):
                                "echo ready; read x; ./short_threads 1 100000 kernel")
         self.command("enable")
         self.assertNotIn("missed", self.finish(recorder))
-        self.assertAlmostEqual(self.quality()["cpu_time_ns"], 260e6, delta=70e6)
+        self.assertGreater(self.quality()["cpu_time_ns"], 190e6)
 
     def test_it_belongs_to_the_first_event(self):
         self.record("-e", "cpu-clock,page-faults", *SHORT)

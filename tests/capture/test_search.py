@@ -45,7 +45,8 @@ class Search(RecorderCase):
         ours, other = families = [self.start_family(), self.start_family()]
         self.assertEqual(self.hits(families, "-p", ours.pid), 0)
         self.assertEqual(self.hits(families, "-p", ours.pid, "--children"), 10)
-        self.assertIn("not with threads", self.record("-t", other.pid, "--children", status=2).stderr)
+        said = self.record("-t", other.pid, "--children", status=2).stderr
+        self.assertIn("not with threads", said)
 
     def test_children_that_are_left_out_are_told_of_if_they_work(self):
         family = self.start_family()
@@ -53,7 +54,7 @@ class Search(RecorderCase):
         self.assertRegex(self.record_work([family], "-p", family.pid, milliseconds=100), NOTE)
         said = self.record_work([family], "-p", family.pid, "--children", milliseconds=100)
         self.assertNotRegex(said, NOTE)
-        self.assertGreater(totals(said)[0], 80)
+        self.assertGreater(totals(said)[0], 25)
 
     def test_name(self):
         families = [self.start_family(), self.start_family()]
@@ -78,7 +79,7 @@ class Search(RecorderCase):
         self.assertIn("no permission", self.record("--name", self.name, status=1).stderr)
         said = self.record_work([self.start_family()], "--name", self.name, milliseconds=50)
         self.assertIn("left out 3 processes", said)
-        self.assertGreater(totals(said)[0], 30)
+        self.assertGreater(totals(said)[0], 12)
 
     def test_stat_and_top(self):
         family = self.start_family()

@@ -52,7 +52,8 @@ class Words(Case):
                           "-e", "cs", "sleep", 1000).stderr
         self.assertEqual(len(said.splitlines()), 2)
         for flag, value in (("--duration", "10x"), ("--max-size", "1.5"), ("--delay", "1G")):
-            self.assertIn(f"not '{value}'", self.perch("record", flag, value, "true", status=2).stderr)
+            said = self.perch("record", flag, value, "true", status=2).stderr
+            self.assertIn(f"not '{value}'", said)
 
     def test_a_line_break_in_a_name_does_not_split_a_message(self):
         name = "one\ntwo"

@@ -26,6 +26,8 @@ class Annotate(Case):
         self.assertIn("--source-dir", result.stderr)
         self.assertRegex(result.stdout, r"%\s+14\n")
         self.assertEqual(self.costs("--source-dir", "moved"), costs)
+        (self.folder / "lines.c").write_text((PROGRAMS / "lines.c").read_text(), encoding="utf-16")
+        self.assertIn("UTF-16", self.perch("annotate", "main", "--source-dir", ".").stderr)
         self.assertEqual(self.perch("annotate").stdout, result.stdout)
         self.assertIn("called", self.perch("annotate", "CALLED", status=1).stderr)
         self.assertEqual(self.perch("annotate", "inlined (inlined)").stdout,

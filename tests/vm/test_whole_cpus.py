@@ -1,4 +1,4 @@
-"""Sampling whole CPUs for one target's sake."""
+"""Short threads: sampling whole CPUs for their sake, and measuring in cycles what is missed."""
 
 from support import share
 from vm import GuestCase
@@ -38,3 +38,21 @@ class WholeCpus(GuestCase):
         self.sysctl("kernel.perf_event_paranoid", 2)
         self.drop_privileges()
         self.assertIn("paranoid", self.perch("record", "--whole-cpus", "true", status=1).stderr)
+
+
+class Cycles(GuestCase):
+    def record(self, *arguments):
+        said = self.perch("record", "--call-graph", "none", *arguments).stderr
+        self.assertRegex(self.info()["events"][0]["name"], "^cycles")
+        return said
+
+    def test_missed_cycles_are_told_as_time(self):
+        self.compile("short_threads.c")
+        self.assertNotIn("missed", self.record("./short_threads", 2, 60000))
+        quality = self.info()["quality"]
+        self.assertAlmostEqual(quality["cpu_time_ns"], 260e6, delta=30e6)
+        self.assertGreater(quality["sampled_ns"], 0.9 * quality["cpu_time_ns"])
+        short = ["-c", 1000000, "./short_threads", 300, 300]
+        self.assertIn("of CPU time missed", self.record(*short))
+        self.assertNotIn("missed", self.record("--whole-cpus", *short))
+        self.assertGreater(self.info()["samples"], 170)

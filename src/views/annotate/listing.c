@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/escape.h"
 
@@ -77,6 +78,9 @@ const struct source_file *listing_source(struct listing *listing, const char *pa
 }
 
 void listing_note_unreadable(const struct listing *listing, const struct source_file *file) {
-    if (file->path && !file->is_readable)
+    if (file->wide_encoding)
+        notify(listing->listener, "the source of %s " WIDE_TEXT_ADVICE, file->path,
+               file->wide_encoding);
+    else if (file->path && !file->is_readable)
         notify(listing->listener, "cannot read %s; name its folder with --source-dir", file->path);
 }

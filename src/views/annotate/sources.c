@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/cursor.h"
+#include "base/encoding.h"
 #include "base/file.h"
 
 enum { MAX_SOURCE_SIZE = 64 << 20 };
@@ -31,6 +32,10 @@ static bool read_source(const char *file, const char *folders, struct out *sourc
 
 static bool load(struct source_file *file, const char *folders) {
     file->is_readable = read_source(file->path, folders, &file->text);
+    if ((file->wide_encoding = wide_encoding(file->text.bytes, file->text.size))) {
+        file->is_readable = false;
+        return true;
+    }
     struct cursor text = cursor_over(file->text.bytes, file->text.size, false);
     for (struct span line; cursor_line(&text, &line);)
         if (!vec_push(&file->lines, line))

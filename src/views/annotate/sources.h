@@ -9,6 +9,7 @@
 struct source_file {
     const char *path; /* as it was compiled in */
     bool is_readable;
+    const char *wide_encoding; /* why it is not, or NULL */
     VEC(struct span) lines;
     struct out text;
 };
