@@ -1,7 +1,7 @@
 /* Lines in the margin, from each jump to its target. */
 #pragma once
 
-#include "views/annotate/body.h"
+#include "profile/code/body.h"
 
 enum { MAX_LANES = 6 };
 

@@ -72,23 +72,6 @@ static const char *sign_of(const struct body_instruction *instruction, size_t in
                                                      : "→";
 }
 
-static void write_target(const struct body_instruction *instruction, struct out *out) {
-    const struct code_target *callee = &instruction->callee;
-    if (callee->function) {
-        out_text(out, instruction->is_direct ? "" : "  # ");
-        out_plain(out, callee->function);
-        if (callee->distance)
-            out_format(out, "+0x%" PRIx64, callee->distance);
-    } else if (instruction->is_direct) {
-        out_hex(out, instruction->target_vaddr);
-    }
-    if (instruction->sampled_callee) {
-        out_text(out, "  # sampled: ");
-        out_plain(out, instruction->sampled_callee);
-        out_text(out, instruction->has_other_callees ? ", and others" : "");
-    }
-}
-
 static void write_instruction(struct body_writer *writer, size_t index) {
     const struct body *body = writer->body;
     const struct body_instruction *all = body->instructions.items, *instruction = &all[index];
@@ -106,7 +89,7 @@ static void write_instruction(struct body_writer *writer, size_t index) {
     out_plain_left(out, instruction->mnemonic, has_operands ? MNEMONIC_WIDTH : 0);
     out_text(out, has_operands ? " " : "");
     out_plain(out, instruction->operands);
-    write_target(instruction, out);
+    body_write_target(instruction, out);
     listing_end_row(listing,
                     (struct listing_row){
                         .kind = ROW_INSTRUCTION,

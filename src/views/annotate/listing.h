@@ -1,9 +1,9 @@
 /* An annotated function as text, with what each row stands for. */
 #pragma once
 
-#include "views/annotate/disassembly.h"
+#include "profile/code/disassembly.h"
+#include "profile/code/sources.h"
 #include "views/annotate/lines.h"
-#include "views/annotate/sources.h"
 
 struct listing_row {
     enum { ROW_REMARK, ROW_LINE, ROW_CONTEXT, ROW_INSTRUCTION } kind;
@@ -11,7 +11,7 @@ struct listing_row {
     const char *file;
     uint32_t line;
     const struct body_instruction *instruction, *target; /* each may be NULL */
-    size_t start, end; /* in the text, without the line break */
+    size_t start, end;                                   /* in the text, without the line break */
 };
 
 struct listing {

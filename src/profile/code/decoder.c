@@ -1,4 +1,4 @@
-#include "views/annotate/decoder.h"
+#include "profile/code/decoder.h"
 
 #include <capstone/capstone.h>
 #include <dlfcn.h>
@@ -140,7 +140,8 @@ static void decode_aarch64_word(struct cursor code, struct decoded *decoded) {
 
 void decoder_next(struct decoder *decoder, struct cursor *code, uint64_t vaddr,
                   struct decoded *decoded) {
-    struct cursor window = cursor_range(code, code->at, MIN(cursor_left(code), LONGEST_INSTRUCTION));
+    struct cursor window =
+        cursor_range(code, code->at, MIN(cursor_left(code), LONGEST_INSTRUCTION));
     window.big_endian = false;
     const uint8_t *bytes = window.bytes;
     size_t size = window.size;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "binary/machine_code.h"
-#include "views/annotate/decoder.h"
+#include "profile/code/decoder.h"
 
 enum { MAX_BODY_INSTRUCTIONS = 1 << 20 };
 
@@ -46,3 +46,6 @@ int body_read(struct body *body, struct binary_set *binaries, uint64_t recorded_
 
 /* The instruction that holds the byte at this distance from the body's start, or NULL. */
 struct body_instruction *body_at(const struct body *body, uint64_t distance);
+
+/* Writes what follows the operands: where it jumps, or what it calls. */
+void body_write_target(const struct body_instruction *instruction, struct out *out);

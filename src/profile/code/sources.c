@@ -1,4 +1,4 @@
-#include "views/annotate/sources.h"
+#include "profile/code/sources.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* The cost of each instruction of one function. */
 #pragma once
 
+#include "profile/code/body.h"
 #include "profile/profile.h"
-#include "views/annotate/body.h"
 
 struct disassembly {
     const struct profile *profile; /* of one event, with PROFILE_CODE */
@@ -19,6 +19,9 @@ struct disassembly {
 /* A set that looks where the input says. `cache` may be the one that the profile was loaded with,
  * or NULL. Returns NULL when memory runs out. */
 struct binary_set *disassembly_new_binaries(const perch_input *input, struct image_cache *cache);
+
+/* What body_read takes as `recorded_by`: the earliest end of the profile's recordings. */
+uint64_t disassembly_recorded_by(const struct profile *profile);
 
 /* Fails with PERCH_NOT_FOUND or PERCH_UNSUPPORTED if no body can be read. The caller frees it even
  * then. */

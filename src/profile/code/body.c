@@ -1,6 +1,9 @@
-#include "views/annotate/body.h"
+#include "profile/code/body.h"
+
+#include <inttypes.h>
 
 #include "base/error.h"
+#include "base/escape.h"
 #include "base/table.h"
 
 struct body_reader {
@@ -98,4 +101,21 @@ int body_read(struct body *body, struct binary_set *binaries, uint64_t recorded_
     if (status == 0 && !(read_instructions(&reader) && find_targets(&reader)))
         status = fail_memory(error);
     return status;
+}
+
+void body_write_target(const struct body_instruction *instruction, struct out *out) {
+    const struct code_target *callee = &instruction->callee;
+    if (callee->function) {
+        out_text(out, instruction->is_direct ? "" : "  # ");
+        out_plain(out, callee->function);
+        if (callee->distance)
+            out_format(out, "+0x%" PRIx64, callee->distance);
+    } else if (instruction->is_direct) {
+        out_hex(out, instruction->target_vaddr);
+    }
+    if (instruction->sampled_callee) {
+        out_text(out, "  # sampled: ");
+        out_plain(out, instruction->sampled_callee);
+        out_text(out, instruction->has_other_callees ? ", and others" : "");
+    }
 }

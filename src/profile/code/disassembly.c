@@ -1,4 +1,4 @@
-#include "views/annotate/disassembly.h"
+#include "profile/code/disassembly.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -101,7 +101,7 @@ static uint64_t end_of(const struct profile_origin *origin) {
     return (uint64_t)file.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)file.st_mtim.tv_nsec;
 }
 
-static uint64_t earliest_end(const struct profile *profile) {
+uint64_t disassembly_recorded_by(const struct profile *profile) {
     uint64_t earliest = 0;
     vec_each (origin, &profile->origins) {
         uint64_t end = end_of(origin);
@@ -111,11 +111,12 @@ static uint64_t earliest_end(const struct profile *profile) {
 }
 
 static int read_bodies(struct disassembly *disassembly, perch_error *error) {
-    uint64_t recorded_by = earliest_end(disassembly->profile);
+    uint64_t recorded_by = disassembly_recorded_by(disassembly->profile);
     perch_error first = {0}, cause;
     bool has_code = false;
     vec_each (body, &disassembly->bodies) {
-        int status = body_read(body, disassembly->binaries, recorded_by, &disassembly->arena, &cause);
+        int status =
+            body_read(body, disassembly->binaries, recorded_by, &disassembly->arena, &cause);
         has_code |= status == 0;
         if (status == 0)
             continue;
