@@ -7,7 +7,7 @@
 #include "capture/window.h"
 #include "records/owned.h"
 
-enum { DEFAULT_WINDOW_SIZE = 256 << 20 };
+enum { DEFAULT_WINDOW_SIZE = 256 << 20, MARKS_PER_WINDOW = 64 };
 
 /* A new pipeline knows no earlier stacks to join cut ones to, so it is not made too often. */
 #define LEAST_PIPELINE_LIFE NS_PER_SECOND
@@ -114,6 +114,7 @@ int record_backtrack(const struct recorder *recorder, perch_error *error) {
         {options->backtrack_ns, options->max_size ? options->max_size : DEFAULT_WINDOW_SIZE,
          &recorder->capture->header->events},
     };
+    recorder->capture->live.coverage.spacing_ns = options->backtrack_ns / MARKS_PER_WINDOW + 1;
     int status = check_beforehand(recorder, error);
     if (status == 0)
         status = window_init(&backtrack.window, error);

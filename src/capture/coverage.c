@@ -67,6 +67,10 @@ bool coverage_mark(struct coverage *coverage, const struct usage *usage) {
     if (!coverage->counters || usage->time <= coverage->now.usage.time)
         return true;
     coverage->now.usage = *usage;
+    const struct coverage_mark *last = vec_last(&coverage->marks);
+    if (coverage->marks.count > 1 &&
+        (!coverage->spacing_ns || last->usage.time - last[-1].usage.time < coverage->spacing_ns))
+        coverage->marks.count--;
     return vec_push(&coverage->marks, coverage->now);
 }
 

@@ -25,7 +25,8 @@ struct coverage {
     bool is_paused;
     struct map sampled_tids; /* of the threads that are alive */
     struct coverage_mark now;
-    VEC(struct coverage_mark) marks; /* one for each reading since the start of the current file */
+    VEC(struct coverage_mark) marks; /* the start of the current file first, and the latest last */
+    uint64_t spacing_ns; /* of those between them, for an owner whose start moves; 0 keeps none */
 };
 
 /* Each bool below is false when memory runs out. The caller frees the coverage even then. */

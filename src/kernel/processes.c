@@ -108,15 +108,18 @@ bool add_descendants(id_list *pids) {
 }
 
 int search_set_user(struct process_search *search, const char *user, perch_error *error) {
+    search->has_user = true;
+    uint64_t number;
+    if (span_to_number((struct span){user, strlen(user)}, &number) && number < UINT32_MAX) {
+        search->user = (uid_t)number;
+        return 0;
+    }
     struct passwd entry, *found = NULL;
     char strings[16 << 10];
     getpwnam_r(user, &entry, strings, sizeof strings, &found);
-    uint64_t number = found ? found->pw_uid : 0;
-    if (!found &&
-        (!span_to_number((struct span){user, strlen(user)}, &number) || number >= UINT32_MAX))
+    if (!found)
         return fail(error, PERCH_NOT_FOUND, "there is no user '%s'; give a name or a uid", user);
-    search->has_user = true;
-    search->user = (uid_t)number;
+    search->user = found->pw_uid;
     return 0;
 }
 

@@ -68,9 +68,12 @@ class Search(RecorderCase):
         uid = identity["user"]
         self.assertIn(f"no process of user {uid}", self.record("-u", uid, status=1).stderr)
         self.assertIn("there is no user", self.record("-u", self.name, status=1).stderr)
+        said = self.record("-u", "root", "--name", self.name, status=1).stderr
+        self.assertIn(f"no process named '{self.name}' of user root", said)
         families = [self.start_family(**identity), self.start_family()]
         self.assertEqual(self.hits(families, "-u", uid), 10)
         self.assertEqual(self.hits(families, "-u", uid, "--name", self.name), 10)
+        self.assertEqual(self.hits(families, "-u", "root", "--name", self.name), 10)
 
     def test_a_user_gets_what_is_permitted_and_hears_of_the_rest(self):
         self.made_up_user()
