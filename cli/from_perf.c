@@ -101,10 +101,6 @@ static const struct habit flags[] = {
 
     {"report", "--stats --tasks --mmaps",
      "use `perch info`, or `perch dump --type COMM,FORK,MMAP2`"},
-    {"report",
-     "-F --fields -t --field-separator -q --quiet -U --hide-unresolved --hierarchy --max-stack",
-     "choose rows with --sort, and read --json for any other layout"},
-    {"report", "-G --inverted", "use -g caller"},
     {"report", "--tui", "explore in a browser, with `perch export -o profile.html`"},
     {"report", "-T --threads", "use --sort tid"},
     {"report", "-p --parent -x --exclude-other --symbol-filter", "use --focus PATTERN"},
@@ -117,7 +113,7 @@ static const struct habit flags[] = {
     {"report", "--disable-order --skip-empty --show-ref-call-graph --group-sort-idx",
      "pick an event with --event, and the rows with --sort"},
     {"report", "--pretty -w --column-widths --show-total-period",
-     "--json has every weight, for any layout"},
+     "choose the columns with -F, as in -F overhead,period,sym"},
     {"report top",
      "--asm-raw --source -M --disassembler-style --objdump --prefix --prefix-strip --percent-type "
      "--sym-annotate",

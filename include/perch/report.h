@@ -19,6 +19,15 @@ typedef enum perch_children {
     PERCH_CHILDREN_NONE,
 } perch_children;
 
+/* How the calls under a row are written. */
+typedef enum perch_chains {
+    PERCH_CHAINS_TREE,
+    /* perf's "folded": a line for each whole chain, which starts with its... */
+    PERCH_CHAINS_PERCENT,
+    PERCH_CHAINS_PERIOD,
+    PERCH_CHAINS_COUNT, /* of samples */
+} perch_chains;
+
 typedef struct perch_report_options {
     size_t size;
     /* What makes a row: "comm,dso,sym" by default. A list of comm, pid, tid, cpu, cgroup, event,
@@ -34,6 +43,22 @@ typedef struct perch_report_options {
     bool show_samples;    /* a column with their number */
     bool json;
     bool color;
+
+    /* The columns, in the order by which rows go: a list of overhead, overhead_children, sample,
+     * period and sort keys. It takes the place of `children`. */
+    const char *fields;
+    const char *separator; /* between cells, in place of padding; in a cell it becomes "." */
+    perch_chains chains;
+    unsigned max_stack; /* look at this many frames of each stack, from the innermost */
+    unsigned width;     /* of the summary: from 72 up to the default, 100 */
+    bool inverted;      /* with PERCH_GRAPH_CALLEES and no children: chains from the root down */
+    bool hierarchy;     /* rows are nested by their keys, and have no children */
+    bool hide_unnamed;  /* leave out the samples in code without a name, and such callers */
+    bool quiet;         /* rows only */
+
+    /* In place of the tables. Of the other options, only `color` and `width` apply. */
+    bool summary;     /* one screen for people, whose wording and layout may change */
+    bool header_only; /* the machine, the command and the events */
 } perch_report_options;
 
 /* Writes to `fd`, which stays open. */

@@ -23,8 +23,9 @@ static bool add_passages(struct call_graph *graph, const struct profile_row *row
             continue;
         passage_list *passages = &graph->passages[id];
         bool is_first = !passages->count || vec_last(passages)->at <= start;
-        if (is_first &&
-            !vec_push(passages, (struct passage){start + i + 1, count - i - 1, row->weight}))
+        uint32_t skipped = graph->from_root ? 0 : i + 1;
+        if (is_first && !vec_push(passages, (struct passage){start + skipped, count - skipped,
+                                                             row->samples, row->weight}))
             return false;
     }
     return true;
@@ -110,11 +111,20 @@ static struct bundle follow(const struct call_graph *graph, struct bundle *bundl
             continue;
         bundle->items[i] = bundle->items[taken.count];
         bundle->items[taken.count++] =
-            (struct passage){passage.at + 1, passage.left - 1, passage.weight};
+            (struct passage){passage.at + 1, passage.left - 1, passage.samples, passage.weight};
     }
     bundle->items += taken.count;
     bundle->count -= taken.count;
     return taken;
+}
+
+static struct chain_cost ending_of(const struct passage *passages, size_t count) {
+    struct chain_cost cost = {0};
+    for (size_t i = 0; i < count; i++) {
+        cost.samples += passages[i].left ? 0 : passages[i].samples;
+        cost.weight += passages[i].left ? 0 : passages[i].weight;
+    }
+    return cost;
 }
 
 static bool grow(struct call_graph *graph, struct bundle bundle) {
@@ -128,6 +138,7 @@ static bool grow(struct call_graph *graph, struct bundle bundle) {
         vec_each (branch, &found) {
             branch->is_last = branch == vec_last(&found);
             struct bundle taken = follow(graph, &bundle, branch);
+            branch->ending = ending_of(taken.items, taken.count);
             taken.forks += !branch->is_last;
             if (!vec_push(&graph->branches, *branch) || (!branch->is_last && !grow(graph, taken)))
                 return false;
@@ -142,6 +153,7 @@ bool call_graph_grow(struct call_graph *graph, const struct entry *entry) {
     passage_list *passages = &graph->passages[entry - graph->ranking->entries.items];
     uint64_t weight = graph->self_only ? entry->self : entry->total;
     graph->branches.count = 0;
+    graph->ending = ending_of(passages->items, passages->count);
     bool ok = !passages->count ||
               grow(graph, (struct bundle){passages->items, passages->count, weight, entry->event});
     vec_free(passages);

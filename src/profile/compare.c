@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "profile/ranking.h"
+#include "profile/simplify.h"
 #include "profile/transform.h"
 #include "records/event.h"
 
@@ -97,7 +98,15 @@ static unsigned frame_by_name(void *context, struct profile_frame *frame) {
     return 0;
 }
 
-static int combine(const struct profile sides[SIDE_COUNT], struct profile *both,
+/* The same, but inlined code stays marked. */
+static unsigned frame_by_name_and_kind(void *names, struct profile_frame *frame) {
+    uint32_t is_inlined = frame->key.flags & FRAME_INLINE;
+    unsigned result = frame_by_name(names, frame);
+    frame->key.flags |= is_inlined;
+    return result;
+}
+
+static int combine(const struct profile sides[SIDE_COUNT], bool keeps_inlines, struct profile *both,
                    perch_error *error) {
     const char *unit = NULL;
     int status = choose_unit(sides, &unit, error);
@@ -105,8 +114,9 @@ static int combine(const struct profile sides[SIDE_COUNT], struct profile *both,
         return status;
     CLEANUP(names_free) struct names names = {0};
     for (enum side side = OLD; side <= NEW; side++) {
-        struct transform transform = {&names, frame_by_name, without_threads,
-                                      .as_event = {side == OLD ? "old" : "new", unit}};
+        struct transform transform = {
+            &names, keeps_inlines ? frame_by_name_and_kind : frame_by_name, without_threads,
+            .as_event = {side == OLD ? "old" : "new", unit}};
         if (!profile_merge(both, &sides[side], &transform))
             return fail_memory(error);
     }
@@ -176,8 +186,9 @@ static int compare_changes(const void *left, const void *right) {
     return order ? order : strcmp(a->label, b->label);
 }
 
-static bool judge_functions(struct comparison *comparison, bool children) {
-    const struct profile *both = &comparison->profile;
+/* Adds a change for each frame of `both`, or only for those that have a holder. */
+static bool judge_functions(struct comparison *comparison, const struct profile *both,
+                            bool children, bool only_held, change_list *changes) {
     AUTO_FREE struct function_costs *sums = calloc(both->frames.count, sizeof *sums);
     double coverage;
     if (!sums || !sum_costs(both, children, sums, &coverage))
@@ -188,15 +199,50 @@ static bool judge_functions(struct comparison *comparison, bool children) {
     share_test.by_share = true;
     for (size_t i = 0; i < both->frames.count; i++) {
         const uint64_t *costs = sums[i].costs;
-        if (!costs[OLD] && !costs[NEW])
+        const struct frame_key *frame = &both->frames.items[i].key;
+        if ((!costs[OLD] && !costs[NEW]) || (only_held && !frame->holder))
             continue;
         comparison->shares_moved |= !judge_change(&share_test, costs).is_noise;
-        struct function_change function = {both->frames.items[i].key.label,
-                                           judge_change(&test, costs)};
-        if (!vec_push(&comparison->functions, function))
+        struct pool *strings = &comparison->profile.strings;
+        struct function_change function = {
+            pool_text(strings, frame->label), judge_change(&test, costs),
+            frame->holder ? pool_text(strings, frame->holder) : NULL};
+        if (!function.label || (frame->holder && !function.holder) || !vec_push(changes, function))
             return false;
     }
-    vec_sort(&comparison->functions, compare_changes);
+    vec_sort(changes, compare_changes);
+    return true;
+}
+
+static int compare_holders(const void *left, const void *right) {
+    const struct function_change *a = left, *b = right;
+    return a->holder == b->holder ? compare_changes(a, b)
+                                  : COMPARE(pool_id(a->holder), pool_id(b->holder));
+}
+
+/* `marked` has both sides, with their inlined frames marked. It is used up. */
+static bool judge_real_functions(struct comparison *comparison, struct profile *marked,
+                                 bool children) {
+    AUTO_VEC change_list real = {0};
+    AUTO_VEC change_list inlined = {0};
+    if (!profile_note_holders(marked) ||
+        !judge_functions(comparison, marked, children, true, &inlined) ||
+        !profile_hide_inlines(marked) ||
+        !judge_functions(comparison, marked, children, false, &real))
+        return false;
+    vec_sort(&inlined, compare_holders);
+    CLEANUP(map_free) struct map firsts = {0}; /* plus one, by holder */
+    for (size_t i = inlined.count; i--;)
+        if (!map_put(&firsts, pool_id(inlined.items[i].holder), i + 1))
+            return false;
+    vec_each (function, &real) {
+        if (!vec_push(&comparison->real_functions, *function))
+            return false;
+        for (size_t i = map_get(&firsts, pool_id(function->label)) - 1;
+             i < inlined.count && inlined.items[i].holder == function->label; i++)
+            if (!vec_push(&comparison->real_functions, inlined.items[i]))
+                return false;
+    }
     return true;
 }
 
@@ -210,7 +256,10 @@ int comparison_load(const perch_input inputs[SIDE_COUNT], bool children, bool by
         status = load_side(&inputs[side], cache, &sides[side], error);
     }
     if (status == 0)
-        status = combine(sides, &comparison->profile, error);
+        status = combine(sides, false, &comparison->profile, error);
+    AUTO_PROFILE struct profile marked = {0};
+    if (status == 0)
+        status = combine(sides, true, &marked, error);
     profile_free(&sides[OLD]);
     profile_free(&sides[NEW]);
     if (status < 0)
@@ -222,10 +271,14 @@ int comparison_load(const perch_input inputs[SIDE_COUNT], bool children, bool by
     /* The total's share cannot change, so it is always judged by cost. */
     comparison->total = judge_change(test, test->totals);
     test->by_share = by_share;
-    return judge_functions(comparison, children) ? 0 : fail_memory(error);
+    bool ok = judge_functions(comparison, &comparison->profile, children, false,
+                              &comparison->functions) &&
+              judge_real_functions(comparison, &marked, children);
+    return ok ? 0 : fail_memory(error);
 }
 
 void comparison_free(struct comparison *comparison) {
     profile_free(&comparison->profile);
     vec_free(&comparison->functions);
+    vec_free(&comparison->real_functions);
 }

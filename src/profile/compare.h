@@ -7,7 +7,10 @@
 struct function_change {
     const char *label;
     struct change change;
+    const char *holder; /* of inlined code in `real_functions`; otherwise NULL */
 };
+
+typedef VEC(struct function_change) change_list;
 
 struct comparison {
     /* Its two events are OLD and NEW. It has one frame for each name, and no threads. */
@@ -15,8 +18,10 @@ struct comparison {
     const char *paths[SIDE_COUNT];
     struct noise_test test;
     struct change total;
-    VEC(struct function_change) functions; /* those beyond noise first, each lot largest first */
-    bool shares_moved;                     /* some function's share changed beyond noise */
+    change_list functions; /* those beyond noise first, each lot largest first */
+    /* Likewise, but a function's cost has that of the code inlined in it, which follows it. */
+    change_list real_functions;
+    bool shares_moved; /* some function's share changed beyond noise */
 };
 
 /* Fills a zeroed comparison, which the caller frees even after a failure. With `children`, a

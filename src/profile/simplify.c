@@ -57,6 +57,8 @@ void write_function_name(const struct frame_key *frame, struct out *name) {
     } else if (frame->flags & (FRAME_JIT | FRAME_UNNAMED)) {
         out_text(name, label);
     } else {
+        /* glibc calls its own functions through such aliases. */
+        label += text_starts_with(label, "__GI_") ? strlen("__GI_") : 0;
         out_bytes(name, label, length_without_suffixes(label));
     }
 }

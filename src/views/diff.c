@@ -31,8 +31,9 @@ static double cost_growth(const struct change *change) {
     return old > 0 ? ((double)change->costs[NEW] - old) / old : INFINITY;
 }
 
-static void write_line(struct out *out, const struct comparison *comparison, const char *label,
-                       const struct change *change, bool color) {
+static void write_line(struct out *out, const struct comparison *comparison,
+                       const struct function_change *function, bool color) {
+    const struct change *change = &function->change;
     if (color)
         out_text(out, change->is_noise     ? COLOR_NOISE
                       : change->growth > 0 ? COLOR_SLOWER
@@ -50,7 +51,9 @@ static void write_line(struct out *out, const struct comparison *comparison, con
     write_with_sign(out, share_of(comparison, change, NEW) - share_of(comparison, change, OLD),
                     SHARE_WIDTH, 2);
     out_format(out, "  %-9s", change_verdict(change));
-    out_plain(out, label);
+    out_text(out, function->holder ? "  " : "");
+    out_plain(out, function->label);
+    out_text(out, function->holder ? " (inlined)" : "");
     out_text(out, color ? COLOR_END "\n" : "\n");
 }
 
@@ -66,14 +69,22 @@ static int write_text(const struct comparison *comparison, const perch_diff_opti
     out_format(out, "\n%*s%*s%*s%*s%*s%*s  Verdict  Function\n", COST_WIDTH, "Old cost", COST_WIDTH,
                "New cost", GROWTH_WIDTH, "Change", SHARE_WIDTH + 1, "Old share", SHARE_WIDTH + 1,
                "New share", SHARE_WIDTH, "Change");
-    write_line(out, comparison, "[total]", &comparison->total, options->color);
-    size_t noise_count = 0;
-    vec_each (function, &comparison->functions)
-        if (!function->change.is_noise || ++noise_count <= MOST_LINES_OF_NOISE)
-            write_line(out, comparison, function->label, &function->change, options->color);
-    if (noise_count > MOST_LINES_OF_NOISE)
-        out_format(out, "\nAnd %zu more within noise, which -f json lists.\n",
-                   noise_count - MOST_LINES_OF_NOISE);
+    write_line(out, comparison, &(struct function_change){"[total]", comparison->total},
+               options->color);
+    size_t noise_count = 0, left_out = 0;
+    const change_list *functions = &comparison->real_functions;
+    vec_each (function, functions) {
+        /* The first inlined code of a function is a change, if any is. */
+        bool holds_change = !function->holder && function < vec_last(functions) &&
+                            function[1].holder && !function[1].change.is_noise;
+        if (!function->change.is_noise || holds_change ||
+            (!function->holder && ++noise_count <= MOST_LINES_OF_NOISE))
+            write_line(out, comparison, function, options->color);
+        else
+            left_out++;
+    }
+    if (left_out)
+        out_format(out, "\nAnd %zu more within noise, which -f json lists.\n", left_out);
     return 0;
 }
 
@@ -89,6 +100,20 @@ static void write_json_change(struct json *json, const struct comparison *compar
     json_string(json, "verdict", change_verdict(change));
 }
 
+static void write_json_functions(struct json *json, const struct comparison *comparison,
+                                 const char *key, const change_list *functions) {
+    json_begin_array(json, key);
+    vec_each (function, functions) {
+        json_begin_object(json, NULL);
+        json_string(json, "function", function->label);
+        if (function->holder)
+            json_string(json, "inlined_in", function->holder);
+        write_json_change(json, comparison, &function->change);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 static int write_json(const struct comparison *comparison, const perch_diff_options *options,
                       struct out *out, perch_error *error) {
     (void)options, (void)error;
@@ -100,14 +125,8 @@ static int write_json(const struct comparison *comparison, const perch_diff_opti
     json_begin_object(&json, "total");
     write_json_change(&json, comparison, &comparison->total);
     json_end_object(&json);
-    json_begin_array(&json, "functions");
-    vec_each (function, &comparison->functions) {
-        json_begin_object(&json, NULL);
-        json_string(&json, "function", function->label);
-        write_json_change(&json, comparison, &function->change);
-        json_end_object(&json);
-    }
-    json_end_array(&json);
+    write_json_functions(&json, comparison, "functions", &comparison->functions);
+    write_json_functions(&json, comparison, "real_functions", &comparison->real_functions);
     json_end_object(&json);
     json_end_line(&json);
     return 0;

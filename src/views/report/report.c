@@ -2,7 +2,9 @@
 #include <errno.h>
 
 #include "base/error.h"
+#include "profile/simplify.h"
 #include "views/report/table.h"
+#include "views/summary/summary.h"
 
 static const double DEFAULT_GRAPH_LIMIT = 0.5;
 
@@ -24,6 +26,8 @@ static bool build_table(struct report_table *table) {
     table->ranking.has_totals = with_stacks && options->children != PERCH_CHILDREN_NONE;
     if (!ranking_build(&table->ranking, options->children == PERCH_CHILDREN_FIRST))
         return false;
+    if (options->fields)
+        columns_sort(table->columns, &table->ranking);
     if (!with_stacks || options->call_graph == PERCH_GRAPH_NONE)
         return true;
     bool of_callees = options->call_graph == PERCH_GRAPH_CALLEES;
@@ -32,6 +36,7 @@ static bool build_table(struct report_table *table) {
         .of_callees = of_callees,
         .self_only =
             of_callees ? !table->ranking.has_totals : options->children != PERCH_CHILDREN_FIRST,
+        .from_root = options->inverted && of_callees && !table->ranking.has_totals,
         .limit = MAX(options->graph_limit ? options->graph_limit : DEFAULT_GRAPH_LIMIT,
                      options->percent_limit),
         .depth = options->graph_depth,
@@ -46,14 +51,24 @@ static bool follows_another(const struct profile *profile, uint32_t event) {
     return false;
 }
 
-static bool write_tables(const struct profile *profile, const struct keys *keys,
-                         const perch_report_options *options, struct json *json) {
+/* What the options ask for. */
+struct layout {
+    perch_report_options options;
+    struct columns columns;
+    struct keys keys;
+};
+
+static bool write_tables(const struct profile *profile, const struct layout *layout,
+                         struct json *json) {
+    const perch_report_options *options = &layout->options;
+    const struct keys *keys = &layout->keys;
     bool all_in_one = keys_have(keys, KEY_EVENT, KEY_EVENT);
     for (uint32_t event = 0; event < (all_in_one ? 1 : profile->events.count); event++) {
         if (!all_in_one && follows_another(profile, event))
             continue;
         CLEANUP(table_release)
-        struct report_table table = {options, {profile, keys, all_in_one ? NO_ID : event}};
+        struct report_table table = {
+            options, &layout->columns, {profile, keys, all_in_one ? NO_ID : event}};
         if (event > 0 && !options->json)
             out_char(json->out, '\n');
         if (!build_table(&table) || !(options->json ? report_write_json(&table, json)
@@ -63,18 +78,19 @@ static bool write_tables(const struct profile *profile, const struct keys *keys,
     return true;
 }
 
-static int write_report(const struct profile *profile, const struct keys *keys,
-                        const perch_report_options *options, int fd, perch_error *error) {
+static int write_report(const struct profile *profile, const struct layout *layout, int fd,
+                        perch_error *error) {
+    const perch_report_options *options = &layout->options;
     AUTO_OUT struct out out = out_to_fd(fd);
     struct json json = {&out};
     if (options->json) {
         json_begin_object(&json, NULL);
         quality_write_json(&profile->quality, &json, "quality");
         json_begin_array(&json, "tables");
-    } else {
+    } else if (!options->quiet) {
         report_write_quality(&profile->quality, &out);
     }
-    if (!write_tables(profile, keys, options, &json))
+    if (!write_tables(profile, layout, &json))
         return fail_memory(error);
     if (options->json) {
         json_end_array(&json);
@@ -111,27 +127,58 @@ static int load_profile(const struct keys *keys, const perch_input *input, struc
     return status;
 }
 
+static int shorten_stacks(const perch_report_options *options, struct profile *profile,
+                          perch_error *error) {
+    if ((options->max_stack && !profile_limit_depth(profile, options->max_stack)) ||
+        (options->hide_unnamed && !profile_hide_unnamed(profile)))
+        return fail_memory(error);
+    return profile->rows.count
+               ? 0
+               : fail(error, PERCH_NO_SAMPLES,
+                      "no sample lies in code that has a name; without -U, the report says why");
+}
+
+static int choose_layout(struct layout *layout, perch_error *error) {
+    perch_report_options *options = &layout->options;
+    if (options->hierarchy && (options->fields || options->separator || options->json))
+        return fail(error, PERCH_INVALID,
+                    "a hierarchy is text, and has no other fields or separator");
+    int status = columns_parse(options, &layout->columns, &layout->keys, error);
+    if (status < 0)
+        return status;
+    if (options->fields)
+        options->children = layout->columns.items[0].kind == COLUMN_TOTAL  ? PERCH_CHILDREN_FIRST
+                            : columns_have(&layout->columns, COLUMN_TOTAL) ? PERCH_CHILDREN_SHOWN
+                                                                           : PERCH_CHILDREN_NONE;
+    if (options->hierarchy || !keys_have(&layout->keys, KEY_BINARY, KEY_LINE))
+        options->children = PERCH_CHILDREN_NONE;
+    if (!keys_have(&layout->keys, KEY_FUNCTION, KEY_LINE))
+        options->call_graph = PERCH_GRAPH_NONE;
+    return 0;
+}
+
 int perch_report(const perch_input *given_input, const perch_report_options *given_options, int fd,
                  perch_error *error) {
     perch_input input;
-    perch_report_options options;
-    struct keys keys;
+    struct layout layout;
+    const perch_report_options *options = &layout.options;
     int status = load_options(&input, given_input, error);
     if (status == 0)
-        status = load_options(&options, given_options, error);
-    if (status == 0)
-        status = keys_parse(options.sort ? options.sort : "comm,dso,sym", &keys, error);
+        status = load_options(&layout.options, given_options, error);
     if (status < 0)
         return status;
-    keys.by_latency = options.by_latency;
-    if (!keys_have(&keys, KEY_BINARY, KEY_LINE))
-        options.children = PERCH_CHILDREN_NONE;
-    if (!keys_have(&keys, KEY_FUNCTION, KEY_LINE))
-        options.call_graph = PERCH_GRAPH_NONE;
+    if (options->header_only)
+        return report_write_header(&input, fd, error);
+    if (options->summary)
+        return summary_write(&input, options, fd, error);
+    if ((status = choose_layout(&layout, error)) < 0)
+        return status;
     input.no_stacks |=
-        options.children == PERCH_CHILDREN_NONE && options.call_graph == PERCH_GRAPH_NONE;
+        options->children == PERCH_CHILDREN_NONE && options->call_graph == PERCH_GRAPH_NONE;
 
     AUTO_PROFILE struct profile profile = {0};
-    status = load_profile(&keys, &input, &profile, error);
-    return status < 0 ? status : write_report(&profile, &keys, &options, fd, error);
+    status = load_profile(&layout.keys, &input, &profile, error);
+    if (status == 0)
+        status = shorten_stacks(options, &profile, error);
+    return status < 0 ? status : write_report(&profile, &layout, fd, error);
 }

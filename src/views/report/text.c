@@ -5,7 +5,8 @@
 #include "base/text.h"
 #include "views/report/table.h"
 
-enum { SHARE_WIDTH = 8, SAMPLES_WIDTH = 10, MAX_CELL_WIDTH = 60, TREE_INDENT = 12 };
+enum { SHARE_WIDTH = 8, SAMPLES_WIDTH = 10, PERIOD_WIDTH = 16, MAX_CELL_WIDTH = 60 };
+enum { TREE_INDENT = 12, LEVEL_INDENT = 3 };
 
 static const double HOT_PERCENT = 5, WARM_PERCENT = 0.5;
 
@@ -19,7 +20,10 @@ struct printer {
     const struct profile *profile;
     const struct keys *keys;
     struct out *out;
+    const char *separator; /* or NULL */
     size_t widths[MAX_KEYS];
+    bool is_heading;   /* the line that is being written */
+    size_t cell_count; /* on it so far */
 };
 
 static void set_color(const struct printer *printer, const char *color) {
@@ -58,7 +62,7 @@ static void write_event(struct out *out, const struct profile_event *event,
         write_weight(out, event);
 }
 
-static void write_summary(const struct printer *printer) {
+static void write_events(const struct printer *printer) {
     const struct ranking *ranking = &printer->table->ranking;
     for (uint32_t i = 0; i < printer->profile->events.count; i++) {
         const struct profile_event *event = &printer->profile->events.items[i];
@@ -93,7 +97,11 @@ static size_t cell_width(const struct printer *printer, const struct entry *entr
 
 /* The last column is not padded, and one long name does not push the others aside. */
 static void measure(struct printer *printer) {
-    for (size_t i = 0; i + 1 < printer->keys->count; i++) {
+    const struct columns *columns = printer->table->columns;
+    for (size_t at = 0; at + 1 < columns->count && !printer->separator; at++) {
+        size_t i = columns->items[at].key;
+        if (columns->items[at].kind != COLUMN_KEY)
+            continue;
         size_t width = plain_width(heading_of(&printer->keys->items[i]));
         vec_each (entry, &printer->table->ranking.order)
             if (report_table_shows(printer->table, *entry))
@@ -106,54 +114,110 @@ static size_t counter_width(const struct printer *printer, uint32_t event) {
     return MAX(SHARE_WIDTH, plain_width(printer->profile->events.items[event].name));
 }
 
-static void write_headings(const struct printer *printer) {
-    const struct ranking *ranking = &printer->table->ranking;
-    struct out *out = printer->out;
-    out_text(out, ranking->has_totals ? "# Children      Self" : "# Overhead");
-    for (uint32_t event = 0; event < printer->profile->events.count; event++)
-        if (ranking_has_counter(ranking, event))
-            out_plain_right(out, printer->profile->events.items[event].name,
-                            2 + counter_width(printer, event));
-    if (printer->table->options->show_samples)
-        out_plain_right(out, "Samples", SAMPLES_WIDTH);
-    for (size_t i = 0; i < printer->keys->count; i++) {
-        out_text(out, "  ");
-        out_plain_left(out, heading_of(&printer->keys->items[i]), printer->widths[i]);
-    }
-    out_char(out, '\n');
+/* Returns the width of the cell, which a separator makes needless. */
+static size_t begin_cell(struct printer *printer, size_t width) {
+    if (printer->cell_count++)
+        out_text(printer->out, printer->separator ? printer->separator : "  ");
+    else
+        out_text(printer->out, printer->is_heading ? "# " : printer->separator ? "" : "  ");
+    return printer->separator ? 0 : width;
 }
 
-static void write_share(const struct printer *printer, uint32_t event, uint64_t weight,
-                        size_t width) {
+static void end_line(struct printer *printer) {
+    out_char(printer->out, '\n');
+    printer->cell_count = 0;
+    printer->is_heading = false;
+}
+
+static void write_text(const struct printer *printer, const char *text) {
+    const char *separator = printer->separator;
+    for (const char *found; separator && (found = strstr(text, separator));
+         text = found + strlen(separator)) {
+        escape_plain(printer->out, text, (size_t)(found - text));
+        out_char(printer->out, '.');
+    }
+    out_plain(printer->out, text);
+}
+
+static void write_heading(struct printer *printer, const char *heading, size_t width) {
+    width = begin_cell(printer, width);
+    out_repeat(printer->out, ' ', width - MIN(width, plain_width(heading)));
+    write_text(printer, heading);
+}
+
+static void write_cost_heading(struct printer *printer, enum column_kind kind) {
+    const struct ranking *ranking = &printer->table->ranking;
+    if (kind == COLUMN_TOTAL && ranking->has_totals)
+        write_heading(printer, "Children", SHARE_WIDTH);
+    else if (kind == COLUMN_SAMPLES)
+        write_heading(printer, "Samples", SAMPLES_WIDTH - 2);
+    else if (kind == COLUMN_PERIOD)
+        write_heading(printer, "Period", PERIOD_WIDTH - 2);
+    else if (kind == COLUMN_SELF)
+        write_heading(printer, ranking->has_totals ? "Self" : "Overhead", SHARE_WIDTH);
+    for (uint32_t event = 0; kind == COLUMN_SELF && event < printer->profile->events.count; event++)
+        if (ranking_has_counter(ranking, event))
+            write_heading(printer, printer->profile->events.items[event].name,
+                          counter_width(printer, event));
+}
+
+static void write_headings(struct printer *printer) {
+    const struct columns *columns = printer->table->columns;
+    printer->is_heading = true;
+    for (const struct column *column = columns->items; column < columns->items + columns->count;
+         column++) {
+        if (column->kind != COLUMN_KEY) {
+            write_cost_heading(printer, column->kind);
+            continue;
+        }
+        const char *heading = heading_of(&printer->keys->items[column->key]);
+        size_t width = begin_cell(printer, printer->widths[column->key]);
+        write_text(printer, heading);
+        out_repeat(printer->out, ' ', width - MIN(width, plain_width(heading)));
+    }
+    end_line(printer);
+}
+
+static void write_share(struct printer *printer, uint32_t event, uint64_t weight, size_t width) {
     double percent = percent_of_event(printer->profile, event, weight);
+    width = begin_cell(printer, width - 1);
     set_color(printer, percent >= HOT_PERCENT ? RED : percent >= WARM_PERCENT ? GREEN : "");
-    out_fixed(printer->out, percent, 2 + width - 1, 2);
+    out_fixed(printer->out, percent, width, 2);
     out_char(printer->out, '%');
     set_color(printer, PLAIN);
 }
 
-static void write_row(const struct printer *printer, const struct entry *entry) {
+static void write_count(struct printer *printer, uint64_t count, size_t width) {
+    out_decimal_padded(printer->out, count, begin_cell(printer, width - 2), ' ');
+}
+
+static void write_key(struct printer *printer, const struct entry *entry, size_t i) {
+    const struct key *key = &printer->keys->items[i];
+    size_t width = begin_cell(printer, printer->widths[i]);
+    out_text(printer->out, prefix_of(key, entry));
+    write_text(printer, ranking_cell(&printer->table->ranking, entry, i));
+    out_text(printer->out, suffix_of(key, entry));
+    if (width)
+        out_repeat(printer->out, ' ', width - MIN(width, cell_width(printer, entry, i)));
+}
+
+static void write_cell(struct printer *printer, const struct entry *entry, struct column column) {
     const struct ranking *ranking = &printer->table->ranking;
-    struct out *out = printer->out;
-    if (ranking->has_totals)
+    if (column.kind == COLUMN_KEY)
+        write_key(printer, entry, column.key);
+    else if (column.kind == COLUMN_TOTAL && ranking->has_totals)
         write_share(printer, entry->event, entry->total, SHARE_WIDTH);
-    write_share(printer, entry->event, entry->self, SHARE_WIDTH);
-    for (uint32_t event = 0; event < printer->profile->events.count; event++)
+    else if (column.kind == COLUMN_SAMPLES)
+        write_count(printer, entry->samples, SAMPLES_WIDTH);
+    else if (column.kind == COLUMN_PERIOD)
+        write_count(printer, entry->self, PERIOD_WIDTH);
+    else if (column.kind == COLUMN_SELF)
+        write_share(printer, entry->event, entry->self, SHARE_WIDTH);
+    for (uint32_t event = 0; column.kind == COLUMN_SELF && event < printer->profile->events.count;
+         event++)
         if (ranking_has_counter(ranking, event))
             write_share(printer, event, ranking_counter(ranking, entry, event),
                         counter_width(printer, event));
-    if (printer->table->options->show_samples)
-        out_decimal_padded(out, entry->samples, SAMPLES_WIDTH, ' ');
-    for (size_t i = 0; i < printer->keys->count; i++) {
-        const struct key *key = &printer->keys->items[i];
-        out_text(out, "  ");
-        out_text(out, prefix_of(key, entry));
-        out_plain(out, ranking_cell(ranking, entry, i));
-        out_text(out, suffix_of(key, entry));
-        out_repeat(out, ' ',
-                   printer->widths[i] - MIN(printer->widths[i], cell_width(printer, entry, i)));
-    }
-    out_char(out, '\n');
 }
 
 /* A branch with a share of its own steps to the right. One that carries all of its parent's weight
@@ -187,23 +251,68 @@ static bool write_tree(const struct printer *printer, const struct entry *entry)
     return true;
 }
 
-bool report_write_text(struct report_table *table, struct out *out) {
-    struct printer printer = {table, table->ranking.profile, table->ranking.keys, out};
-    measure(&printer);
-    write_summary(&printer);
-    write_headings(&printer);
+static bool write_calls(const struct printer *printer, const struct entry *entry) {
+    if (!printer->table->graph.ranking)
+        return true;
+    return printer->table->options->chains == PERCH_CHAINS_TREE
+               ? write_tree(printer, entry)
+               : report_write_chains(printer->table, entry, printer->out);
+}
+
+static bool write_rows(struct printer *printer) {
+    const struct report_table *table = printer->table;
+    measure(printer);
+    if (!table->options->quiet)
+        write_headings(printer);
     size_t hidden = 0;
     vec_each (entry, &table->ranking.order) {
         if (!report_table_shows(table, *entry)) {
             hidden++;
             continue;
         }
-        write_row(&printer, *entry);
-        if (table->graph.ranking && !write_tree(&printer, *entry))
+        for (size_t i = 0; i < table->columns->count; i++)
+            write_cell(printer, *entry, table->columns->items[i]);
+        end_line(printer);
+        if (!write_calls(printer, *entry))
             return false;
     }
-    if (hidden)
-        out_format(out, "#\n# %zu smaller row%s left out; --percent-limit 0 shows all\n", hidden,
-                   plural(hidden));
+    if (hidden && !table->options->quiet)
+        out_format(printer->out, "#\n# %zu smaller row%s left out; --percent-limit 0 shows all\n",
+                   hidden, plural(hidden));
     return true;
+}
+
+static bool write_hierarchy(struct printer *printer) {
+    const perch_report_options *options = printer->table->options;
+    AUTO_VEC level_rows rows = {0};
+    if (!report_nest_rows(printer->table, &rows))
+        return false;
+    if (!options->quiet) {
+        out_text(printer->out, options->show_samples ? "# Overhead   Samples" : "# Overhead");
+        for (size_t i = 0; i < printer->keys->count; i++) {
+            out_text(printer->out, i ? " / " : "  ");
+            write_text(printer, heading_of(&printer->keys->items[i]));
+        }
+        end_line(printer);
+    }
+    vec_each (row, &rows) {
+        out_repeat(printer->out, ' ', LEVEL_INDENT * row->level);
+        write_share(printer, row->entry->event, row->self, SHARE_WIDTH);
+        if (options->show_samples)
+            write_count(printer, row->samples, SAMPLES_WIDTH);
+        write_key(printer, row->entry, row->level);
+        end_line(printer);
+        if (row->level + 1 == printer->keys->count && !write_calls(printer, row->entry))
+            return false;
+    }
+    return true;
+}
+
+bool report_write_text(struct report_table *table, struct out *out) {
+    const char *separator = table->options->separator;
+    struct printer printer = {table, table->ranking.profile, table->ranking.keys, out,
+                              separator && *separator ? separator : NULL};
+    if (!table->options->quiet)
+        write_events(&printer);
+    return table->options->hierarchy ? write_hierarchy(&printer) : write_rows(&printer);
 }
