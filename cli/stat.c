@@ -158,13 +158,6 @@ static int run(int argc, char **argv) {
     perch_stat_options options = {sizeof options, &terminal_listener};
     struct wishes wishes = {.repeats = 1, .log_fd = STDERR_FILENO};
     char **command = read_flags(&options, &wishes, argc, argv);
-    /* A program of such a name can still be run after "--". */
-    if (*command && command == argv + 1 &&
-        (strcmp(*command, "record") == 0 || strcmp(*command, "report") == 0))
-        wrong_call(
-            &stat_command,
-            "there is no `stat %s`, which is perf's; keep counts with `perch stat --json -o FILE`",
-            *command);
     options.command = (const char *const *)command;
     grant(&options, &wishes);
     perch_error error;
@@ -182,6 +175,10 @@ static int run(int argc, char **argv) {
     running = NULL;
     perch_stat_close(stat);
     int failure = output_close(&output, status, &error);
+    if (status == -ENOENT && *command &&
+        (strcmp(*command, "record") == 0 || strcmp(*command, "report") == 0))
+        say("there is no `stat %s`, which is perf's; keep counts with `perch stat --json -o FILE`",
+            *command);
     return failure ? failure : status;
 }
 

@@ -99,6 +99,9 @@ class FromPerf(Case):
                     unexplained.append(f"{command} {flag}")
         self.assertEqual(sorted(unexplained), [])
 
+    def test_stat_record(self):
+        self.assertIn("--json -o FILE", self.perch("stat", "record", "true", status=1).stderr)
+
     def test_a_flag_with_its_value(self):
         self.assertIn("--sort tid", self.perch("report", "--threads=1", status=2).stderr)
 
