@@ -114,6 +114,11 @@ class Static(ClientCase):
         self.assertIn("no dynamic section", self.run_command("readelf", "-d", "perch").stdout)
         self.check_profiling(self.perch_path)
 
+    def test_it_looks_users_up_without_the_hosts_modules(self):
+        for user, said in (("root", "no process named"), ("no-such-user", "there is no user")):
+            self.assertIn(said, self.perch("record", "-u", user, "--name", self.folder.name,
+                                           status=1).stderr)
+
     def test_it_knows_the_same_vendor_events(self):
         self.env["LIBPFM_FORCE_PMU"] = {"aarch64": "arm_ac57"}.get(os.uname().machine, "skl")
         events = self.perch("list", "vendor").stdout
