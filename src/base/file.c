@@ -23,6 +23,41 @@ int file_open_regular(const char *path) {
     return -ENODEV;
 }
 
+struct descriptor_path descriptor_path(int fd) {
+    struct descriptor_path path;
+    snprintf(path.text, sizeof path.text, "/proc/thread-self/fd/%d", fd);
+    return path;
+}
+
+int file_reopen(int place, int folder, const char *name) {
+    enum { FLAGS = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY };
+    struct stat wanted, found;
+    if (fstat(place, &wanted) < 0)
+        return -errno;
+    if (!S_ISREG(wanted.st_mode))
+        return -ENODEV;
+    int fd = open(descriptor_path(place).text, FLAGS);
+    if (fd < 0 && errno == ENOENT)
+        fd = openat(folder, name, FLAGS);
+    if (fd < 0)
+        return -errno;
+    if (fstat(fd, &found) == 0 && is_same_file(&wanted, &found))
+        return fd;
+    close(fd);
+    return -ENOENT;
+}
+
+ssize_t file_read_at(int fd, void *bytes, size_t size, uint64_t offset) {
+    size_t done = 0;
+    for (ssize_t more = 1; more && done < size; done += (size_t)more) {
+        more = TEMP_FAILURE_RETRY(
+            pread(fd, (char *)bytes + done, size - done, (off_t)(offset + done)));
+        if (more < 0)
+            return -errno;
+    }
+    return (ssize_t)done;
+}
+
 int file_read_all(int fd, size_t limit, struct out *content) {
     for (size_t start = content->size; content->size - start <= limit;) {
         char *room = out_room(content, 16 * 1024);

@@ -18,3 +18,6 @@ typedef int gzip_consumer(void *context, const uint8_t *piece, size_t size);
  * came before; with -EFBIG if it is a bomb; and with -ENOMEM. */
 int gzip_unpack(const void *bytes, size_t size, size_t piece_size, gzip_consumer *consume,
                 void *context);
+
+/* The same for a regular file, from its start. */
+int gzip_unpack_file(int fd, size_t piece_size, gzip_consumer *consume, void *context);

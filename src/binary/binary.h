@@ -24,6 +24,7 @@ struct binary_search {
     const char *debug_dirs; /* separated by colons */
     bool debuginfod;
     bool live;                 /* the binaries are those that run on this machine now */
+    uid_t author;              /* who owns the recording */
     const char *os_release;    /* the recording's, to judge a kernel or vDSO without a build id */
     const char *kallsyms_text; /* stored in the recording */
     const perch_listener *listener; /* called only on the thread that made the set */

@@ -30,6 +30,7 @@ static void entry_free(struct cached_binary *entry) {
     vec_each (image, &entry->opened)
         image_free(*image);
     vec_free(&entry->opened);
+    origin_free(&entry->origin);
     free(entry->warning);
     pthread_mutex_destroy(&entry->names_lock);
     pthread_mutex_destroy(&entry->codes_lock);
@@ -105,20 +106,22 @@ static bool same_text(const char *a, const char *b) {
 }
 
 static bool same_places(const struct binary_search *a, const struct binary_search *b) {
-    return a->live == b->live && a->debuginfod == b->debuginfod && same_text(a->symfs, b->symfs) &&
-           same_text(a->kallsyms, b->kallsyms) && same_text(a->vmlinux, b->vmlinux) &&
-           same_text(a->debug_dirs, b->debug_dirs);
+    return a->live == b->live && a->author == b->author && a->debuginfod == b->debuginfod &&
+           same_text(a->symfs, b->symfs) && same_text(a->kallsyms, b->kallsyms) &&
+           same_text(a->vmlinux, b->vmlinux) && same_text(a->debug_dirs, b->debug_dirs);
 }
 
 /* A file that was missing may be there by now, and one that was overwritten may be back. */
 static bool is_worth_sharing(struct cached_binary *entry) {
     LOCKED(&entry->files_lock);
-    if (entry->out_of_memory)
+    if (entry->out_of_memory || entry->lost)
         return false;
     if (entry->key.kind != BINARY_FILE || !entry->mapped.was_sought)
         return true;
-    const struct image *image = entry->mapped.image ? entry->mapped.image : entry->debug.image;
-    return image && image_is_intact(image);
+    vec_each (image, &entry->opened)
+        if (!image_is_intact(*image))
+            return false;
+    return entry->mapped.image || entry->debug.image;
 }
 
 static struct cached_binary *take_entry(struct image_cache *cache, const struct binary_key *key,
@@ -195,12 +198,15 @@ static size_t bytes_of(const struct cached_binary *entry) {
 }
 
 /* An entry that has loaded nothing would only take the place of one that has. One that holds a
- * deleted file would keep its room on the disk. */
+ * deleted or replaced file would keep its room on the disk. */
 static bool is_worth_keeping(const struct cached_binary *entry) {
-    bool is_gone =
-        entry->search.live && entry->key.kind == BINARY_FILE && access(entry->key.path, F_OK) < 0;
-    return !entry->is_retired && !is_gone &&
-           (entry->elf || entry->kallsyms || entry->cfi[CFI_EH_FRAME]);
+    if (entry->is_retired || entry->lost ||
+        !(entry->elf || entry->kallsyms || entry->cfi[CFI_EH_FRAME]))
+        return false;
+    vec_each (image, &entry->opened)
+        if (entry->search.live && !image_is_in_place(*image))
+            return false;
+    return true;
 }
 
 static int newest_first(const void *left, const void *right) {

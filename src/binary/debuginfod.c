@@ -92,7 +92,7 @@ void search_debuginfod(struct search *search, enum debuginfod_file file) {
     AUTO_FREE char *path = NULL;
     int status = fetch(search, file, &path);
     if (status == 0)
-        search_path(search, "%s", path);
+        search_path(search, PATH_GIVEN, "%s", path);
     /* A server that is down would cost its time limit again for every binary. */
     else if (status != -ENOENT && !atomic_exchange(&set->debuginfod_failed, true))
         binary_warn(search->binary, BINARY_MISSING, "no more files are asked of debuginfod: %s",

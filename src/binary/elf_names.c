@@ -112,7 +112,7 @@ static void name_by_dwarf(struct binary *binary, uint64_t vaddr, struct lookup *
         return;
     }
     dwarf_name(names->dwarf, vaddr, binary_dwarf_finder(binary), lookup);
-    if (dwarf_is_damaged(names->dwarf))
+    if (!binary_has_lost_file(binary) && dwarf_is_damaged(names->dwarf))
         binary_warn(binary, BINARY_DAMAGED,
                     "%s has damaged debug information, so some inline frames and lines are lost",
                     names->debug->path);
@@ -177,19 +177,9 @@ static void warn_if_damaged(struct binary *binary, const struct image *image) {
                     image->path);
 }
 
-/* Holding a file does not keep `cp` from writing over it, once its process has ended. */
-static bool is_overwritten(struct binary *binary, const struct image *image) {
-    if (!image || !binary->own->set->search.live || image_is_intact(image))
-        return false;
-    binary_warn(binary, BINARY_OTHER_BUILD,
-                "%s was overwritten while it was recorded, so some of its names are lost",
-                binary->key.path);
-    return true;
-}
-
 void elf_name(struct binary *binary, uint64_t offset, struct lookup *lookup) {
-    if (is_overwritten(binary, binary_image(binary)) ||
-        is_overwritten(binary, binary_debug_image(binary)))
+    binary_check_file(binary, binary_image(binary));
+    if (binary_has_lost_file(binary))
         return;
     struct elf_names **names = &binary->cached->elf;
     if (!*names && !(*names = elf_names_new(binary))) {
@@ -200,6 +190,12 @@ void elf_name(struct binary *binary, uint64_t offset, struct lookup *lookup) {
     if (find_vaddr(binary, *names, offset, &vaddr)) {
         name_vaddr(binary, vaddr, lookup);
         lookup->function_start += offset - vaddr;
+    }
+    /* With a part of the tables missing, what was found may be wrong. */
+    if (binary_has_lost_file(binary)) {
+        lookup->frames.count = 0;
+        lookup->has_start = false;
+        lookup->mangled = NULL;
     }
     warn_if_damaged(binary, (*names)->image);
     warn_if_damaged(binary, (*names)->debug);

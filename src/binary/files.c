@@ -54,10 +54,10 @@ static void search_file(struct search *search) {
     search->needs_inode = true;
     search->is_useful = has_code;
     if (path.text[0] != '[')
-        search_path(search, "%s%s", search->root, path.text);
+        search_path(search, PATH_RECORDED, "%s", path.text);
     if (*search->root && search->id.size) {
-        search_path(search, "%s/%s", search->root, path_name(path.text));
-        search_path(search, "%s", path.text);
+        search_path(search, PATH_RECORDED, "/%s", path_name(path.text));
+        search_path(search, PATH_OURS, "%s", path.text);
     }
     search_by_id(search, "", "elf");
     if (search->id.size)
@@ -86,7 +86,7 @@ static const struct image *find_mapped(struct binary *binary) {
         break;
     case BINARY_KERNEL:
         if (vmlinux)
-            search_path(&search, "%s", vmlinux);
+            search_path(&search, PATH_GIVEN, "%s", vmlinux);
         search_by_id(&search, ".debug", "elf");
         search_debuginfod(&search, DEBUGINFOD_DEBUG_INFO);
         break;
@@ -106,9 +106,31 @@ static const struct image *mapped_image(struct binary *binary) {
     return mapped->image;
 }
 
+bool binary_has_lost_file(struct binary *binary) {
+    const struct image *lost = binary->cached->lost;
+    int status = lost ? image_failure(lost) : 0;
+    if (status == -ENOMEM)
+        binary->cached->out_of_memory = true;
+    else if (status < 0 && status != -ESTALE)
+        binary_warn(binary, BINARY_DAMAGED, "%s can no longer be read (%s), so names are lost",
+                    lost->path, strerror(-status));
+    else if (lost)
+        binary_warn(binary, BINARY_OTHER_BUILD,
+                    "%s was overwritten while it was %s, so some of its names are lost", lost->path,
+                    binary->own->set->search.live ? "recorded" : "read");
+    return lost;
+}
+
+void binary_check_file(struct binary *binary, const struct image *image) {
+    const struct image *none = NULL;
+    if (image && binary->own->set->search.live && !binary->key.build_id.size &&
+        !image_is_intact(image))
+        atomic_compare_exchange_strong(&binary->cached->lost, &none, image);
+}
+
 const struct image *binary_image(struct binary *binary) {
     LOCKED(&binary->cached->files_lock);
-    return mapped_image(binary);
+    return binary_has_lost_file(binary) ? NULL : mapped_image(binary);
 }
 
 /* The link is a file's name, padding, and the file's checksum. */
@@ -122,9 +144,10 @@ static void search_debug_link(struct search *search, const struct image *image) 
         return;
 
     struct file_path path = file_path(search->binary->key.path), opened = file_path(image->path);
-    search_path(search, "%s%.*s%s", search->root, path.folder_length, path.text, name);
-    search_path(search, "%s%.*s.debug/%s", search->root, path.folder_length, path.text, name);
-    search_path(search, "%.*s%s", opened.folder_length, opened.text, name);
+    search_path(search, PATH_RECORDED, "%.*s%s", path.folder_length, path.text, name);
+    search_path(search, PATH_RECORDED, "%.*s.debug/%s", path.folder_length, path.text, name);
+    if (!text_equal(opened.text, path.text))
+        search_path(search, PATH_OPENED, "%.*s%s", opened.folder_length, opened.text, name);
     snprintf(path.text + path.folder_length, PATH_MAX - path.folder_length, "%s", name);
     search_debug_folders(search, path.text);
 }
@@ -135,7 +158,7 @@ static void search_local_debug(struct search *search, const struct image *image)
     if (image)
         search_debug_link(search, image);
     if (search->id.size) {
-        search_path(search, "%s%s.debug", search->root, path.text);
+        search_path(search, PATH_RECORDED, "%s.debug", path.text);
         search_debug_folders(search, path.text);
     }
 }
@@ -158,7 +181,7 @@ const struct image *binary_debug_image(struct binary *binary) {
         search_debuginfod(&search, DEBUGINFOD_DEBUG_INFO);
         *debug = (struct sought_image){true, search_end(&search) ? search.found : image};
     }
-    return debug->image;
+    return binary_has_lost_file(binary) ? NULL : debug->image;
 }
 
 static const struct cfi *binary_cfi(struct binary *binary, enum cfi_format format) {
@@ -192,23 +215,48 @@ bool binary_go_frame(struct binary *binary, uint64_t vaddr, struct go_frame *fra
     return go_table_find(binary_go_table(binary), vaddr, frame);
 }
 
+/* /proc/PID/maps shows paths under our root, and a process may have changed its own since it mapped
+ * the file. That file's links then lead on from our root too. */
+static void search_outside(struct search *search) {
+    struct origin *origin = &search->binary->cached->origin;
+    if (search->found)
+        return;
+    search_path(search, PATH_OURS, "%s", search->binary->key.path);
+    if (search->found) {
+        origin->has_own_root = false;
+        origin->root = (struct stat){0};
+    }
+}
+
+static void search_process(struct search *search, int32_t pid, uint64_t start, uint64_t end) {
+    const struct binary_key *key = &search->binary->key;
+    struct file_path path = file_path(key->path);
+    const char *inner = origin_inner_path(&search->binary->cached->origin, path.text);
+    if (inner)
+        search_path(search, PATH_OPENED, "%s", inner);
+    search_path(search, PATH_OPENED, "%s", path.text);
+    /* These two reach a deleted file, but the first takes privileges. */
+    search_path(search, PATH_IN_PROC, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start, end);
+    if (key->build_id.size || key->inode)
+        search_path(search, PATH_IN_PROC, "/proc/%d/exe", pid);
+}
+
 static void hold_files(struct binary *binary, int32_t pid, uint64_t start, uint64_t end) {
-    char root[sizeof "/proc/-2147483648/root"];
-    snprintf(root, sizeof root, "/proc/%d/root", pid);
     struct search search = search_begin(binary, binary->key.build_id);
     search.needs_inode = true;
-    search_path(&search, "%s%s", root, file_path(binary->key.path).text);
-    /* These two reach a deleted file, but the first takes privileges. */
-    search_path(&search, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start, end);
-    if (binary->key.build_id.size || binary->key.inode)
-        search_path(&search, "/proc/%d/exe", pid);
-    search_path(&search, "%s", binary->key.path);
+    int status = origin_learn(&binary->cached->origin, pid);
+    if (status == -ENOMEM) {
+        binary->cached->out_of_memory = true;
+        return;
+    }
+    if (status == 0)
+        search_process(&search, pid, start, end);
+    search_outside(&search);
     if (!search.found)
         return;
     binary->cached->mapped = (struct sought_image){true, search.found};
 
     struct search debug = begin_debug_search(binary, search.found);
-    debug.root = root;
     search_local_debug(&debug, search.found);
     if (debug.found && !binary->cached->debug.was_sought)
         binary->cached->debug = (struct sought_image){true, debug.found};
@@ -230,6 +278,7 @@ void binary_hold(struct binary *binary, int32_t pid, uint64_t start, uint64_t en
         return;
     }
     LOCKED(&binary->cached->files_lock);
+    binary_check_file(binary, binary->cached->mapped.image);
     if (binary->key.kind == BINARY_FILE && !binary->cached->mapped.image)
         hold_files(binary, pid, start, end);
     else if (binary->key.kind == BINARY_VDSO && !mapped_image(binary))
@@ -253,7 +302,7 @@ perch_build_id binary_build_id(struct binary *binary) {
     const struct image *image = binary->key.kind == BINARY_VDSO ? mapped_image(binary)
                                 : is_open                       ? binary->cached->mapped.image
                                                                 : NULL;
-    return image ? image->build_id : (perch_build_id){0};
+    return image && !binary->cached->lost ? image->build_id : (perch_build_id){0};
 }
 
 bool binary_vaddr(struct binary *binary, uint64_t offset, uint64_t *vaddr) {
@@ -305,15 +354,16 @@ static const struct image *find_shared(void *context, const struct image *image)
     if (!*path)
         return NULL;
     /* A relative path counts from where the file really is, and build-id folders hold links. */
-    AUTO_FREE char *real_path = realpath(image->path, NULL);
+    LOCKED(&binary->cached->files_lock);
+    AUTO_FREE char *real_path =
+        binary->cached->origin.has_own_root ? NULL : realpath(image->path, NULL);
     struct file_path opened = file_path(real_path ? real_path : image->path);
 
-    LOCKED(&binary->cached->files_lock);
     struct search search = search_begin(binary, id);
     if (path[0] == '/')
-        search_path(&search, "%s%s", search.root, path);
+        search_path(&search, PATH_RECORDED, "%s", path);
     else
-        search_path(&search, "%.*s%s", opened.folder_length, opened.text, path);
+        search_path(&search, PATH_OPENED, "%.*s%s", opened.folder_length, opened.text, path);
     search_by_id(&search, ".debug", "debug");
     search_debug_folders(&search, path);
     search_debuginfod(&search, DEBUGINFOD_DEBUG_INFO);
@@ -325,8 +375,8 @@ static void search_beside(struct search *search, const char *name) {
     struct file_path path = file_path(search->binary->key.path);
     const struct image *image = search->binary->cached->mapped.image;
     struct file_path opened = image ? file_path(image->path) : path;
-    search_path(search, "%.*s%s", opened.folder_length, opened.text, name);
-    search_path(search, "%s%.*s%s", search->root, path.folder_length, path.text, name);
+    search_path(search, PATH_OPENED, "%.*s%s", opened.folder_length, opened.text, name);
+    search_path(search, PATH_RECORDED, "%.*s%s", path.folder_length, path.text, name);
     search_debug_folders(search, name);
 }
 
@@ -344,7 +394,7 @@ static const struct image *find_split(void *context, const char *folder, const c
     struct binary *binary = context;
     LOCKED(&binary->cached->files_lock);
     struct search search = search_begin(binary, (perch_build_id){0});
-    search_path(&search, "%s%s/%s", search.root, name[0] == '/' ? "" : folder, name);
+    search_path(&search, PATH_RECORDED, "%s/%s", name[0] == '/' ? "" : folder, name);
     search_beside(&search, name);
     search_beside(&search, path_name(name));
     return search_end(&search);

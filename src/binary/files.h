@@ -12,6 +12,14 @@
 const struct image *binary_image(struct binary *binary);
 const struct image *binary_debug_image(struct binary *binary);
 
+/* Whether one of its files was cut or overwritten before all that is needed had been read. From
+ * then on it has no files, and one warning says so. */
+bool binary_has_lost_file(struct binary *binary);
+
+/* Where a live binary is known only by its inode, new code may run under the old key. So its
+ * `image` is lost as soon as it is overwritten, even if all of it has been read. */
+void binary_check_file(struct binary *binary, const struct image *image);
+
 /* Both return false when no function holds `vaddr`. The first looks in .eh_frame, and only then
  * opens .debug_frame. */
 bool binary_find_cfi(struct binary *binary, uint64_t vaddr, struct cfi_function *function);

@@ -15,11 +15,10 @@
 /* The same before the first sample, on our own clock. */
 #define HOLD_INTERVAL (2 * NS_PER_MS)
 
-enum { MAX_STATUS_SIZE = 1 << 20, MAX_CODE_SIZE = 16 << 20 };
+enum { MAX_CODE_SIZE = 16 << 20 };
 
 struct jit {
-    uid_t user;        /* root, until the process is seen */
-    int32_t inner_pid; /* as the process knows itself, or 0 */
+    struct origin origin;
     uint64_t next_look, next_hold;
     bool out_of_memory;
 
@@ -44,78 +43,84 @@ void jit_free(struct jit *jit) {
     jit_file_release(&jit->dump_file);
     codes_free(&jit->mapped);
     codes_free(&jit->dumped);
+    origin_free(&jit->origin);
     free(jit->dump_path);
     free(jit);
 }
 
-/* The last number on a line of /proc/PID/status. */
-static bool status_number(const char *status, const char *label, uint64_t *value) {
-    const char *line = strstr(status, label);
-    if (!line)
-        return false;
-    line += strlen(label);
-    const char *end = strchrnul(line, '\n'), *tab = memrchr(line, '\t', (size_t)(end - line));
-    return tab && span_to_number((struct span){tab + 1, (size_t)(end - tab - 1)}, value);
+/* Anybody can plant a file in /tmp, or give one of root's a second name there. */
+static int check_owner(const struct binary *binary, int fd) {
+    const struct origin *origin = &binary->cached->jit->origin;
+    uid_t user = origin->pid ? origin->rights.user : binary->own->set->search.author;
+    struct stat file;
+    if (fstat(fd, &file) < 0)
+        return -errno;
+    if (!is_privileged() || (file.st_uid == user && user != 0))
+        return 0;
+    return file.st_uid != 0 ? -EKEYREJECTED : file.st_nlink > 1 ? -EMLINK : 0;
 }
 
-/* Learns whose files to trust and what they are called. Returns false if the process is gone. */
-static bool look_at_process(struct jit *jit, int32_t pid) {
-    char path[sizeof "/proc/-2147483648/status"];
-    snprintf(path, sizeof path, "/proc/%d/status", pid);
-    AUTO_OUT struct out content = out_to_memory();
-    const char *status = file_read(path, MAX_STATUS_SIZE, &content) ? NULL : out_string(&content);
-    uint64_t number;
-    if (status && status_number(status, "\nUid:", &number))
-        jit->user = (uid_t)number;
-    if (status && status_number(status, "\nNSpid:", &number))
-        jit->inner_pid = (int32_t)number;
-    return status;
+/* Opens `path` under `folder`, or for NULL as the process would. */
+static int hold_under(struct binary *binary, struct jit_file *file, const char *folder,
+                      const char *path) {
+    const struct origin *origin = &binary->cached->jit->origin;
+    struct behalf behalf = {.authors = {binary->own->set->search.author}};
+    struct way way;
+    AUTO_CLOSE int fd = folder ? origin_open_under(origin, folder, path, behalf, &way)
+                               : origin_open(origin, path, behalf, &way);
+    int status = fd < 0 ? fd : check_owner(binary, fd);
+    return status < 0 ? status : jit_file_hold(file, fd, way.text);
 }
 
-static int hold_under(struct jit *jit, struct jit_file *file, const char *root, const char *name) {
-    char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%s%s", root, name) >= PATH_MAX)
-        return -ENAMETOOLONG;
-    return jit_file_hold(file, path, jit->user);
+static void warn_of_refusal(struct binary *binary, const char *path, int status) {
+    if (status == -ENOMEM)
+        binary->cached->jit->out_of_memory = true;
+    else if (status == -EKEYREJECTED)
+        binary_warn(binary, BINARY_FORBIDDEN,
+                    "%s gives no names, because neither root nor the process's user owns it", path);
+    else if (status == -EMLINK)
+        binary_warn(binary, BINARY_FORBIDDEN,
+                    "%s gives no names, because it is a hard link to a file of root's", path);
+    else if (status == -EPERM)
+        binary_warn(
+            binary, BINARY_FORBIDDEN,
+            "%s is closed to the user whose program or file led to it, so it gives no names", path);
+    else if (status == -EACCES)
+        binary_warn(binary, BINARY_FORBIDDEN, "%s cannot be read by this user", path);
+    else if (status == -ENODEV)
+        binary_warn(binary, BINARY_MISSING, "%s is not a regular file, so it gives no names", path);
+    else if (status < 0 && status != -ENOENT && status != -ENOTDIR)
+        binary_warn(binary, BINARY_MISSING, "%s gives no names: %s", path, strerror(-status));
 }
 
 /* `inner_path` is the process's own name for the file, or NULL if the process is gone. */
 static void hold_file(struct binary *binary, struct jit_file *file, const char *inner_path,
                       const char *path) {
-    struct jit *jit = binary->cached->jit;
+    const struct jit *jit = binary->cached->jit;
     const char *symfs = binary->own->set->search.symfs;
-    char root[sizeof "/proc/-2147483648/root"];
-    snprintf(root, sizeof root, "/proc/%d/root", binary->key.pid);
-
-    int status = inner_path ? hold_under(jit, file, root, inner_path) : -ENOENT;
-    if (status < 0 && file->mapping)
+    int status = inner_path ? hold_under(binary, file, NULL, inner_path) : -ENOENT;
+    if (status < 0 && jit_file_is_held(file))
         return;
-    /* The root of another user's process is closed, though its files may be open to all. */
-    if (status == -EACCES)
-        status = -ENOENT;
     if (status == -ENOENT && symfs)
-        status = hold_under(jit, file, symfs, path);
-    if (status == -ENOENT)
-        status = hold_under(jit, file, "", path);
-
-    if (status == -EPERM)
-        binary_warn(binary, BINARY_FORBIDDEN,
-                    "%s gives no names, because neither root nor the process's user owns it", path);
-    else if (status == -EACCES)
-        binary_warn(binary, BINARY_FORBIDDEN, "%s cannot be read by this user", path);
-    else if (status == -ENODEV)
-        binary_warn(binary, BINARY_MISSING, "%s is not a regular file, so it gives no names", path);
+        status = hold_under(binary, file, symfs, path);
+    /* Tools copy a container's map to the host. The path of that is not the process's choice. */
+    if (status == -ENOENT && (!jit->origin.has_own_root || file == &jit->map_file))
+        status = hold_under(binary, file, "", path);
+    warn_of_refusal(binary, path, status);
 }
 
 static void hold_files(struct binary *binary) {
     struct jit *jit = binary->cached->jit;
-    bool is_alive = look_at_process(jit, binary->key.pid);
+    int status = origin_learn(&jit->origin, binary->key.pid);
+    jit->out_of_memory |= status == -ENOMEM;
     char inner_map[sizeof "/tmp/perf--2147483648.map"];
-    snprintf(inner_map, sizeof inner_map, "/tmp/perf-%d.map",
-             jit->inner_pid ? jit->inner_pid : binary->key.pid);
-    hold_file(binary, &jit->map_file, is_alive ? inner_map : NULL, binary->key.path);
-    if (jit->dump_path)
-        hold_file(binary, &jit->dump_file, is_alive ? jit->dump_path : NULL, jit->dump_path);
+    snprintf(inner_map, sizeof inner_map, "/tmp/perf-%d.map", jit->origin.inner_pid);
+    hold_file(binary, &jit->map_file, status == 0 ? inner_map : NULL, binary->key.path);
+    if (!jit->dump_path)
+        return;
+    const char *inner_dump = origin_inner_path(&jit->origin, jit->dump_path);
+    inner_dump = inner_dump ? inner_dump : jit->dump_path;
+    hold_file(binary, &jit->dump_file, status == 0 ? inner_dump : NULL, jit->dump_path);
 }
 
 static void note_status(struct binary *binary, const char *path, int status) {
@@ -126,15 +131,14 @@ static void note_status(struct binary *binary, const char *path, int status) {
 
 static void read_dump(struct binary *binary) {
     struct jit *jit = binary->cached->jit;
-    if (jit->dump_file.mapping)
-        note_status(binary, jit->dump_path,
-                    jitdump_read(&jit->dump_file, &jit->dump_format, &jit->dumped));
+    note_status(binary, jit->dump_path,
+                jitdump_read(&jit->dump_file, &jit->dump_format, &jit->dumped));
 }
 
 static bool warn_if_wide(struct binary *binary, struct jit_file *file) {
     enum { JUDGED_SIZE = 32 };
     AUTO_OUT struct out start = out_to_memory();
-    const char *encoding = file->position == 0 && jit_file_read(file, JUDGED_SIZE, &start)
+    const char *encoding = file->position == 0 && jit_file_read_at(file, 0, JUDGED_SIZE, &start)
                                ? wide_encoding(start.bytes, start.size)
                                : NULL;
     if (encoding)
@@ -144,7 +148,7 @@ static bool warn_if_wide(struct binary *binary, struct jit_file *file) {
 
 static void read_map(struct binary *binary) {
     struct jit *jit = binary->cached->jit;
-    if (jit->map_file.mapping && !warn_if_wide(binary, &jit->map_file))
+    if (!warn_if_wide(binary, &jit->map_file))
         note_status(binary, binary->key.path, perf_map_read(&jit->map_file, &jit->mapped));
 }
 
@@ -152,7 +156,8 @@ void jit_hold(struct binary *binary) {
     LOCKED(&binary->cached->codes_lock);
     struct jit *jit = binary->cached->jit;
     /* A runtime maps code all the time. From the first sample on, binary_version looks again. */
-    if (jit->next_look || jit->map_file.mapping || clock_ns(CLOCK_MONOTONIC) < jit->next_hold)
+    if (jit->next_look || jit_file_is_held(&jit->map_file) ||
+        clock_ns(CLOCK_MONOTONIC) < jit->next_hold)
         return;
     hold_files(binary);
     jit->next_hold = clock_ns(CLOCK_MONOTONIC) + HOLD_INTERVAL;
@@ -187,6 +192,8 @@ void binary_add_jitdump(struct binary *binary, const char *path) {
     LOCKED(&binary->cached->codes_lock);
     if (!jit || (binary->own->stored && jit->dump_path))
         return;
+    /* A new mapping may be of a new file. */
+    jit->dump_file.is_written_once = jit->dump_file.has_lost_content = false;
     free(jit->dump_path);
     jit->dump_path = strdup(path);
     jit->out_of_memory |= !jit->dump_path;
@@ -218,7 +225,7 @@ static void catch_up(struct binary *binary) {
     const struct jit *jit = binary->cached->jit;
     if (binary->own->stored)
         return;
-    if (!jit->map_file.mapping && !jit->dump_file.mapping)
+    if (!jit_file_is_held(&jit->map_file) && !jit_file_is_held(&jit->dump_file))
         hold_files(binary);
     read_dump(binary);
     read_map(binary);
@@ -243,6 +250,10 @@ void jit_name(struct binary *binary, uint64_t ip, uint32_t version, struct looku
     const struct code *code = find_code(jit, ip, version);
     if (code)
         lookup_add_function(lookup, pool_text(lookup->strings, code->name), code->epoch.start);
+    else if (jit->map_file.has_lost_content || jit->dump_file.has_lost_content)
+        binary_warn(binary, BINARY_DAMAGED,
+                    "%s was cut or overwritten, so some of its names are lost",
+                    jit->map_file.has_lost_content ? binary->key.path : jit->dump_path);
 }
 
 bool jit_use_table(struct binary *binary, const struct name_table *table) {
@@ -286,10 +297,7 @@ bool jit_read_code(struct machine_code *code) {
         found->epoch.time != code->origin->time)
         return !jit->out_of_memory;
     size_t size = (size_t)MIN(found->epoch.end - found->epoch.start, MAX_CODE_SIZE);
-    size_t next_record = jit->dump_file.position;
-    jit->dump_file.position = (size_t)found->bytes.position;
-    bool ok = jit_file_read(&jit->dump_file, size, &code->copy);
-    jit->dump_file.position = next_record;
+    bool ok = jit_file_read_at(&jit->dump_file, found->bytes.position, size, &code->copy);
     code->version = found->epoch.version;
     code->machine = jit->dump_format.machine;
     code->vaddr = found->bytes.ip;

@@ -46,7 +46,9 @@ static bool add_load(struct codes *codes, struct cursor fields, uint64_t time, u
     uint64_t code_at = name_at + name.length + 1;
     bool has_bytes = code_at <= fields.size && size <= fields_size - code_at;
     struct code_bytes bytes = {has_bytes ? position + code_at : 0, start};
-    return !name.length ||
+    bool is_name_cut = code_at > fields.size &&
+                       fields.size < MIN(fields_size, RECORD_START_SIZE - RECORD_HEADER_SIZE);
+    return !name.length || is_name_cut ||
            add_code(codes, (struct name_epoch){start, start + size, time}, name, bytes);
 }
 
@@ -102,7 +104,7 @@ static int read_records(struct jit_file *file, const struct jitdump_format *form
     return status;
 }
 
-int jitdump_read(struct jit_file *file, struct jitdump_format *format, struct codes *codes) {
+static int read_news(struct jit_file *file, struct jitdump_format *format, struct codes *codes) {
     AUTO_OUT struct out chunk = out_to_memory();
     if (file->position == 0) {
         if (!jit_file_read(file, FILE_HEADER_SIZE, &chunk))
@@ -112,4 +114,13 @@ int jitdump_read(struct jit_file *file, struct jitdump_format *format, struct co
             return status;
     }
     return read_records(file, format, codes, &chunk);
+}
+
+int jitdump_read(struct jit_file *file, struct jitdump_format *format, struct codes *codes) {
+    file->is_written_once = true;
+    if (!jit_file_begin(file))
+        return 0;
+    int status = read_news(file, format, codes);
+    jit_file_end(file);
+    return status;
 }

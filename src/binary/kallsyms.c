@@ -171,7 +171,8 @@ struct kallsyms *kallsyms_read(struct binary *kernel) {
     if (kallsyms->anchor_ip && kernel->key.anchor_ip)
         kallsyms->slide = kernel->key.anchor_ip - kallsyms->anchor_ip;
     if (!kallsyms->core.all.count && kernel->cached->problem == BINARY_FINE)
-        kernel->cached->problem = kallsyms->is_running_list ? BINARY_FORBIDDEN : BINARY_OTHER_BUILD;
+        kernel->cached->problem =
+            ran_on_this_kernel(kernel->own->set) ? BINARY_FORBIDDEN : BINARY_OTHER_BUILD;
     return kallsyms;
 }
 
@@ -243,8 +244,10 @@ static bool is_other_build(const struct binary *module) {
 
 void kallsyms_name_in_module(struct kallsyms *kallsyms, const struct binary *module,
                              uint64_t offset, struct lookup *lookup) {
-    if (kallsyms->is_running_list && is_other_build(module))
+    if (kallsyms->is_running_list && is_other_build(module)) {
+        module->cached->problem = BINARY_OTHER_BUILD;
         return;
+    }
     vec_each (listed, &kallsyms->modules) {
         if (!text_equal(listed->name, module->name))
             continue;

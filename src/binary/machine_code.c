@@ -55,6 +55,7 @@ static bool may_be_rebuilt(const struct machine_code *code) {
 }
 
 static int find_in_image(struct machine_code *code, perch_error *error) {
+    enum { LONGEST_FUNCTION = 16 << 20 };
     struct binary *binary = code->binary;
     const struct image *image = code->image = binary_image(binary);
     if (!image)
@@ -66,7 +67,7 @@ static int find_in_image(struct machine_code *code, perch_error *error) {
                     "%s is newer than the recording, which has no build id to check it by",
                     image->path);
     if (elf_vaddr(binary, code->origin->start, &code->vaddr))
-        code->bytes = image_at(image, code->vaddr);
+        code->bytes = image_range(image, code->vaddr, LONGEST_FUNCTION);
     code->machine = image->machine;
     if (binary->cached->out_of_memory)
         return fail_memory(error);

@@ -46,6 +46,8 @@ static void name_in_module(struct binary *module, uint64_t offset, struct lookup
     if (kernel) {
         LOCKED(&kernel->cached->names_lock);
         name_by_kallsyms(kernel, module, offset, lookup);
+        if (!lookup->frames.count && kernel->cached->problem != BINARY_FINE)
+            module->cached->problem = kernel->cached->problem;
     }
     if (!lookup->frames.count)
         elf_name(module, offset, lookup);

@@ -56,6 +56,8 @@ static int add_lines(struct jit_file *file, struct cursor text, struct codes *co
         bool is_complete = text.bytes[text.at - 1] == '\n';
         if (!is_complete && text.size == CHUNK_SIZE)
             return file->position == chunk_start ? -EBADMSG : worst;
+        if (!is_complete && file->has_lost_content)
+            break; /* it was cut in the middle of a name */
         int status = add_line(codes, line);
         if (status == -ENOMEM)
             return status;
@@ -67,13 +69,13 @@ static int add_lines(struct jit_file *file, struct cursor text, struct codes *co
     return worst;
 }
 
-int perf_map_read(struct jit_file *file, struct codes *codes) {
+static int read_chunks(struct jit_file *file, struct codes *codes) {
     AUTO_OUT struct out chunk = out_to_memory();
     int worst = 0;
     for (bool has_more = true; has_more && worst != -ENOMEM;) {
         if (!jit_file_read(file, CHUNK_SIZE, &chunk))
             return -ENOMEM;
-        /* Zeros follow the end of the file. Any others are damage. */
+        /* Zeros may follow the end of the file. Any others are damage. */
         while (chunk.size && !chunk.bytes[chunk.size - 1])
             chunk.size--;
         size_t before = file->position;
@@ -82,4 +84,12 @@ int perf_map_read(struct jit_file *file, struct codes *codes) {
         has_more = chunk.size == CHUNK_SIZE && file->position != before;
     }
     return worst;
+}
+
+int perf_map_read(struct jit_file *file, struct codes *codes) {
+    if (!jit_file_begin(file))
+        return 0;
+    int status = read_chunks(file, codes);
+    jit_file_end(file);
+    return status;
 }

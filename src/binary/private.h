@@ -6,6 +6,7 @@
 #include "base/threads.h"
 #include "binary/codes.h"
 #include "binary/files.h"
+#include "binary/origin.h"
 
 struct binary_set {
     struct binary_search search;
@@ -60,8 +61,9 @@ struct cached_binary {
     bool is_retired; /* new users get another */
 
     _Atomic(enum binary_problem) problem;
-    _Atomic(struct warning *) warning; /* the first */
-    atomic_bool out_of_memory;         /* while one of its files was read; naming then fails */
+    _Atomic(struct warning *) warning;  /* the first */
+    _Atomic(const struct image *) lost; /* one of its files that can no longer be read */
+    atomic_bool out_of_memory;          /* while one of its files was read; naming then fails */
 
     pthread_mutex_t names_lock;
     struct pool strings; /* of every place */
@@ -72,6 +74,7 @@ struct cached_binary {
     struct jit *jit;
 
     pthread_mutex_t files_lock;
+    struct origin origin;
     struct sought_image mapped, debug;
     VEC(struct image *) opened;
     struct cfi *cfi[CFI_FORMAT_COUNT];

@@ -1,7 +1,6 @@
 #include "binary/search.h"
 
 #include <errno.h>
-#include <libdeflate.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -32,6 +31,13 @@ static void refuse_for_error(struct search *search, const char *path, int status
     /* Who may not follow the links in /proc/PID has other ways to the same file. */
     if (status == -EACCES && !text_starts_with(path, "/proc/"))
         refuse(search, BINARY_FORBIDDEN, path, "cannot be read by this user");
+    else if (status == -EPERM)
+        refuse(search, BINARY_FORBIDDEN, path,
+               "is closed to the user whose program or file led to it");
+    else if (status == -ESTALE)
+        refuse(search, BINARY_OTHER_BUILD, path, "was cut or overwritten while it was read");
+    else if (status == -EFBIG)
+        refuse(search, BINARY_DAMAGED, path, "is too large");
     else if (status == -ENODEV)
         refuse(search, BINARY_MISSING, path, "is not a regular file");
     else if (status == -ENOEXEC)
@@ -44,6 +50,10 @@ static void refuse_for_error(struct search *search, const char *path, int status
         search->binary->cached->out_of_memory = true;
 }
 
+static bool is_on_device(const struct stat *status, const struct binary_key *key) {
+    return major(status->st_dev) == key->major && minor(status->st_dev) == key->minor;
+}
+
 /* Without a build id, a file is judged by its inode, where the key's can be compared with it. */
 static bool inode_fits(const struct search *search, int fd) {
     const struct binary_key *key = &search->binary->key;
@@ -51,8 +61,7 @@ static bool inode_fits(const struct search *search, int fd) {
     struct stat status;
     if (search->id.size || !search->needs_inode || !key->inode || fstat(fd, &status) < 0)
         return true;
-    bool same_device = major(status.st_dev) == key->major && minor(status.st_dev) == key->minor;
-    bool comparable = where->live || (same_device && !where->symfs);
+    bool comparable = where->live || (is_on_device(&status, key) && !where->symfs);
     /* overlayfs keeps the number of its layer in the high bits. */
     return !comparable || (uint32_t)status.st_ino == (uint32_t)key->inode;
 }
@@ -60,7 +69,7 @@ static bool inode_fits(const struct search *search, int fd) {
 static bool is_right_build(const struct search *search, const struct image *image) {
     if (search->id.size)
         return perch_build_id_equal(&search->id, &image->build_id);
-    return !search->needs_crc || libdeflate_crc32(0, image->bytes, image->size) == search->crc;
+    return !search->needs_crc || image_has_checksum(image, search->crc);
 }
 
 /* Takes over the image. */
@@ -68,6 +77,7 @@ static void consider(struct search *search, struct image *image) {
     bool is_useful = !search->is_useful || search->is_useful(image);
     bool is_right = is_useful && is_right_build(search, image);
     if (is_right && vec_push(&search->binary->cached->opened, image)) {
+        image_report_loss(image, &search->binary->cached->lost);
         search->found = image;
         return;
     }
@@ -80,7 +90,57 @@ static void consider(struct search *search, struct image *image) {
     image_free(image);
 }
 
-void search_path(struct search *search, const char *format, ...) {
+/* Takes over `fd`, which may be a negative errno. */
+static void consider_file(struct search *search, int opened, const char *way, const char *path) {
+    AUTO_CLOSE int fd = opened;
+    if (fd >= 0 && !inode_fits(search, fd)) {
+        refuse(search, BINARY_OTHER_BUILD, path, "was replaced after it was recorded");
+        return;
+    }
+    struct image *image = NULL;
+    int status = fd < 0 ? fd : image_open(fd, way, path, &image);
+    if (status < 0)
+        refuse_for_error(search, path, status);
+    else
+        consider(search, image);
+}
+
+static struct behalf behalf_of(const struct search *search) {
+    const struct cached_binary *entry = search->binary->cached;
+    const struct image *mapped = entry->mapped.image, *debug = entry->debug.image;
+    return (struct behalf){
+        .authors = {entry->search.author, mapped ? mapped->owner : 0, debug ? debug->owner : 0}};
+}
+
+/* A process that ended unseen may have had mounts of its own, with any path and inode number. */
+static bool is_unproven(const struct search *search, int fd) {
+    const struct cached_binary *entry = search->binary->cached;
+    struct stat status;
+    return entry->search.live && !entry->origin.pid && search->needs_inode && !search->id.size &&
+           entry->key.inode && fstat(fd, &status) == 0 && !is_on_device(&status, &entry->key);
+}
+
+static void try_ours(struct search *search, const char *folder, const char *path) {
+    const struct origin *origin = &search->binary->cached->origin;
+    struct way way;
+    int fd = origin_open_under(origin, folder, path, behalf_of(search), &way);
+    if (fd >= 0 && is_unproven(search, fd)) {
+        close(fd);
+        fd = origin_open_under(origin, folder, path, (struct behalf){.authors = {ANYONE}}, &way);
+    }
+    consider_file(search, fd, way.text, way.text);
+}
+
+static void try_recorded(struct search *search, const char *symfs, const char *path) {
+    const struct origin *origin = &search->binary->cached->origin;
+    struct way way;
+    if (origin->pid)
+        consider_file(search, origin_open(origin, path, behalf_of(search), &way), way.text, path);
+    if (!search->found && (*symfs || !origin->pid))
+        try_ours(search, symfs, path);
+}
+
+void search_path(struct search *search, enum path_kind kind, const char *format, ...) {
     if (search->found)
         return;
     char path[PATH_MAX];
@@ -88,18 +148,19 @@ void search_path(struct search *search, const char *format, ...) {
     va_start(arguments, format);
     int length = vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
-
-    AUTO_CLOSE int fd = length < PATH_MAX ? file_open_regular(path) : -ENAMETOOLONG;
-    if (fd >= 0 && !inode_fits(search, fd)) {
-        refuse(search, BINARY_OTHER_BUILD, path, "was replaced after it was recorded");
+    if (length >= PATH_MAX)
         return;
-    }
-    struct image *image = NULL;
-    int status = fd < 0 ? fd : image_open(fd, path, &image);
-    if (status < 0)
-        refuse_for_error(search, path, status);
+
+    const struct origin *origin = &search->binary->cached->origin;
+    if (kind == PATH_GIVEN)
+        consider_file(search, file_open_regular(path), path, path);
+    else if (kind == PATH_IN_PROC)
+        consider_file(search, foreign_link_open(path, &origin->rights), path,
+                      search->binary->key.path);
+    else if (kind == PATH_OURS)
+        try_ours(search, "", path);
     else
-        consider(search, image);
+        try_recorded(search, kind == PATH_RECORDED ? search->root : "", path);
 }
 
 void search_copy(struct search *search, const void *bytes, size_t size, const char *path) {
@@ -116,9 +177,13 @@ void search_copy(struct search *search, const void *bytes, size_t size, const ch
 /* Tries `path` in the user's debug folders, and then in the recorded machine's own. */
 static void search_each_folder(struct search *search, const char *path) {
     const char *folders = search->binary->own->set->search.debug_dirs;
+    if (path_climbs(path))
+        return;
     for (struct span folder; text_next_item(&folders, ':', &folder);)
-        search_path(search, "%.*s/%s", (int)folder.length, folder.start, path);
-    search_path(search, "%s" SYSTEM_DEBUG_FOLDER "/%s", search->root, path);
+        search_path(search, PATH_GIVEN, "%.*s/%s", (int)folder.length, folder.start, path);
+    search_path(search, PATH_RECORDED, SYSTEM_DEBUG_FOLDER "/%s", path);
+    if (search->id.size && (*search->root || search->binary->cached->origin.pid))
+        search_path(search, PATH_GIVEN, SYSTEM_DEBUG_FOLDER "/%s", path);
 }
 
 bool build_id_cache_path(const perch_build_id *id, const char *name, char *path, size_t size) {
@@ -136,13 +201,11 @@ static void search_by_exact_id(struct search *search, const perch_build_id *id, 
     perch_build_id_format(id, digits);
     snprintf(path, sizeof path, ".build-id/%.2s/%s%s", digits, digits + 2, suffix);
     search_each_folder(search, path);
-    if (*search->root)
-        search_path(search, SYSTEM_DEBUG_FOLDER "/%s", path);
     /* A copy of perf's cache can be named as a debug folder too. */
     snprintf(path, sizeof path, ".build-id/%.2s/%s/%s", digits, digits + 2, cached);
     search_each_folder(search, path);
     if (build_id_cache_path(id, cached, path, sizeof path))
-        search_path(search, "%s", path);
+        search_path(search, PATH_GIVEN, "%s", path);
 }
 
 void search_by_id(struct search *search, const char *suffix, const char *cached) {

@@ -6,7 +6,7 @@
 /* One search for one file, and what it met on the way. The caller holds the binary's files_lock. */
 struct search {
     struct binary *binary;
-    const char *root;  /* put before the paths of the recorded machine */
+    const char *root;  /* the --symfs folder, or "" */
     perch_build_id id; /* what the file must have, unless the size is 0 */
     bool needs_inode;  /* without an id: the inode must be the key's */
     bool needs_crc;    /* without an id: the file must have this checksum */
@@ -20,8 +20,18 @@ struct search {
 
 struct search search_begin(struct binary *binary, perch_build_id id);
 
+/* Where a path leads, and who may have chosen it. docs/security.md says what follows from that. */
+enum path_kind {
+    PATH_GIVEN,    /* into a folder that perch's own user named or keeps */
+    PATH_RECORDED, /* the process's: under its root, or under search->root */
+    PATH_OPENED,   /* made from that of an open image */
+    PATH_OURS,     /* from the recording, but under our own root */
+    PATH_IN_PROC,  /* a link to a file that the process has mapped */
+};
+
 /* These do nothing once a file is found. */
-void search_path(struct search *search, const char *format, ...) PRINTF_LIKE(2);
+void search_path(struct search *search, enum path_kind kind, const char *format, ...)
+    PRINTF_LIKE(3);
 void search_copy(struct search *search, const void *bytes, size_t size, const char *path);
 
 /* Tries .build-id/XX/REST`suffix` in each debug folder, and `cached` in perf's build-id cache. */

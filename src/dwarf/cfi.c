@@ -213,8 +213,9 @@ struct cfi *cfi_of_image(const struct image *image, enum cfi_format format) {
         /* The header is what the program itself goes by, and needs no section table. */
         struct cursor header = section.header;
         uint64_t vaddr;
-        if (read_header(&section, &header, &vaddr) || !section.entries.size) {
-            section.entries = image_at(image, vaddr);
+        bool has_table = read_header(&section, &header, &vaddr);
+        if (!section.entries.size || (has_table && vaddr != section.entries_vaddr)) {
+            section.entries = image_range(image, vaddr, UINT64_MAX);
             section.entries_vaddr = vaddr;
         }
     }

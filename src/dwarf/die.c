@@ -130,6 +130,10 @@ static void read_values(struct walk *walk, const struct abbreviation *abbreviati
 struct walk walk_from(struct unit *unit, uint64_t offset) {
     struct cursor entries = file_section(unit->file, DEBUG_INFO, 0);
     entries.size = unit->end;
+    cursor_seek(&entries, unit->start);
+    if (!unit->is_loaded &&
+        !(unit->is_loaded = image_load(unit->file->image, &entries, UINT64_MAX)))
+        cursor_fail(&entries);
     cursor_seek(&entries, offset);
     return (struct walk){unit, entries};
 }
@@ -192,4 +196,12 @@ void walk_skip_children(struct walk *walk, const struct die *die) {
 bool die_read(struct unit *unit, uint64_t offset, struct die *die) {
     struct walk walk = walk_from(unit, offset);
     return walk_next(&walk, die);
+}
+
+bool die_read_root(struct unit *unit, struct die *die) {
+    enum { USUAL_SIZE = 256 };
+    struct walk walk = {unit, file_section(unit->file, DEBUG_INFO, unit->first_die)};
+    walk.entries.size = MIN(unit->end, unit->first_die + USUAL_SIZE);
+    return (image_load(unit->file->image, &walk.entries, USUAL_SIZE) && step(&walk, die)) ||
+           die_read(unit, unit->first_die, die);
 }

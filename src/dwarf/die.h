@@ -54,6 +54,9 @@ const char *die_string(const struct die *die, enum attribute attribute);
 
 bool die_read(struct unit *unit, uint64_t offset, struct die *die);
 
+/* The same for the first entry. As a rule, it leaves the rest of the unit in the file. */
+bool die_read_root(struct unit *unit, struct die *die);
+
 /* Finds the unit and offset that a reference leads to. The unit is NULL if there is none. */
 struct unit *die_reference(const struct die *die, enum attribute attribute, uint64_t *offset);
 

@@ -108,8 +108,7 @@ struct value value_read(const struct unit *unit, struct cursor *cursor, uint64_t
 static const char *string_at(struct dwarf_file *file, enum dwarf_section section, uint64_t offset) {
     if (!file)
         return "";
-    struct cursor text = file_section(file, section, offset);
-    return cursor_string(&text);
+    return image_string(file->image, file_section(file, section, offset));
 }
 
 static const char *indexed_string(const struct unit *unit, uint64_t index) {

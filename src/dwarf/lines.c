@@ -79,7 +79,11 @@ static void read_header(struct unit *unit, struct lines *lines) {
     struct cursor header = file_section(unit->file, DEBUG_LINE, unit->line_offset);
     /* The assembler writes this table, and its offsets may be narrower than the compiler's. */
     struct unit table = *unit;
+    if (!image_load(unit->file->image, &header, sizeof(uint32_t) + sizeof(uint64_t)))
+        cursor_fail(&header);
     table.offset_size = dwarf_enter_table(&header);
+    if (!image_load(unit->file->image, &header, UINT64_MAX))
+        cursor_fail(&header);
     uint16_t version = cursor_u16(&header);
     if (version >= 5)
         cursor_u16(&header); /* the sizes of an address and a segment */

@@ -4,6 +4,8 @@
 
 #include "dwarf/die.h"
 
+enum { MAX_UNIT_HEADER_SIZE = 40 };
+
 struct dwarf_file *dwarf_add_file(struct dwarf *dwarf, const struct image *image, bool is_split) {
     if (!image)
         return NULL;
@@ -32,7 +34,9 @@ struct cursor file_section(struct dwarf_file *file, enum dwarf_section section, 
     if (!file->sections[section].bytes) {
         char name[sizeof ".debug_str_offsets.dwo"];
         snprintf(name, sizeof name, ".debug_%s%s", names[section], file->is_split ? ".dwo" : "");
-        file->sections[section] = image_section(file->image, name, NULL);
+        bool is_large = section == DEBUG_INFO || section == DEBUG_STR || section == DEBUG_LINE;
+        file->sections[section] = is_large ? image_unloaded_section(file->image, name)
+                                           : image_section(file->image, name, NULL);
     }
     struct cursor cursor = file->sections[section];
     cursor_seek(&cursor, offset);
@@ -77,6 +81,8 @@ void file_list_units(struct dwarf_file *file) {
     file->has_units = true;
     for (struct cursor info = file_section(file, DEBUG_INFO, 0); cursor_left(&info);) {
         struct unit unit = {file};
+        if (!image_load(file->image, &info, MAX_UNIT_HEADER_SIZE))
+            return;
         if (!read_header(info, &unit))
             file->dwarf->is_damaged = true;
         else if (!dwarf_allocated(file->dwarf, vec_push(&file->units, unit)))
@@ -109,7 +115,7 @@ static void assume_split_bases(struct unit *unit) {
 }
 
 bool unit_read_root(struct unit *unit, struct die *root) {
-    if (!die_read(unit, unit->first_die, root))
+    if (!die_read_root(unit, root))
         return false;
     if (unit->has_read_root)
         return true;

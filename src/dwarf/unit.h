@@ -34,6 +34,7 @@ struct unit {
     struct dwarf_file *file;
     uint64_t start, first_die, end, abbrev_offset; /* all but the last are in .debug_info */
     uint8_t version, type, address_size, offset_size;
+    bool is_loaded;
     struct abbreviations abbreviations;
 
     /* What the root entry says. */
@@ -87,7 +88,8 @@ struct dwarf_file *dwarf_add_file(struct dwarf *dwarf, const struct image *image
 /* What dwz moved out of the main file, or NULL. */
 struct dwarf_file *dwarf_shared_file(struct dwarf *dwarf);
 
-/* A cursor for the whole section that stands at `offset`. */
+/* A cursor for the whole section that stands at `offset`. Pieces of .debug_info, .debug_str and
+ * .debug_line go through image_load before they are read. */
 struct cursor file_section(struct dwarf_file *file, enum dwarf_section section, uint64_t offset);
 
 /* Fills file->units with what their headers say, unless that is done. */

@@ -4,20 +4,19 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
-#include "base/hash.h"
 #include "elf/inflate.h"
-#include "elf/peek.h"
+#include "elf/snapshot.h"
 
-/* This much of a file's start holds its headers and build id, which tell it from another. */
-enum { HEAD_SIZE = 1024 };
+/* A larger section is read piece by piece, if its reader is ready for that. */
+enum { MOST_READ_WHOLE = 4 << 20 };
 
 struct image_storage {
     struct image image;
-    bool is_mapped;
-    uint64_t head_hash;
+    uint8_t *bytes;
+    size_t size;
+    struct snapshot *snapshot; /* whose bytes they are; NULL for a copy */
+    _Atomic(const struct image *) *lost;
     pthread_mutex_t inflating;
     atomic_bool is_damaged, out_of_memory;
     char path[];
@@ -28,9 +27,41 @@ struct header_table {
     uint64_t offset, entry_size, count;
 };
 
-static struct cursor file_range(const struct image *image, uint64_t offset, uint64_t size) {
-    struct cursor file = cursor_over(image->bytes, image->size, image->big_endian);
+static bool note_read(const struct image *image, bool ok) {
+    const struct image *none = NULL;
+    if (!ok && image->storage->lost)
+        atomic_compare_exchange_strong(image->storage->lost, &none, image);
+    return ok;
+}
+
+bool image_load(const struct image *image, const struct cursor *cursor, uint64_t size) {
+    const struct image_storage *storage = image->storage;
+    size_t offset = (uintptr_t)cursor->bytes + cursor->at - (uintptr_t)storage->bytes;
+    if (!storage->snapshot || offset >= storage->size)
+        return true;
+    return note_read(image,
+                     snapshot_load(storage->snapshot, offset, MIN(size, cursor_left(cursor))));
+}
+
+const char *image_string(const struct image *image, struct cursor cursor) {
+    enum { STEP = 256 };
+    for (struct cursor rest = cursor; cursor_left(&rest) && image_load(image, &rest, STEP);) {
+        size_t size = MIN(STEP, cursor_left(&rest));
+        if (memchr(cursor_bytes(&rest, size), '\0', size))
+            return (const char *)cursor.bytes + cursor.at;
+    }
+    return "";
+}
+
+static struct cursor unloaded_range(const struct image *image, uint64_t offset, uint64_t size) {
+    struct cursor file =
+        cursor_over(image->storage->bytes, image->storage->size, image->big_endian);
     return cursor_range(&file, offset, size);
+}
+
+static struct cursor file_range(const struct image *image, uint64_t offset, uint64_t size) {
+    struct cursor range = unloaded_range(image, offset, size);
+    return image_load(image, &range, size) ? range : unloaded_range(image, UINT64_MAX, 0);
 }
 
 static struct cursor table_entry(const struct image *image, struct header_table table, size_t i) {
@@ -131,7 +162,7 @@ static void find_build_id(struct image *image) {
 }
 
 static int read_headers(struct image *image) {
-    struct cursor header = file_range(image, 0, image->size);
+    struct cursor header = file_range(image, 0, MIN(image->storage->size, sizeof(Elf64_Ehdr)));
     const uint8_t *identity = cursor_bytes(&header, EI_NIDENT);
     if (!identity || memcmp(identity, ELFMAG, SELFMAG) != 0)
         return -ENOEXEC;
@@ -162,68 +193,82 @@ static int read_headers(struct image *image) {
     return status;
 }
 
-static void release_bytes(const void *bytes, size_t size, bool is_mapped) {
-    if (is_mapped)
-        munmap((void *)bytes, size);
-    else
-        free((void *)bytes);
-}
-
-/* Takes over `bytes`, even when it fails. */
-static int image_new(void *bytes, size_t size, bool is_mapped, const char *path,
-                     struct image **image) {
+static struct image_storage *storage_new(const char *path) {
     size_t path_size = strlen(path) + 1;
     struct image_storage *storage = calloc(1, sizeof *storage + path_size);
-    if (!storage) {
-        release_bytes(bytes, size, is_mapped);
-        return -ENOMEM;
-    }
-    memcpy(storage->path, path, path_size);
-    storage->image = (struct image){storage->path, bytes, size, .storage = storage};
-    storage->is_mapped = is_mapped;
-    storage->head_hash = hash_bytes(bytes, MIN(size, HEAD_SIZE));
+    if (!storage)
+        return NULL;
+    storage->image = (struct image){memcpy(storage->path, path, path_size), .storage = storage};
     pthread_mutex_init(&storage->inflating, NULL);
-
-    int status = read_headers(&storage->image);
-    if (status < 0)
-        image_free(&storage->image);
-    else
-        *image = &storage->image;
-    return status;
+    return storage;
 }
 
-int image_open(int fd, const char *path, struct image **image) {
-    struct stat status;
-    if (fstat(fd, &status) < 0)
+/* Frees the storage if it fails, or if finding its bytes has, with `status`. */
+static int finish_opening(struct image_storage *storage, int status, struct image **image) {
+    if (status == 0)
+        status = read_headers(&storage->image);
+    if (storage->snapshot && storage->snapshot->failure)
+        status = storage->snapshot->failure;
+    if (status < 0) {
+        image_free(&storage->image);
+        return status;
+    }
+    if (storage->snapshot) {
+        storage->snapshot->fd = -1;
+        storage->snapshot->has_identity = storage->image.build_id.size;
+    }
+    *image = &storage->image;
+    return 0;
+}
+
+int image_open(int fd, const char *way, const char *path, struct image **image) {
+    struct stat file;
+    if (fstat(fd, &file) < 0)
         return -errno;
-    size_t size = (size_t)status.st_size;
-    if (size < EI_NIDENT)
+    if (file.st_size < EI_NIDENT)
         return -ENOEXEC;
-    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
-    return bytes == MAP_FAILED ? -errno : image_new(bytes, size, true, path, image);
+    struct image_storage *storage = storage_new(path);
+    if (!storage)
+        return -ENOMEM;
+    storage->image.owner = file.st_uid;
+    int status = snapshot_open(fd, way, &storage->snapshot);
+    if (status == 0) {
+        storage->bytes = storage->snapshot->bytes;
+        storage->size = storage->snapshot->size;
+    }
+    return finish_opening(storage, status, image);
 }
 
 int image_copy(const void *bytes, size_t size, const char *path, struct image **image) {
     if (size < EI_NIDENT)
         return -ENOEXEC;
-    void *copy = malloc(size);
-    return copy ? image_new(memcpy(copy, bytes, size), size, false, path, image) : -ENOMEM;
+    struct image_storage *storage = storage_new(path);
+    if (!storage)
+        return -ENOMEM;
+    storage->size = size;
+    if ((storage->bytes = malloc(size)))
+        memcpy(storage->bytes, bytes, size);
+    return finish_opening(storage, storage->bytes ? 0 : -ENOMEM, image);
 }
 
 void image_free(struct image *image) {
     if (!image)
         return;
+    struct image_storage *storage = image->storage;
     vec_each (section, &image->sections)
         free((void *)section->inflated.start);
     vec_free(&image->sections);
     vec_free(&image->segments);
-    release_bytes(image->bytes, image->size, image->storage->is_mapped);
-    pthread_mutex_destroy(&image->storage->inflating);
-    free(image->storage);
+    if (!storage->snapshot)
+        free(storage->bytes);
+    snapshot_free(storage->snapshot);
+    pthread_mutex_destroy(&storage->inflating);
+    free(storage);
 }
 
 size_t image_footprint(const struct image *image) {
-    size_t bytes = image->size;
+    const struct image_storage *storage = image->storage;
+    size_t bytes = storage->snapshot ? storage->snapshot->loaded_size : storage->size;
     vec_each (section, &image->sections)
         bytes += section->inflated.length;
     return bytes;
@@ -237,13 +282,26 @@ bool image_is_damaged(const struct image *image) {
     return image->storage->is_damaged;
 }
 
+void image_report_loss(struct image *image, _Atomic(const struct image *) *lost) {
+    image->storage->lost = lost;
+}
+
+int image_failure(const struct image *image) {
+    return image->storage->snapshot ? image->storage->snapshot->failure : 0;
+}
+
 bool image_is_intact(const struct image *image) {
-    uint8_t head[HEAD_SIZE];
-    size_t size = MIN(image->size, HEAD_SIZE);
-    if (peek(head, image->bytes + image->size - 1, 1) < 0)
-        return errno != EFAULT;
-    return peek(head, image->bytes, size) == (ssize_t)size &&
-           hash_bytes(head, size) == image->storage->head_hash;
+    return !image->storage->snapshot || snapshot_is_current(image->storage->snapshot);
+}
+
+bool image_is_in_place(const struct image *image) {
+    return !image->storage->snapshot || snapshot_is_in_place(image->storage->snapshot);
+}
+
+bool image_has_checksum(const struct image *image, uint32_t crc) {
+    uint32_t found;
+    return image->storage->snapshot && snapshot_checksum(image->storage->snapshot, &found) &&
+           found == crc;
 }
 
 bool image_offset_to_vaddr(const struct image *image, uint64_t offset, uint64_t *vaddr) {
@@ -287,12 +345,17 @@ bool image_vaddr_to_offset(const struct image *image, uint64_t vaddr, uint64_t *
     return segment;
 }
 
-struct cursor image_at(const struct image *image, uint64_t vaddr) {
+struct cursor image_range(const struct image *image, uint64_t vaddr, uint64_t size) {
     const struct segment *segment = segment_at(image, vaddr);
     if (!segment)
         return file_range(image, 0, 0);
     uint64_t skipped = vaddr - segment->vaddr;
-    return file_range(image, segment->offset + skipped, segment->file_size - skipped);
+    return file_range(image, segment->offset + skipped, MIN(size, segment->file_size - skipped));
+}
+
+struct cursor image_at(const struct image *image, uint64_t vaddr) {
+    enum { REACH = 32 * 1024 };
+    return image_range(image, vaddr, REACH);
 }
 
 struct cursor image_segment(const struct image *image, uint32_t type, uint64_t *vaddr) {
@@ -341,15 +404,37 @@ static struct span inflate_content(const struct image *image, const struct secti
     return (struct span){bytes, bytes ? size : 0};
 }
 
+/* The packed bytes are needed once, so they do not stay in the snapshot. */
+static struct span inflate_from_file(const struct image *image, const struct section *section) {
+    struct cursor packed = unloaded_range(image, section->offset, section->size);
+    struct snapshot *snapshot = image->storage->snapshot;
+    if (!snapshot || !packed.size)
+        return inflate_content(image, section, packed);
+    AUTO_FREE uint8_t *memory = calloc(1, packed.size + CACHE_LINE);
+    uint8_t *copy = memory ? aligned_as(memory, section->offset) : NULL;
+    if (!copy)
+        image->storage->out_of_memory = true;
+    if (!copy || !note_read(image, snapshot_copy(snapshot, section->offset, packed.size, copy)))
+        return (struct span){0};
+    packed.bytes = copy;
+    return inflate_content(image, section, packed);
+}
+
+static bool is_compressed(const struct section *section) {
+    return section->flags & SHF_COMPRESSED || has_old_compression(section);
+}
+
 struct cursor image_content(const struct image *image, const struct section *section) {
     if (!section || section->type == SHT_NOBITS)
         return file_range(image, 0, 0);
-    struct cursor content = file_range(image, section->offset, section->size);
-    if (section->flags & SHF_COMPRESSED || has_old_compression(section)) {
+    struct cursor content;
+    if (!is_compressed(section)) {
+        content = file_range(image, section->offset, section->size);
+    } else {
         struct span *inflated = &image->sections.items[section - image->sections.items].inflated;
         pthread_mutex_lock(&image->storage->inflating);
         if (!inflated->start)
-            *inflated = inflate_content(image, section, content);
+            *inflated = inflate_from_file(image, section);
         content = cursor_over(inflated->start, inflated->length, image->big_endian);
         content.failed = !inflated->start;
         pthread_mutex_unlock(&image->storage->inflating);
@@ -364,4 +449,12 @@ struct cursor image_section(const struct image *image, const char *name, uint64_
     if (section && vaddr)
         *vaddr = section->vaddr;
     return image_content(image, section);
+}
+
+struct cursor image_unloaded_section(const struct image *image, const char *name) {
+    const struct section *section = image_find_section(image, name);
+    if (!section || is_compressed(section) || section->size <= MOST_READ_WHOLE)
+        return image_content(image, section);
+    struct cursor content = unloaded_range(image, section->offset, section->size);
+    return content.failed ? image_content(image, section) : content;
 }

@@ -1,4 +1,5 @@
-/* One ELF file in memory. It does not change once it is open, so any thread may read it. */
+/* One ELF file, as it was when it was opened. Its bytes are read on first use, and what could not
+ * be read gives a failed cursor. Any thread may read it. */
 #pragma once
 
 #include <perch/common.h>
@@ -20,8 +21,7 @@ struct section {
 
 struct image {
     const char *path;
-    const uint8_t *bytes;
-    size_t size;
+    uid_t owner;
     bool big_endian, is_64_bit;
     uint16_t machine; /* EM_* */
     uint64_t entry;   /* a vaddr */
@@ -42,11 +42,23 @@ struct cursor image_section(const struct image *image, const char *name, uint64_
 /* The same for the first segment of a type, such as PT_GNU_EH_FRAME. */
 struct cursor image_segment(const struct image *image, uint32_t type, uint64_t *vaddr);
 
-/* The loaded bytes from `vaddr` to the end of their segment. */
+/* Up to `size` bytes from `vaddr` on, within their segment. The second gives 32 KiB, for code that
+ * is followed to an unknown end. */
+struct cursor image_range(const struct image *image, uint64_t vaddr, uint64_t size);
 struct cursor image_at(const struct image *image, uint64_t vaddr);
 
-/* Maps a regular file. Fails with -ENOEXEC if it is not ELF, and -EBADMSG if it is damaged. */
-int image_open(int fd, const char *path, struct image **image);
+/* For a section that may be huge, and of which little is used. Its reader passes each piece to
+ * image_load first: the next `size` bytes of a cursor, or as many as it has. */
+struct cursor image_unloaded_section(const struct image *image, const char *name);
+bool image_load(const struct image *image, const struct cursor *cursor, uint64_t size);
+
+/* The string at a cursor into such a section, or "". */
+const char *image_string(const struct image *image, struct cursor cursor);
+
+/* Holds a regular file, which was opened by `way` and is called `path`. Fails with -ENOEXEC if it
+ * is not ELF, -EBADMSG if it is damaged, -ESTALE if it is changing, and -EFBIG if it is too large.
+ */
+int image_open(int fd, const char *way, const char *path, struct image **image);
 
 /* The same for a copy of some bytes. */
 int image_copy(const void *bytes, size_t size, const char *path, struct image **image);
@@ -59,7 +71,7 @@ bool image_original_vaddr(const struct image *debug, uint64_t offset, uint64_t *
 const struct section *image_find_section(const struct image *image, const char *name);
 struct cursor image_content(const struct image *image, const struct section *section);
 
-/* The bytes of the file and of the sections that were inflated. */
+/* The bytes that have been read or inflated. */
 size_t image_footprint(const struct image *image);
 
 /* Whether a section has turned out to be cut short or not to inflate. */
@@ -68,8 +80,17 @@ bool image_is_damaged(const struct image *image);
 /* Whether a section did not inflate only for lack of memory. */
 bool image_lacked_memory(const struct image *image);
 
-/* False once the file has been cut or overwritten in place, after which it must not be read. */
+/* Why a read of the file has failed, or 0. After -ESTALE, it was cut or overwritten. */
+int image_failure(const struct image *image);
+
+/* Has the first such failure put the image into `*lost`, unless another is there. */
+void image_report_loss(struct image *image, _Atomic(const struct image *) *lost);
+
+/* Both look at the file: whether it is as it was, and whether it has also kept its name. */
 bool image_is_intact(const struct image *image);
+bool image_is_in_place(const struct image *image);
+
+bool image_has_checksum(const struct image *image, uint32_t crc);
 
 /* A number as wide as an address of this image. */
 static inline uint64_t image_word(const struct image *image, struct cursor *cursor) {

@@ -6,6 +6,8 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "base/pages.h"
+
 /* Debug sections shrink some five to fifty times. Anything near this is a bomb. */
 enum { MAX_RATIO = 1000 };
 
@@ -35,6 +37,7 @@ int inflate_section(uint32_t compression, struct cursor packed, uint64_t size, v
     void *room = malloc(size);
     if (!room)
         return -ENOMEM;
+    pages_prepare(room, size);
     int status = compression == COMPRESSION_ZLIB   ? inflate_zlib(packed, room, size)
                  : compression == COMPRESSION_ZSTD ? inflate_zstd(packed, room, size)
                                                    : -EBADMSG;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "perfdata/sections.h"
+#include "perfdata/stream.h"
 
 section_reader simpleperf_read_files, simpleperf_read_files2;
 
@@ -9,7 +10,7 @@ section_reader simpleperf_read_files, simpleperf_read_files2;
 bool simpleperf_name_events(perch_header *header);
 
 /* Settles the header's unplaced tables by the mappings in `records`. False when memory runs out. */
-bool simpleperf_place_tables(perch_header *header, struct cursor records, struct decoder *decoder);
+bool simpleperf_place_tables(perch_header *header, struct stream *records, struct decoder *decoder);
 
 section_reader hiperf_read_symbols, hiperf_read_command_line;
 

@@ -6,6 +6,28 @@
 
 enum { EVENT_TYPE_SIZE = 72 };
 
+/* The recording, and room for the pieces of it that are looked at together. */
+struct file {
+    struct input *input;
+    uint64_t size;
+    bool big_endian;
+    struct out table, item;
+};
+
+static struct cursor piece(struct file *file, struct section range, struct out *copy) {
+    return input_range(file->input, range, file->big_endian, copy);
+}
+
+/* As much of the range as there is. */
+static struct cursor up_to(struct file *file, uint64_t offset, uint64_t size, struct out *copy) {
+    offset = MIN(offset, file->size);
+    return piece(file, (struct section){offset, MIN(size, file->size - offset)}, copy);
+}
+
+static bool lacks_memory(const struct file *file) {
+    return file->table.status || file->item.status;
+}
+
 struct file_header {
     uint64_t size, attr_entry_size;
     struct section attrs, data, event_types;
@@ -43,22 +65,24 @@ static int read_fixed_part(struct cursor file, struct file_header *fixed, perch_
     return 0;
 }
 
-static int read_events(struct cursor file, const struct file_header *fixed, perch_header *header,
+static int read_events(struct file *file, const struct file_header *fixed, perch_header *header,
                        perch_error *error) {
-    struct cursor attrs = cursor_range(&file, fixed->attrs.offset, fixed->attrs.size);
+    struct cursor attrs = piece(file, fixed->attrs, &file->table);
     uint64_t id_bytes = 0;
     while (cursor_left(&attrs) && header->events.all.count < MAX_EVENTS) {
         struct cursor stored = cursor_slice(&attrs, fixed->attr_entry_size - SECTION_ENTRY_SIZE);
         struct section place = cursor_section(&attrs);
-        struct cursor ids = cursor_range(&file, place.size ? place.offset : 0, place.size);
+        struct cursor ids = piece(file, place.size ? place : (struct section){0}, &file->item);
         struct attr attr;
         attr_decode(&stored, &attr);
         id_bytes += ids.size;
-        if (stored.failed || ids.failed || id_bytes > file.size)
+        if (stored.failed || ids.failed || id_bytes > file->size)
             cursor_fail(&attrs);
         else if (!header_add_event(header, &attr, ids))
             return fail_memory(error);
     }
+    if (lacks_memory(file))
+        return fail_memory(error);
     if (attrs.failed)
         return fail(error, PERCH_DAMAGED,
                     "its events at offset %" PRIu64 " are cut short or damaged, so no record can "
@@ -67,29 +91,32 @@ static int read_events(struct cursor file, const struct file_header *fixed, perc
     if (cursor_left(&attrs))
         return fail(error, PERCH_TOO_LARGE, "it has more than %d events", MAX_EVENTS);
 
-    struct cursor types = cursor_range(&file, fixed->event_types.offset, fixed->event_types.size);
+    struct cursor types = piece(file, fixed->event_types, &file->table);
     for (size_t i = 0; i < header->events.all.count && cursor_left(&types) >= EVENT_TYPE_SIZE; i++)
         if (!event_type_read(header, cursor_slice(&types, EVENT_TYPE_SIZE)))
             return fail_memory(error);
     return 0;
 }
 
-static int read_feature(unsigned number, struct cursor bytes, perch_header *header,
-                        struct file_contents *contents, const perch_listener *listener,
-                        perch_error *error) {
+static int read_feature(struct file *file, unsigned number, struct section place,
+                        perch_header *header, struct file_contents *contents,
+                        const perch_listener *listener, perch_error *error) {
+    struct cursor bytes = piece(file, place, &file->item);
+    if (lacks_memory(file))
+        return fail_memory(error);
     if (bytes.failed)
         return fail(error, PERCH_DAMAGED, "it lies past the end, so the file is cut short");
     if (number == FEATURE_SIMPLEPERF_FIRST_MAPS)
-        contents->first_maps = bytes;
+        contents->first_maps = place;
     if (number == FEATURE_SET_ASIDE)
-        contents->set_aside = bytes;
+        contents->set_aside = place;
     if (number == FEATURE_HIPERF_STACKS)
         return hiperf_stacks_read(&contents->stacks, bytes, error);
     return section_read(header, number, bytes, listener, error);
 }
 
-static int read_features(struct cursor file, const struct feature_set *features,
-                         struct cursor table, perch_header *header, struct file_contents *contents,
+static int read_features(struct file *file, const struct feature_set *features, struct cursor table,
+                         perch_header *header, struct file_contents *contents,
                          struct damage *damage, perch_error *error) {
     uint64_t total = 0;
     for (unsigned number = 0; number < PERCH_FEATURE_LIMIT; number++) {
@@ -98,16 +125,16 @@ static int read_features(struct cursor file, const struct feature_set *features,
         perch_error cause;
         struct section place = cursor_section(&table);
         if (table.failed) {
-            fail(&cause, PERCH_DAMAGED, "it is cut short at offset %zu, before its features",
-                 file.size);
+            fail(&cause, PERCH_DAMAGED,
+                 "it is cut short at offset %" PRIu64 ", before its features", file->size);
             return damage_report(damage, &cause, error);
         }
-        struct cursor bytes = cursor_range(&file, place.offset, place.size);
         /* Sections that overlap could make a small file take much memory. */
-        total += bytes.size;
-        int status = total > file.size
-                         ? fail(&cause, PERCH_DAMAGED, "it overlaps another")
-                         : read_feature(number, bytes, header, contents, damage->listener, &cause);
+        total +=
+            place.offset <= file->size && place.size <= file->size - place.offset ? place.size : 0;
+        int status = total > file->size ? fail(&cause, PERCH_DAMAGED, "it overlaps another")
+                                        : read_feature(file, number, place, header, contents,
+                                                       damage->listener, &cause);
         if (status < 0) {
             fail_within(&cause, status, "feature %u at offset %" PRIu64, number, place.offset);
             status = damage_report(damage, &cause, error);
@@ -118,60 +145,73 @@ static int read_features(struct cursor file, const struct feature_set *features,
     return 0;
 }
 
-static struct cursor rest_of(struct cursor file, uint64_t offset) {
-    cursor_seek(&file, offset);
-    return file;
-}
-
 /* While perch writes a file, a copy of its feature table follows the header. The table after the
  * data cannot be trusted then: each flush overwrites it before it updates the header. */
-static bool find_spare_table(struct cursor file, struct file_header *fixed, struct cursor *table) {
-    struct cursor spare = rest_of(file, FILE_HEADER_SIZE);
-    if (!feature_set_has(&fixed->features, FEATURE_UNFINISHED) ||
-        !span_equals(cursor_padded_text(&spare, MAGIC_SIZE), UNFINISHED_MAGIC))
+static bool find_spare_table(struct file *file, struct file_header *fixed, struct cursor *table) {
+    if (!feature_set_has(&fixed->features, FEATURE_UNFINISHED))
         return false;
     size_t size = feature_table_size(&fixed->features);
+    struct cursor spare = up_to(file, FILE_HEADER_SIZE, MAGIC_SIZE + size, &file->table);
+    if (!span_equals(cursor_padded_text(&spare, MAGIC_SIZE), UNFINISHED_MAGIC))
+        return false;
     *table = cursor_slice(&spare, size);
 
     /* If the file ends with the table, the last flush wrote all of its records. */
-    struct cursor last = cursor_range(&file, file.size - size, size);
+    struct cursor last = piece(file, (struct section){file->size - size, size}, &file->item);
     if (!table->failed && !last.failed && memcmp(last.bytes, table->bytes, size) == 0 &&
-        file.size - size >= fixed->data.offset)
-        fixed->data.size = file.size - size - fixed->data.offset;
+        file->size - size >= fixed->data.offset)
+        fixed->data.size = file->size - size - fixed->data.offset;
     return true;
 }
 
 /* A killed perf leaves the data's size at 0, with records where the feature table should be. */
-static bool was_killed(struct cursor file, const struct file_header *fixed) {
-    struct cursor table = rest_of(file, fixed->data.offset);
-    return fixed->data.size == 0 && cursor_left(&table) && cursor_u64(&table) > file.size;
+static bool was_killed(struct file *file, const struct file_header *fixed) {
+    struct cursor table = up_to(file, fixed->data.offset, sizeof(uint64_t), &file->item);
+    return fixed->data.size == 0 && cursor_left(&table) && cursor_u64(&table) > file->size;
 }
 
-int file_header_read(struct cursor file, perch_header *header, struct file_contents *contents,
-                     struct damage *damage, perch_error *error) {
+static int read_all(struct file *file, perch_header *header, struct file_contents *contents,
+                    struct damage *damage, perch_error *error) {
     struct file_header fixed = {0};
-    int status = read_fixed_part(file, &fixed, error);
+    struct cursor head = cursor_over(file->input->head, file->input->head_size, file->big_endian);
+    int status = read_fixed_part(head, &fixed, error);
     if (status >= 0)
         status = read_events(file, &fixed, header, error);
     if (status < 0)
         return status;
 
     perch_error cause = {0};
-    uint64_t start = MIN(fixed.data.offset, file.size), room = file.size - start;
-    struct cursor table = rest_of(file, start + MIN(fixed.data.size, room));
-    if (find_spare_table(file, &fixed, &table)) {
+    uint64_t start = MIN(fixed.data.offset, file->size), room = file->size - start;
+    struct cursor table;
+    bool is_unfinished = find_spare_table(file, &fixed, &table);
+    if (!is_unfinished)
+        table = up_to(file, start + MIN(fixed.data.size, room), feature_table_size(&fixed.features),
+                      &file->table);
+    if (is_unfinished) {
         fail(&cause, PERCH_DAMAGED,
              "it was not finished: its recorder stopped early, or still runs");
     } else if (was_killed(file, &fixed)) {
         fail(&cause, PERCH_DAMAGED, "it was not finished: its recorder was killed, or still runs");
         fixed.data.size = room;
         fixed.features = (struct feature_set){0};
-    } else if (fixed.data.size > room || fixed.data.offset > file.size) {
-        fail(&cause, PERCH_DAMAGED, "it is cut short at offset %zu, within its records", file.size);
+    } else if (fixed.data.size > room || fixed.data.offset > file->size) {
+        fail(&cause, PERCH_DAMAGED, "it is cut short at offset %" PRIu64 ", within its records",
+             file->size);
     }
+    if (lacks_memory(file))
+        return fail_memory(error);
     contents->data = (struct section){start, MIN(fixed.data.size, room)};
     status = cause.code ? damage_report(damage, &cause, error) : 0;
     if (status < 0)
         return status;
     return read_features(file, &fixed.features, table, header, contents, damage, error);
+}
+
+int file_header_read(struct input *input, perch_header *header, struct file_contents *contents,
+                     struct damage *damage, perch_error *error) {
+    struct file file = {input, input->size, header->big_endian};
+    int status = read_all(&file, header, contents, damage, error);
+    out_free(&file.table);
+    out_free(&file.item);
+    return status;
 }

@@ -83,13 +83,21 @@ static inline size_t feature_table_size(const struct feature_set *set) {
     return count * SECTION_ENTRY_SIZE;
 }
 
+/* Where a frame's bytes are, which says how to keep them. */
+enum frame_home {
+    FRAME_IN_MEMORY, /* the caller's, where they last */
+    FRAME_IN_BUFFER, /* the stream's, until its next frame */
+    FRAME_IN_WINDOW, /* the stream's window on its file */
+    FRAME_HOLLOW,    /* the stream's hollow sample, which is shorter than the frame's size */
+};
+
 /* One record as it is stored, not yet decoded. */
 struct frame {
     const uint8_t *bytes;
     uint32_t type, size;
     uint64_t payload_size; /* follows the record */
     uint64_t offset;       /* in the file; for a compressed record, that of its chunk */
-    bool lasts;            /* it lies in the mapped file, not in a buffer */
+    enum frame_home home;
 };
 
 /* Measures the record at the start of `left` bytes. Returns how many bytes it needs: all is well if

@@ -28,6 +28,7 @@ struct unplaced_table {
 struct perch_header {
     struct arena arena; /* owns the strings and the features below */
     struct event_list events;
+    uid_t author; /* who owns the file that it was read from; root if there is none */
     bool big_endian;
     const perch_feature *features[PERCH_FEATURE_LIMIT];
 

@@ -3,17 +3,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/gzip.h"
+#include "base/hash.h"
 
 enum {
     COPY_SIZE = 256 * 1024,
+    WITNESS_SIZE = 2048,
 };
+
+static const struct input NO_INPUT = {.file = -1, .pipe = -1, .owned_pipe = -1};
 
 static bool starts_with(const uint8_t *bytes, size_t size, const char *prefix) {
     return size >= strlen(prefix) && memcmp(bytes, prefix, strlen(prefix)) == 0;
@@ -62,46 +64,38 @@ int fail_not_a_recording(const uint8_t *bytes, size_t size, perch_error *error) 
     return fail(error, PERCH_NOT_A_RECORDING, "not a perf.data recording: %s", advice);
 }
 
-static void unmap(struct input *input) {
-    if (input->is_mapped)
-        munmap((void *)input->bytes, input->size);
-    input->is_mapped = false;
-    input->size = 0;
+int fail_to_read(int status, perch_error *error) {
+    if (status == -ESTALE)
+        return fail(error, PERCH_DAMAGED, "it was cut or overwritten while it was read");
+    return status == -ENOMEM ? fail_memory(error) : fail_errno(error, status, "cannot read it");
 }
 
-/* Replaces the input's bytes. */
-static int map_file(struct input *input, int fd, perch_error *error) {
-    unmap(input);
-    struct stat file;
-    if (fstat(fd, &file) < 0)
+/* Puts a file in place of the input's bytes. `fd` stays the caller's. */
+static int use_file(struct input *input, int fd, perch_error *error) {
+    close_descriptor(&input->file);
+    input->bytes = NULL;
+    input->file = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (input->file < 0 || fstat(fd, &input->status) < 0)
         return fail_errno(error, errno, "cannot read it");
-    if ((uint64_t)file.st_size > SIZE_MAX / 2)
-        return fail(error, PERCH_TOO_LARGE, "it is too large for a 32-bit program to map");
-    if (file.st_size == 0)
-        return 0;
-    void *bytes = mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-    if (bytes == MAP_FAILED)
-        return fail_errno(error, errno, "cannot map it");
-    input->bytes = bytes;
-    input->size = (size_t)file.st_size;
-    input->is_mapped = true;
-    return 0;
+    input->size = (uint64_t)input->status.st_size;
+    input->head_size = MIN(input->size, sizeof input->head);
+    int status = input_read(input, 0, input->head, input->head_size);
+    return status < 0 ? fail_to_read(status, error) : 0;
 }
 
 static int fail_temporary(int code, perch_error *error) {
     return fail_errno(error, code, "cannot copy it to a temporary file in %s", P_tmpdir);
 }
 
-/* Maps, in place of the input's bytes, a temporary file that `fill` writes. */
-static int map_temporary(struct input *input, int (*fill)(struct input *, int fd, perch_error *),
+/* Uses, in place of the input's bytes, a temporary file that `fill` writes. */
+static int use_temporary(struct input *input, int (*fill)(struct input *, int fd, perch_error *),
                          perch_error *error) {
     FILE *file = tmpfile();
     if (!file)
         return fail_temporary(errno, error);
     int status = fill(input, fileno(file), error);
     if (status >= 0)
-        status = map_file(input, fileno(file), error);
-    input->is_copy = true;
+        status = use_file(input, fileno(file), error);
     fclose(file);
     return status;
 }
@@ -128,7 +122,9 @@ static int write_piece(void *context, const uint8_t *piece, size_t size) {
 /* A cut or damaged stream gives what unpacks before the fault, which reads as a cut recording. */
 static int fill_from_gzip(struct input *input, int fd, perch_error *error) {
     struct unpacking unpacking = {fd, .error = error};
-    int status = gzip_unpack(input->bytes, input->size, COPY_SIZE, write_piece, &unpacking);
+    int status = input->bytes
+                     ? gzip_unpack(input->bytes, input->size, COPY_SIZE, write_piece, &unpacking)
+                     : gzip_unpack_file(input->file, COPY_SIZE, write_piece, &unpacking);
     if (unpacking.has_failed)
         return status;
     if (status == -ENOMEM)
@@ -140,18 +136,18 @@ static int fill_from_gzip(struct input *input, int fd, perch_error *error) {
     if (unpacking.has_begun)
         return 0;
     return status < 0 ? fail(error, PERCH_DAMAGED, "its gzip data is damaged from the start")
-                      : fail_not_a_recording(input->bytes, 0, error);
+                      : fail_not_a_recording(input->head, 0, error);
 }
 
 static int undo_gzip(struct input *input, perch_error *error) {
-    return is_gzip(input->bytes, input->size) ? map_temporary(input, fill_from_gzip, error) : 0;
+    return is_gzip(input->head, input->head_size) ? use_temporary(input, fill_from_gzip, error) : 0;
 }
 
 static int fill_from_pipe(struct input *input, int fd, perch_error *error) {
     AUTO_FREE uint8_t *buffer = malloc(COPY_SIZE);
     if (!buffer)
         return fail_memory(error);
-    int status = file_write_all(fd, input->bytes, input->size);
+    int status = file_write_all(fd, input->head, input->head_size);
     while (status >= 0) {
         ssize_t size = TEMP_FAILURE_RETRY(read(input->pipe, buffer, COPY_SIZE));
         if (size <= 0)
@@ -165,38 +161,43 @@ static int open_pipe(struct input *input, int fd, perch_error *error) {
     if (isatty(fd))
         return fail(error, PERCH_NOT_A_RECORDING, "it is a terminal; pipe a recording into it");
     input->pipe = fd;
-    input->bytes = input->pipe_header;
     for (ssize_t size = 1; size && input->size < PIPE_HEADER_SIZE; input->size += (size_t)size) {
-        size = TEMP_FAILURE_RETRY(
-            read(fd, input->pipe_header + input->size, PIPE_HEADER_SIZE - input->size));
+        size =
+            TEMP_FAILURE_RETRY(read(fd, input->head + input->size, PIPE_HEADER_SIZE - input->size));
         if (size < 0)
             return fail_errno(error, errno, "cannot read it");
     }
+    input->head_size = input->size;
     bool big_endian = false;
-    if (!magic_byte_order(input->bytes, input->size, &big_endian) &&
-        !is_gzip(input->bytes, input->size))
-        return fail_not_a_recording(input->bytes, input->size, error);
+    if (!magic_byte_order(input->head, input->head_size, &big_endian) &&
+        !is_gzip(input->head, input->head_size))
+        return fail_not_a_recording(input->head, input->head_size, error);
 
-    struct cursor header = cursor_over(input->bytes, input->size, big_endian);
+    struct cursor header = cursor_over(input->head, input->head_size, big_endian);
     cursor_skip(&header, MAGIC_SIZE);
     if (cursor_u64(&header) == PIPE_HEADER_SIZE)
         return 0;
-    int status = map_temporary(input, fill_from_pipe, error);
+    int status = use_temporary(input, fill_from_pipe, error);
     input->pipe = -1;
     return status;
 }
 
 int input_open_memory(struct input *input, const void *bytes, size_t size, perch_error *error) {
-    *input = (struct input){bytes, size, .pipe = -1, .owned_fd = -1};
+    *input = NO_INPUT;
+    input->bytes = size ? bytes : input->head;
+    input->size = size;
+    input->head_size = MIN(size, sizeof input->head);
+    memmove(input->head, input->bytes, input->head_size);
     return undo_gzip(input, error);
 }
 
 int input_open_fd(struct input *input, int fd, perch_error *error) {
-    *input = (struct input){.pipe = -1, .owned_fd = -1};
+    *input = NO_INPUT;
     struct stat file;
     if (fstat(fd, &file) < 0)
         return fail_errno(error, errno, "cannot read it");
-    int status = S_ISREG(file.st_mode) ? map_file(input, fd, error) : open_pipe(input, fd, error);
+    input->author = S_ISREG(file.st_mode) ? file.st_uid : 0;
+    int status = S_ISREG(file.st_mode) ? use_file(input, fd, error) : open_pipe(input, fd, error);
     return status < 0 ? status : undo_gzip(input, error);
 }
 
@@ -211,31 +212,68 @@ static int fail_to_open(int code, perch_error *error) {
 }
 
 int input_open_path(struct input *input, int folder, const char *path, perch_error *error) {
-    *input = (struct input){.pipe = -1, .owned_fd = -1};
+    *input = NO_INPUT;
     int fd = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (fd < 0)
         return fail_to_open(errno, error);
     int status = input_open_fd(input, fd, error);
-    if (input->pipe == fd || (input->is_mapped && !input->is_copy))
-        input->owned_fd = fd;
+    if (input->pipe == fd)
+        input->owned_pipe = fd;
     else
         close(fd);
     return status;
 }
 
 void input_close(struct input *input) {
-    unmap(input);
-    close_descriptor(&input->owned_fd);
+    close_descriptor(&input->file);
+    close_descriptor(&input->owned_pipe);
 }
 
-bool input_peek(const struct input *input, uint64_t offset, void *bytes, size_t size) {
-    return input->owned_fd >= 0 &&
-           pread(input->owned_fd, bytes, size, (off_t)offset) == (ssize_t)size;
+int input_read(struct input *input, uint64_t offset, void *bytes, size_t size) {
+    input->is_unchecked = true;
+    ssize_t found = file_read_at(input->file, bytes, size, offset);
+    return found < 0 ? (int)found : (size_t)found < size ? -ESTALE : 0;
 }
 
-void input_release(const struct input *input, uint64_t start, uint64_t end) {
-    start = start / MEBIBYTE * MEBIBYTE;
-    end = MIN(end, input->size) / MEBIBYTE * MEBIBYTE;
-    if (input->is_mapped && start < end)
-        madvise((void *)(input->bytes + start), end - start, MADV_DONTNEED);
+struct cursor input_range(struct input *input, struct section range, bool big_endian,
+                          struct out *copy) {
+    bool is_inside = range.offset <= input->size && range.size <= input->size - range.offset;
+    if (is_inside && input->bytes)
+        return cursor_over(input->bytes + range.offset, range.size, big_endian);
+    copy->size = 0;
+    char *room = is_inside && range.size < SIZE_MAX / 2 ? out_room(copy, range.size) : NULL;
+    bool is_read = room && input_read(input, range.offset, room, range.size) == 0;
+    struct cursor bytes = cursor_over(room, is_read ? range.size : 0, big_endian);
+    bytes.failed = !is_read;
+    return bytes;
+}
+
+static uint64_t find_witness(struct input *input) {
+    uint8_t ends[2 * WITNESS_SIZE];
+    struct section records = input->growing;
+    size_t size = MIN(records.size, WITNESS_SIZE);
+    bool is_whole = input_read(input, records.offset, ends, size) == 0 &&
+                    input_read(input, records.offset + records.size - size, ends + size, size) == 0;
+    return is_whole ? hash_bytes(ends, 2 * size) : 0;
+}
+
+void input_let_grow(struct input *input, struct section records) {
+    if (input->file < 0)
+        return;
+    input->growing = records;
+    input->witness = find_witness(input);
+}
+
+bool input_is_unchanged(struct input *input) {
+    struct stat now;
+    if (!input->is_unchecked)
+        return true;
+    if (fstat(input->file, &now) < 0)
+        return false;
+    if (was_written(&input->status, &now) &&
+        (!input->witness || find_witness(input) != input->witness))
+        return false;
+    input->status = now;
+    input->is_unchecked = false;
+    return true;
 }

@@ -1,15 +1,27 @@
-/* Where a recording's bytes come from: a mapped file, the caller's memory, or a pipe. */
+/* Where a recording's bytes come from: a file, the caller's memory, or a pipe. A file is never
+ * mapped, because a touch would raise SIGBUS once it has been cut. */
 #pragma once
+
+#include <sys/stat.h>
 
 #include "perfdata/format.h"
 
+enum { INPUT_HEAD_SIZE = 256 };
+
 struct input {
-    const uint8_t *bytes; /* all of the recording; of a pipe, only its first bytes */
-    size_t size;
-    bool is_mapped, is_copy; /* a copy is in a temporary file */
-    int pipe;                /* where the rest comes from, or -1 */
-    int owned_fd;            /* of the pipe or the mapped file, or -1 */
-    uint8_t pipe_header[PIPE_HEADER_SIZE];
+    const uint8_t *bytes; /* of a recording in memory, or NULL */
+    uint64_t size;        /* as it was opened; of a pipe, that of its first bytes */
+    int file;             /* or -1 */
+    int pipe;             /* where the rest comes from, or -1 */
+    int owned_pipe;       /* the same if it is to be closed, or -1 */
+    uint8_t head[INPUT_HEAD_SIZE];
+    size_t head_size;
+    uid_t author; /* who owns the file, and so may have chosen the paths in it */
+
+    struct stat status;     /* of the file, at the last look */
+    bool is_unchecked;      /* it was read since then */
+    struct section growing; /* the records of a file that may still be written to */
+    uint64_t witness;       /* a hash of their first and last bytes */
 };
 
 /* These undo gzip. A file-mode recording that comes through a pipe goes to a temporary file, as its
@@ -19,11 +31,22 @@ int input_open_fd(struct input *input, int fd, perch_error *error);
 int input_open_memory(struct input *input, const void *bytes, size_t size, perch_error *error);
 void input_close(struct input *input);
 
-/* Copies a few bytes of a mapped file without faulting its pages in. Returns false if it cannot. */
-bool input_peek(const struct input *input, uint64_t offset, void *bytes, size_t size);
+/* Copies bytes of a file. Fails with -ESTALE if they are no longer there. */
+int input_read(struct input *input, uint64_t offset, void *bytes, size_t size);
 
-/* Gives back the memory of a range of a mapped file. It can still be read, more slowly. */
-void input_release(const struct input *input, uint64_t start, uint64_t end);
+/* A cursor for a range, which may lie in `copy`. It has failed if the range is not there, or if
+ * `copy` has. */
+struct cursor input_range(struct input *input, struct section range, bool big_endian,
+                          struct out *copy);
+
+/* From now on, a write counts as a change only if it alters these records. */
+void input_let_grow(struct input *input, struct section records);
+
+/* Whether all that was read is of the recording that was opened. */
+bool input_is_unchanged(struct input *input);
+
+/* Words a failure of input_read, or -ESTALE for a change. */
+int fail_to_read(int status, perch_error *error);
 
 /* Returns false unless the bytes start like a recording. */
 bool magic_byte_order(const uint8_t *bytes, size_t size, bool *big_endian);

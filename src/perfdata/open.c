@@ -46,28 +46,41 @@ void perch_reader_close(perch_reader *reader) {
     free(reader);
 }
 
+static void start_part(perch_reader *reader, struct part *part, struct section data) {
+    part_start(part, data, reader->header->big_endian, &reader->windows);
+    part->stream.hollows = reader->decoder;
+    /* Its recorder may still be running. */
+    if (reader->is_pipe || reader->damage.found)
+        input_let_grow(&part->input, data);
+}
+
 static int read_header(perch_reader *reader, perch_error *error) {
     perch_header *header = reader->header;
     struct input *input = &reader->part->input;
-    if (!magic_byte_order(input->bytes, input->size, &header->big_endian))
-        return fail_not_a_recording(input->bytes, input->size, error);
+    if (!magic_byte_order(input->head, input->head_size, &header->big_endian))
+        return fail_not_a_recording(input->head, input->head_size, error);
+    header->author = input->author;
     reader->decoder = decoder_new(&header->events, header->big_endian);
     if (!reader->decoder)
         return fail_memory(error);
 
-    struct cursor file = cursor_over(input->bytes, input->size, header->big_endian);
-    struct cursor header_size = cursor_range(&file, MAGIC_SIZE, sizeof(uint64_t));
-    reader->is_pipe = cursor_u64(&header_size) == PIPE_HEADER_SIZE;
+    struct cursor head = cursor_over(input->head, input->head_size, header->big_endian);
+    cursor_skip(&head, MAGIC_SIZE);
+    reader->is_pipe = cursor_u64(&head) == PIPE_HEADER_SIZE;
+    struct section *data = &reader->contents.data;
     int status = 0;
     if (reader->is_pipe)
-        reader->contents.data = (struct section){PIPE_HEADER_SIZE, file.size - PIPE_HEADER_SIZE};
+        *data = (struct section){PIPE_HEADER_SIZE, input->size - PIPE_HEADER_SIZE};
     else
-        status = file_header_read(file, header, &reader->contents, &reader->damage, error);
-    part_start(reader->part, reader->contents.data, header->big_endian);
-    if (status >= 0 &&
-        !simpleperf_place_tables(header, reader->part->stream.stored, reader->decoder))
-        return fail_memory(error);
-    return status;
+        status = file_header_read(input, header, &reader->contents, &reader->damage, error);
+    if (status < 0)
+        return status;
+    start_part(reader, reader->part, *data);
+    if (input->pipe >= 0)
+        return 0;
+    CLEANUP(stream_free)
+    struct stream records = stream_over(input, *data, header->big_endian, &reader->windows);
+    return simpleperf_place_tables(header, &records, reader->decoder) ? 0 : fail_memory(error);
 }
 
 /* `perf record --threads` leaves a header in "data", and bare records in "data.0" and up. */
@@ -82,7 +95,7 @@ static int add_thread_parts(perch_reader *reader, int folder, perch_error *error
         int status = part ? input_open_path(&part->input, folder, name, error) : fail_memory(error);
         if (status < 0)
             return fail_within(error, status, "%s", name);
-        part_start(part, (struct section){0, part->input.size}, reader->header->big_endian);
+        start_part(reader, part, (struct section){0, part->input.size});
     }
 }
 

@@ -24,12 +24,8 @@ struct part {
 };
 
 /* Sets the stream to the records in `data`, or to those of the pipe. */
-void part_start(struct part *part, struct section data, bool big_endian);
+void part_start(struct part *part, struct section data, bool big_endian, struct windows *windows);
 void part_free(struct part *part);
-
-/* Gives back the pages behind the stream. A record that still waits there faults its own in again.
- */
-void part_release_pages(const struct part *part);
 
 /* Reads the times of all the records once, to find the floors. That lets a file without rounds be
  * sorted exactly in little memory. Not for a pipe. Returns false when memory runs out. */

@@ -2,6 +2,7 @@
  */
 #include "perfdata/reader.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #include "base/error.h"
@@ -11,68 +12,104 @@ enum {
     MAX_ROUND_SIZE = 16 * MEBIBYTE,    /* past it, a file is taken to have no rounds */
     MAX_COPIED_BYTES = 256 * MEBIBYTE, /* past it, waiting records are delivered early */
     MAX_HEADER_RECORDS = 65536,
-    RELEASE_INTERVAL = 4 * MEBIBYTE, /* of records taken or delivered */
+    MAX_RELOADED = 256 * MEBIBYTE, /* past it, a window is read again for each record */
 };
 
-static void count_touched(perch_reader *reader, size_t size) {
-    reader->touched += size;
-    if (reader->touched < RELEASE_INTERVAL)
-        return;
-    reader->touched = 0;
-    vec_each (part, &reader->parts)
-        part_release_pages(*part);
-}
+/* The queue. A waiting record's tag is its offset, and the home that its frame had. That says what
+ * the item is: its bytes, a copy of them, their window, or a copy of its struct hollow. */
 
-/* The queue. A waiting record's tag is its offset, and whether its bytes are a copy. */
+enum { TAG_OFFSET_SHIFT = 2, TAG_HOME_MASK = 3, COPY_OVERHEAD = 64 };
 
-enum { TAG_COPIED = 1, TAG_OFFSET_SHIFT = 1, COPY_OVERHEAD = 64 };
-
-static uint64_t copy_cost(const struct frame *frame) {
-    return frame->size + frame->payload_size + COPY_OVERHEAD;
-}
-
-static int enqueue(perch_reader *reader, const struct frame *frame, uint64_t time,
-                   perch_error *error) {
-    uint64_t tag = frame->offset << TAG_OFFSET_SHIFT;
-    if (frame->lasts)
-        return order_add(&reader->order, time, frame->bytes, tag) ? 0 : fail_memory(error);
-
-    size_t size = frame->size + frame->payload_size;
+static int enqueue_copy(perch_reader *reader, const void *bytes, size_t size, uint64_t time,
+                        uint64_t tag, perch_error *error) {
     void *copy = malloc(size);
-    if (!copy)
-        return fail_memory(error);
-    memcpy(copy, frame->bytes, size);
-    if (!order_add(&reader->order, time, copy, tag | TAG_COPIED)) {
+    if (!copy || !order_add(&reader->order, time, memcpy(copy, bytes, size), tag)) {
         free(copy);
         return fail_memory(error);
     }
-    reader->copied_bytes += copy_cost(frame);
+    reader->copied_bytes += size + COPY_OVERHEAD;
     if (reader->copied_bytes > MAX_COPIED_BYTES)
         order_release(&reader->order, UINT64_MAX);
     return 0;
 }
 
-static bool dequeue(perch_reader *reader, struct frame *frame) {
-    const struct order_entry *entry = order_next(&reader->order);
-    if (!entry)
-        return false;
-    frame_measure(frame, entry->item, SIZE_MAX, reader->header->big_endian);
+static const struct hollow *last_hollow(const struct stream *stream) {
+    return (const struct hollow *)stream->hollow.bytes;
+}
+
+/* `frame` is the last of `stream`. */
+static int enqueue(perch_reader *reader, const struct stream *stream, const struct frame *frame,
+                   uint64_t time, perch_error *error) {
+    uint64_t tag = frame->offset << TAG_OFFSET_SHIFT | frame->home;
+    if (frame->home == FRAME_IN_BUFFER)
+        return enqueue_copy(reader, frame->bytes, frame->size + frame->payload_size, time, tag,
+                            error);
+    if (frame->home == FRAME_HOLLOW)
+        return enqueue_copy(reader, last_hollow(stream), hollow_size(last_hollow(stream)), time,
+                            tag, error);
+    bool is_in_window = frame->home == FRAME_IN_WINDOW;
+    if (!order_add(&reader->order, time, is_in_window ? (void *)stream->window : frame->bytes, tag))
+        return fail_memory(error);
+    if (is_in_window)
+        stream->window->users++;
+    return 0;
+}
+
+static int fill(perch_reader *reader, const struct hollow *hollow, struct frame *frame) {
+    return hollow_fill(hollow, reader->header->big_endian, reader->stack_need, &reader->filled,
+                       frame);
+}
+
+static int lend_from_window(perch_reader *reader, struct window *window, struct frame *frame) {
+    if (window == reader->lent_window)
+        window->users--;
+    else
+        window_leave(reader->lent_window, MAX_RELOADED);
+    reader->lent_window = window;
+    int status = window->bytes ? 0 : window_load(window);
+    if (status < 0)
+        return status;
+    /* Bytes that were read again may be others. */
+    size_t at = frame->offset - window->offset, left = window->size - at;
+    uint64_t size = frame_measure(frame, window->bytes + at, left, reader->header->big_endian);
+    return size >= RECORD_HEADER_SIZE && size <= left ? 0 : -ESTALE;
+}
+
+/* Fails as input_read does. */
+static int lend(perch_reader *reader, const struct order_entry *entry, struct frame *frame) {
     frame->offset = entry->tag >> TAG_OFFSET_SHIFT;
-    count_touched(reader, frame->size);
-    if (entry->tag & TAG_COPIED) {
-        free(reader->lent_copy);
-        reader->lent_copy = (void *)entry->item;
-        reader->copied_bytes -= copy_cost(frame);
+    enum frame_home home = entry->tag & TAG_HOME_MASK;
+    if (home == FRAME_IN_WINDOW)
+        return lend_from_window(reader, (struct window *)entry->item, frame);
+    const struct hollow *hollow = home == FRAME_HOLLOW ? entry->item : NULL;
+    frame_measure(frame, hollow ? hollow->bytes : entry->item, SIZE_MAX,
+                  reader->header->big_endian);
+    if (home == FRAME_IN_MEMORY)
+        return 0;
+    free(reader->lent_copy);
+    reader->lent_copy = (void *)entry->item;
+    reader->copied_bytes -=
+        (hollow ? hollow_size(hollow) : frame->size + frame->payload_size) + COPY_OVERHEAD;
+    return hollow ? fill(reader, hollow, frame) : 0;
+}
+
+static void drop_waiting(perch_reader *reader) {
+    for (size_t i = reader->order.next; i < reader->order.entries.count; i++) {
+        const struct order_entry *entry = &reader->order.entries.items[i];
+        enum frame_home home = entry->tag & TAG_HOME_MASK;
+        if (home == FRAME_IN_WINDOW)
+            window_leave((struct window *)entry->item, SIZE_MAX);
+        else if (home != FRAME_IN_MEMORY)
+            free((void *)entry->item);
     }
-    return true;
+    order_free(&reader->order);
 }
 
 void reader_stop(perch_reader *reader) {
-    for (size_t i = reader->order.next; i < reader->order.entries.count; i++)
-        if (reader->order.entries.items[i].tag & TAG_COPIED)
-            free((void *)reader->order.entries.items[i].item);
+    drop_waiting(reader);
+    window_leave(reader->lent_window, SIZE_MAX);
     free(reader->lent_copy);
-    order_free(&reader->order);
+    out_free(&reader->filled);
     deferred_free(&reader->deferred);
 }
 
@@ -123,7 +160,8 @@ static bool is_release_due(const perch_reader *reader) {
 static int finish_step(perch_reader *reader, perch_error *error) {
     struct part *part = reader->part;
     report_progress(reader);
-    count_touched(reader, STEP_SIZE);
+    /* Windows can be given up while their records wait, and copies cannot. */
+    part->stream.hollows = reader->copied_bytes < MAX_COPIED_BYTES / 2 ? reader->decoder : NULL;
 
     bool lacks_rounds = part->taken - reader->round_start > MAX_ROUND_SIZE;
     int status = check_cancelled(reader->options.listener, error);
@@ -184,25 +222,31 @@ static int take_frame(perch_reader *reader, struct frame *frame, perch_error *er
     perch_error cause;
     int status = stream_next(&part->stream, frame, &cause);
     if (status <= 0) {
+        /* What looks like damage may be the bytes of another file. */
+        if (status < 0 && !input_is_unchanged(&part->input))
+            fail_to_read(-ESTALE, &cause);
         end_part(reader);
         return status < 0 ? damage_report(&reader->damage, &cause, error) : 0;
     }
     part->taken += frame->size;
+    if (frame->home == FRAME_HOLLOW)
+        reader->round_start += last_hollow(&part->stream)->room;
     return frame->type < RECORD_FIRST_USER_TYPE ? 1 : take_user_record(reader, frame, error);
 }
 
 /* Returns 1 if the frame is to be delivered now, and 0 if it waits. */
 static int place_frame(perch_reader *reader, const struct frame *frame, perch_error *error) {
+    const struct stream *stream = &reader->part->stream;
     uint64_t time;
     if (reader->options.file_order || reader->is_step_next || frame->type >= RECORD_FIRST_USER_TYPE)
         return 1;
     if (record_peek_time(reader->decoder, frame->bytes, frame->size, &time))
-        return enqueue(reader, frame, time, error);
+        return enqueue(reader, stream, frame, time, error);
     /* Where others have a time, this one describes the state at the start. */
     if (all_records_have_times(reader->header) || !order_waiting(&reader->order))
         return 1;
     /* Only its place in the file says which samples came before it. */
-    int status = enqueue(reader, frame, reader->order.newest, error);
+    int status = enqueue(reader, stream, frame, reader->order.newest, error);
     order_release(&reader->order, UINT64_MAX);
     return status;
 }
@@ -220,30 +264,60 @@ static int advance(perch_reader *reader, struct frame *frame, perch_error *error
     return stepped < 0 ? stepped : status;
 }
 
+/* A file is looked at between reading it and delivering what was read. */
+static int check_files(perch_reader *reader) {
+    reader->windows.were_read = false;
+    vec_each (part, &reader->parts)
+        if (!input_is_unchanged(&(*part)->input))
+            return -ESTALE;
+    return 0;
+}
+
+/* The records after a lost one go too, because it may have been a mapping that they lie in. */
+static void abandon(perch_reader *reader, int status) {
+    perch_error cause;
+    fail_to_read(status, &cause);
+    if (!reader->failure.code)
+        damage_report(&reader->damage, &cause, &reader->failure);
+    reader->part = NULL;
+    drop_waiting(reader);
+}
+
+static bool confirm(perch_reader *reader, int status) {
+    if (status == 0 && reader->windows.were_read)
+        status = check_files(reader);
+    if (status < 0)
+        abandon(reader, status);
+    return status == 0;
+}
+
 static bool next_frame(perch_reader *reader, struct frame *frame) {
-    while (!dequeue(reader, frame)) {
+    const struct order_entry *entry;
+    while (!(entry = order_next(&reader->order))) {
         if (!reader->part)
             return false;
+        const struct stream *stream = &reader->part->stream;
         perch_error failure;
         int status = advance(reader, frame, &failure);
         if (status > 0)
-            break;
+            return confirm(
+                reader, frame->home == FRAME_HOLLOW ? fill(reader, last_hollow(stream), frame) : 0);
         if (status < 0)
             stop_reading(reader, &failure);
     }
-    return true;
+    return confirm(reader, lend(reader, entry, frame));
 }
 
-static int enqueue_section(perch_reader *reader, struct cursor records, perch_error *error) {
+static int enqueue_section(perch_reader *reader, struct section records, perch_error *error) {
     if (!records.size)
         return 0;
     struct stream stream =
-        stream_over(records, (uint64_t)(records.bytes - reader->part->input.bytes), -1);
+        stream_over(&reader->part->input, records, reader->header->big_endian, &reader->windows);
     struct frame frame;
     perch_error cause;
     int status = 1;
     while (status > 0 && (status = stream_next(&stream, &frame, &cause)) > 0)
-        status = enqueue(reader, &frame, 0, &cause) < 0 ? cause.code : 1;
+        status = enqueue(reader, &stream, &frame, 0, &cause) < 0 ? cause.code : 1;
     stream_free(&stream);
     return status < 0 ? damage_report(&reader->damage, &cause, error) : 0;
 }
@@ -255,10 +329,11 @@ int reader_start(perch_reader *reader, perch_error *error) {
     if (status >= 0 && reader->parts.count > 1 && !reader->options.file_order)
         status = survey(reader, error);
     for (size_t i = 0; status >= 0 && reader->part && i < MAX_HEADER_RECORDS; i++) {
+        const struct stream *stream = &reader->part->stream;
         struct frame frame = {0};
         status = advance(reader, &frame, error);
         if (status > 0)
-            status = enqueue(reader, &frame, 0, error);
+            status = enqueue(reader, stream, &frame, 0, error);
         if (frame.type < RECORD_FIRST_USER_TYPE || frame.type == PERCH_RECORD_FINISHED_ROUND ||
             frame.type == PERCH_RECORD_FINISHED_INIT)
             break;
@@ -292,8 +367,6 @@ static int next_decoded(perch_reader *reader, const perch_record **result, perch
         *result = record;
         return 1;
     }
-    vec_each (part, &reader->parts)
-        input_release(&(*part)->input, 0, UINT64_MAX);
     if (reader->failure.code && error)
         *error = reader->failure;
     return reader->failure.code;

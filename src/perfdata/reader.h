@@ -19,13 +19,18 @@ struct perch_reader {
     struct part *part;   /* the one being read; NULL when all have ended */
     perch_error failure; /* waits until the records before it have been delivered */
 
-    struct order order;    /* the records that were read and not yet delivered */
-    uint64_t round_start;  /* the part's `taken` when the last round ended */
-    size_t touched;        /* bytes of records since pages were last released */
-    uint64_t copied_bytes; /* of the waiting records that do not lie in a mapped file */
+    struct order order;   /* the records that were read and not yet delivered */
+    uint64_t round_start; /* the part's `taken` when the last round ended, plus stack copies that it
+                             left in the file */
+    uint64_t copied_bytes; /* of the waiting records that are copies */
     bool is_surveyed;      /* so the parts' floors release records, and rounds do not */
     bool is_step_next;     /* the step that is being taken needs no sorting, and so no queue */
-    void *lent_copy;
+
+    struct windows windows;
+    void *lent_copy; /* these three may hold the record that was delivered last */
+    struct window *lent_window;
+    struct out filled;
+    enum stack_need stack_need;
 
     struct deferred deferred;
     bool joins_chains;

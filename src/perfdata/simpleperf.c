@@ -1,9 +1,10 @@
 /* Android's simpleperf: its symbols and event names. */
 #include <sys/mman.h>
 
+#include <errno.h>
+
 #include "base/error.h"
 #include "perfdata/dialects.h"
-#include "perfdata/stream.h"
 
 /* Event names */
 
@@ -109,22 +110,23 @@ static void place_table(struct map *by_path, const perch_record *record) {
     map_remove(by_path, hash);
 }
 
-bool simpleperf_place_tables(perch_header *header, struct cursor records, struct decoder *decoder) {
+bool simpleperf_place_tables(perch_header *header, struct stream *records,
+                             struct decoder *decoder) {
     CLEANUP(map_free) struct map by_path = {0};
     vec_each (unplaced, &header->unplaced_tables) {
         const char *path = unplaced->table->key.path;
         if (!map_put_pointer(&by_path, hash_bytes(path, strlen(path)), unplaced))
             return false;
     }
-    CLEANUP(stream_free) struct stream stream = stream_over(records, 0, -1);
-    for (struct frame frame; by_path.count && stream_next(&stream, &frame, NULL) > 0;) {
+    perch_error failure = {0};
+    for (struct frame frame; by_path.count && stream_next(records, &frame, &failure) > 0;) {
         perch_record *record;
         if ((frame.type == PERF_RECORD_MMAP || frame.type == PERF_RECORD_MMAP2) &&
             record_decode(decoder, frame.bytes, frame.size, &record, NULL) >= 0)
             place_table(&by_path, record);
     }
     vec_free(&header->unplaced_tables);
-    return true;
+    return failure.code != -ENOMEM;
 }
 
 /* The newer section says the same in protobuf. */

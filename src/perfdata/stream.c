@@ -12,13 +12,40 @@ enum {
     ZSTD_ALLOWANCE = 16 * MEBIBYTE,       /* before MAX_ZSTD_EXPANSION applies */
     /* No more of a record counts toward that limit: an idle stack's 64 KiB pack into 20 bytes. */
     MOST_COUNTED = 16 * 1024,
+
+    WINDOW_SIZE = 96 * 1024, /* under the size for which malloc maps fresh pages */
+    KEPT_WINDOWS = 2 * MEBIBYTE,
+    LEAST_HOLLOW = 4096, /* a smaller stack copy costs less than a system call */
+    GLANCE_SIZE = 1024,  /* after a stack copy, the next is seldom further away */
 };
 
-struct stream stream_over(struct cursor stored, uint64_t offset, int pipe) {
-    return (struct stream){.stored = stored, .offset = offset, .pipe = pipe};
+struct stream stream_over(struct input *input, struct section records, bool big_endian,
+                          struct windows *windows) {
+    struct stream stream = {cursor_over(NULL, 0, big_endian), records.offset, FRAME_IN_BUFFER,
+                            input->pipe};
+    if (input->bytes) {
+        stream.stored = cursor_over(input->bytes + records.offset, records.size, big_endian);
+        stream.home = FRAME_IN_MEMORY;
+    } else if (input->file >= 0) {
+        stream.home = FRAME_IN_WINDOW;
+        stream.file = input;
+        stream.end = records.offset + records.size;
+        stream.windows = windows;
+        stream.read_size = WINDOW_SIZE;
+    }
+    return stream;
+}
+
+static void leave_window(struct stream *stream) {
+    if (stream->window)
+        stream->window->is_pinned = false;
+    window_leave(stream->window, KEPT_WINDOWS);
+    stream->window = NULL;
 }
 
 void stream_free(struct stream *stream) {
+    leave_window(stream);
+    out_free(&stream->hollow);
     ZSTD_freeDStream(stream->zstd);
     stream->zstd = NULL;
     out_free(&stream->pipe_buffer);
@@ -55,6 +82,53 @@ static int read_pipe(struct stream *stream, perch_error *error) {
     if (!room)
         return fail_memory(error);
     return size < 0 ? fail_errno(error, errno, "cannot read it") : (int)size;
+}
+
+static int move_window(struct stream *stream, uint64_t offset, uint64_t size, perch_error *error) {
+    leave_window(stream);
+    stream->offset = offset;
+    stream->stored = cursor_over(NULL, 0, stream->stored.big_endian);
+    size = MIN(size, stream->end - offset);
+    int status = size < SIZE_MAX / 2
+                     ? window_open(stream->windows, stream->file, offset, size, &stream->window)
+                     : -ENOMEM;
+    if (status < 0)
+        return fail_to_read(status, error);
+    stream->stored = cursor_over(stream->window->bytes, size, stream->stored.big_endian);
+    return 1;
+}
+
+/* For a record that needs `size` bytes. Returns 0 if the file has no more to give. */
+static int read_file(struct stream *stream, uint64_t size, perch_error *error) {
+    uint64_t here = stream_offset(stream), rest = stream->end - here;
+    stream->read_size = MIN(4 * stream->read_size, WINDOW_SIZE);
+    size = size <= rest ? MAX(size, stream->read_size) : MIN(rest, WINDOW_SIZE);
+    return size > cursor_left(&stream->stored) ? move_window(stream, here, size, error) : 0;
+}
+
+/* Steps over the stack copy of a sample that begins in the window. Returns 0 if it cannot. */
+static int take_hollow(struct stream *stream, struct frame *frame, perch_error *error) {
+    size_t at_hand = cursor_left(&stream->stored), head_size;
+    uint64_t room;
+    if (!stream->hollows || at_hand < RECORD_HEADER_SIZE || frame->type != PERF_RECORD_SAMPLE ||
+        frame->size > stream->end - frame->offset ||
+        !record_find_stack(stream->hollows, frame->bytes, at_hand, &head_size, &room) ||
+        room < LEAST_HOLLOW || room > frame->size || head_size + room + sizeof room > frame->size)
+        return 0;
+    struct hollow hollow = {stream->file, (uint32_t)head_size, (uint32_t)room,
+                            (uint32_t)(frame->size - head_size - room)};
+    struct hollow *copy = (struct hollow *)out_room(&stream->hollow, hollow_size(&hollow));
+    if (!copy)
+        return fail_memory(error);
+    *copy = hollow;
+    frame->bytes = memcpy(copy->bytes, frame->bytes, head_size);
+    frame->home = FRAME_HOLLOW;
+
+    stream->read_size = GLANCE_SIZE;
+    int status = move_window(stream, frame->offset + head_size + room,
+                             hollow.tail_size + GLANCE_SIZE, error);
+    cursor_copy(&stream->stored, copy->bytes + head_size, hollow.tail_size);
+    return status;
 }
 
 /* `perf record -o - 2>&1` leaves its closing words after the last record. */
@@ -98,14 +172,20 @@ static int next_stored(struct stream *stream, struct frame *frame, perch_error *
     for (;;) {
         uint64_t size = measure_stored(stream, frame);
         frame->offset = stream_offset(stream);
-        frame->lasts = stream->pipe < 0;
+        frame->home = stream->home;
         if (size < RECORD_HEADER_SIZE || (stream->pipe >= 0 && size > MAX_BUFFERED_RECORD))
             return fail_impossible_size(frame->offset, error);
         if (size <= cursor_left(&stream->stored)) {
             cursor_skip(&stream->stored, size);
             return 1;
         }
-        int status = stream->pipe < 0 ? 0 : read_pipe(stream, error);
+        int status = stream->file ? take_hollow(stream, frame, error) : 0;
+        if (status != 0)
+            return status;
+        if (stream->file)
+            status = read_file(stream, size, error);
+        else if (stream->pipe >= 0)
+            status = read_pipe(stream, error);
         if (status <= 0)
             return status < 0 ? status : end_stored(stream, error);
     }
@@ -163,7 +243,7 @@ static int next_unpacked(struct stream *stream, struct frame *frame, perch_error
             return fail_impossible_size(stream->chunk_offset, error);
         if (size <= cursor_left(&rest)) {
             frame->offset = stream->chunk_offset;
-            frame->lasts = false;
+            frame->home = FRAME_IN_BUFFER;
             stream->unpacked_at += size;
             if (frame->type == PERF_RECORD_SAMPLE && size > MOST_COUNTED)
                 stream->unpacked_total -= size - MOST_COUNTED;
@@ -212,7 +292,7 @@ static int join_split(struct stream *stream, struct frame *frame, perch_error *e
     if (!has_ended || size < RECORD_HEADER_SIZE || size > joined->size)
         return fail_impossible_size(offset, error);
     frame->offset = offset;
-    frame->lasts = false;
+    frame->home = FRAME_IN_BUFFER;
     return 1;
 }
 

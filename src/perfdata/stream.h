@@ -3,13 +3,24 @@
 
 #include <zstd.h>
 
-#include "perfdata/format.h"
+#include "perfdata/hollow.h"
+#include "perfdata/window.h"
 
 struct stream {
     struct cursor stored; /* the bytes at hand */
     uint64_t offset;      /* of those bytes in their file */
+    enum frame_home home; /* of the frames in them */
     int pipe;             /* where more come from, or -1 */
     struct out pipe_buffer;
+
+    struct input *file; /* where more come from, or NULL */
+    uint64_t end;
+    struct windows *windows;
+    struct window *window;
+    size_t read_size;
+    struct decoder *hollows; /* with it, samples may come without their stack copies */
+    struct out hollow;       /* the struct hollow of the last */
+
     bool has_google_features; /* so types 69 to 80 have no payload */
 
     ZSTD_DStream *zstd;
@@ -24,8 +35,9 @@ struct stream {
     size_t trailing_text; /* the length of the recorder's messages after the last record */
 };
 
-/* `stored` lies at `offset` of its file. With a pipe, it is empty. */
-struct stream stream_over(struct cursor stored, uint64_t offset, int pipe);
+/* The records in a range of the input, or those of its pipe. `windows` outlives the stream. */
+struct stream stream_over(struct input *input, struct section records, bool big_endian,
+                          struct windows *windows);
 void stream_free(struct stream *stream);
 
 enum { PREFETCH_DISTANCE = 2048 };
@@ -42,7 +54,7 @@ static inline int stream_next(struct stream *stream, struct frame *frame, perch_
         stream->is_unpacking)
         return stream_next_slowly(stream, frame, error);
     frame->offset = stream->offset + stored->at;
-    frame->lasts = stream->pipe < 0;
+    frame->home = stream->home;
     stored->at += size;
     /* Each header gives the place of the next, and the CPU's own guesses stop at a page's end. */
     if (size < PREFETCH_DISTANCE && PREFETCH_DISTANCE + CACHE_LINE < left) {

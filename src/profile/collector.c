@@ -357,6 +357,7 @@ int profile_read_recording(const perch_input *input, const struct profile_option
     int status = samples_open(NULL, &lean, options->cache, &samples, error);
     if (status < 0)
         return status;
+    samples_ignore_stack_copies(samples);
     struct collector *collector = collector_new(samples, input->path, options, profile);
     status = collector ? collect(samples, collector, error) : fail_memory(error);
     collector_free(collector);

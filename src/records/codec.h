@@ -18,6 +18,11 @@ int record_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, pe
 /* Only the time of a record, cheaply. Returns false if it has none, or a stand-in of 0 or ~0. */
 bool record_peek_time(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t *time);
 
+/* From the first `size` bytes of a sample: where its stack copy starts, and the room that it has.
+ * False if it has none, or if those bytes do not tell. */
+bool record_find_stack(struct decoder *decoder, const uint8_t *bytes, size_t size, size_t *start,
+                       uint64_t *room);
+
 /* The size that a record's header, of RECORD_HEADER_SIZE bytes, states. */
 static inline uint32_t record_stated_size(const uint8_t *header, bool big_endian) {
     struct cursor cursor = cursor_over(header, RECORD_HEADER_SIZE, big_endian);

@@ -119,6 +119,33 @@ bool record_peek_time(struct decoder *decoder, const uint8_t *bytes, size_t size
     return is_time(*time);
 }
 
+bool record_find_stack(struct decoder *decoder, const uint8_t *bytes, size_t size, size_t *start,
+                       uint64_t *room) {
+    const uint64_t words = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                           PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
+                           PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD;
+    const uint64_t rare = PERF_SAMPLE_READ | PERF_SAMPLE_BRANCH_STACK | SAMPLE_SERVER_PIDS;
+    struct cursor record = cursor_over(bytes, size, decoder->big_endian);
+    const perch_event *event = find_event(decoder->events, record, PERF_RECORD_SAMPLE);
+    uint64_t fields = event ? event->attr.sample_type : 0;
+    if (!(fields & PERF_SAMPLE_STACK_USER) || fields & rare)
+        return false;
+    cursor_seek(&record,
+                RECORD_HEADER_SIZE + WORD_SIZE * (uint64_t)__builtin_popcountll(fields & words));
+    uint64_t calls = fields & PERF_SAMPLE_CALLCHAIN ? cursor_u64(&record) : 0;
+    if (cursor_expect(&record, calls, WORD_SIZE))
+        cursor_skip(&record, calls * WORD_SIZE);
+    if (fields & PERF_SAMPLE_RAW)
+        cursor_skip(&record, cursor_u32(&record));
+    uint64_t abi = fields & PERF_SAMPLE_REGS_USER ? cursor_u64(&record) : 0;
+    if (abi)
+        cursor_skip(&record,
+                    WORD_SIZE * (uint64_t)__builtin_popcountll(event->attr.sample_regs_user));
+    *room = cursor_u64(&record);
+    *start = record.at;
+    return !record.failed && !(abi & SAMPLE_REGS_ABI_SIMD) && record.at % WORD_SIZE == 0;
+}
+
 uint64_t record_payload_size(const uint8_t *bytes, size_t size, bool big_endian) {
     struct cursor record = cursor_over(bytes, size, big_endian);
     uint32_t type = cursor_u32(&record);

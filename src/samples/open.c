@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/pages.h"
 #include "base/threads.h"
+#include "perfdata/reader.h"
 #include "samples/driver.h"
 
 static void forget_thread(void *unwinder, uint64_t serial) {
@@ -38,6 +39,7 @@ static bool start_pipeline(perch_samples *samples, struct image_cache *cache) {
         .debug_dirs = input->debug_dirs,
         .debuginfod = input->debuginfod,
         .live = samples->source.live,
+        .author = header->author,
         .os_release = header->os_release,
         .kallsyms_text = header->kallsyms,
         .listener = input->listener,
@@ -210,6 +212,11 @@ void samples_skip_stacks(perch_samples *samples, size_t event_count) {
 
 void samples_keep_no_stacks(perch_samples *samples) {
     samples->keeps_no_stacks = true;
+}
+
+void samples_ignore_stack_copies(perch_samples *samples) {
+    if (samples->reader)
+        samples->reader->stack_need = samples->input.no_stacks ? STACK_NONE : STACK_FILLED;
 }
 
 bool samples_want_event(const perch_samples *samples, const perch_event *event) {

@@ -39,10 +39,14 @@ static const char *advice_on_names(struct binary *binary) {
                    ? "its perf map belongs to another user; read it as that user"
                    : "the runtime had listed no names; turn on its perf map or jitdump, or read "
                      "again once it has ended";
-    if (binary->key.kind == BINARY_KERNEL || binary->key.kind == BINARY_MODULE)
-        return problem == BINARY_FORBIDDEN
-                   ? "kernel addresses are hidden; run as root, or see `perch doctor`"
-                   : "this is not the recorded kernel; give its --kallsyms or --vmlinux";
+    bool is_kernel = binary->key.kind == BINARY_KERNEL || binary->key.kind == BINARY_MODULE;
+    if (is_kernel && problem == BINARY_FORBIDDEN)
+        return "kernel addresses are hidden; run as root, or see `perch doctor`";
+    if (is_kernel && problem == BINARY_OTHER_BUILD)
+        return "this is not the recorded kernel; give its --kallsyms or --vmlinux";
+    if (is_kernel)
+        return "the kernel's list has no symbol there, as for code that it generated or has "
+               "unloaded; for BPF programs, set net.core.bpf_jit_kallsyms to 1";
     switch (problem) {
     case BINARY_MISSING:
         return "the file is not here; name its folder with --symfs or --debug-dir";

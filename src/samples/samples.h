@@ -41,6 +41,9 @@ void samples_skip_stacks(perch_samples *samples, size_t event_count);
 /* Samples are unwound for samples_chain, but get no `stack`, and count in no quality. */
 void samples_keep_no_stacks(perch_samples *samples);
 
+/* The caller looks at no record's stack copy, so only what unwinding needs of it is read. */
+void samples_ignore_stack_copies(perch_samples *samples);
+
 /* Has other threads load symbols and name addresses while samples stream. It pays when names are
  * not needed before the end. */
 void samples_name_ahead(perch_samples *samples);

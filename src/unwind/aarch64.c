@@ -121,7 +121,7 @@ static struct instruction decode(struct cursor *code) {
 }
 
 static bool follows_call(const struct image *image, uint64_t vaddr) {
-    struct cursor code = image_at(image, vaddr - INSTRUCTION_SIZE);
+    struct cursor code = image_range(image, vaddr - INSTRUCTION_SIZE, INSTRUCTION_SIZE);
     return decode(&code).flow == FLOW_CALL;
 }
 

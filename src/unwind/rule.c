@@ -15,7 +15,7 @@ static bool starts_function(const struct site *site) {
 static bool is_signal_return(const struct site *site) {
     const struct code_pattern *pattern = &site->arch->signal_return;
     for (size_t done = 0; done <= (site->is_exact ? pattern->size : 0); done++) {
-        struct cursor code = image_at(site->image, site->vaddr - done);
+        struct cursor code = image_range(site->image, site->vaddr - done, pattern->size);
         const uint8_t *bytes = cursor_bytes(&code, pattern->size);
         if (bytes && memcmp(bytes, pattern->bytes, pattern->size) == 0)
             return done < pattern->size || !starts_function(site);

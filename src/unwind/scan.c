@@ -169,7 +169,7 @@ static bool is_in_entry_code(const struct site *site) {
 static bool has_just_cleared_fp(const struct site *site) {
     enum { REACH = 16 };
     const struct code_pattern *pattern = &site->arch->clear_fp;
-    struct cursor code = image_at(site->image, site->vaddr - REACH);
+    struct cursor code = image_range(site->image, site->vaddr - REACH, REACH);
     const uint8_t *bytes = cursor_bytes(&code, REACH);
     return bytes && memmem(bytes, REACH, pattern->bytes, pattern->size);
 }

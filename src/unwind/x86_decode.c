@@ -332,7 +332,7 @@ struct instruction x86_decode(struct cursor *code, bool is_64_bit) {
 /* Code cannot be read backwards, so this tries each size that a call has without its prefixes. */
 bool x86_follows_call(const struct image *image, uint64_t vaddr) {
     for (size_t size = 2; size <= MAX_CALL_SIZE; size++) {
-        struct cursor code = image_at(image, vaddr - size), first = code;
+        struct cursor code = image_range(image, vaddr - size, size), first = code;
         uint8_t opcode = cursor_u8(&first);
         if ((opcode == CALL || opcode == INDIRECT) && x86_decode(&code, true).flow == FLOW_CALL &&
             code.at - (first.at - 1) == size)

@@ -8,7 +8,9 @@ static void read_jit_file(struct cursor input, bool is_dump) {
     struct jit_file file = {0};
     struct jitdump_format format = {0};
     struct codes codes = {0};
-    if (jit_file_hold(&file, fuzz_file(input), geteuid()) < 0)
+    const char *path = fuzz_file(input);
+    AUTO_CLOSE int fd = file_open_regular(path);
+    if (jit_file_hold(&file, fd, path) < 0)
         abort();
     for (int pass = 0; pass < 2; pass++) { /* the second starts where the first stopped */
         if (is_dump)

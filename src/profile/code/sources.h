@@ -9,6 +9,7 @@
 struct source_file {
     const char *path; /* as it was compiled in */
     bool is_readable;
+    bool is_private;           /* it is not read, though privileges would allow that */
     const char *wide_encoding; /* why it is not, or NULL */
     VEC(struct span) lines;
     struct out text;
@@ -16,6 +17,7 @@ struct source_file {
 
 struct sources {
     const char *folders; /* separated by colons, or NULL; each may stand for a path's start */
+    const struct profile *profile; /* or NULL; its binaries may vouch for private files */
 
     /* The rest starts zeroed. */
     struct pool paths;

@@ -9,7 +9,7 @@
 struct annotator {
     perch_input input;
     perch_annotate_options options;
-    struct image_cache *cache;   /* these two are for instructions only */
+    struct image_cache *cache; /* these two are for instructions only */
     struct binary_set *binaries;
     struct profile profile;
     struct sources sources;
@@ -87,6 +87,7 @@ int perch_annotate(const perch_input *input, const perch_annotate_options *optio
     if (status == 0)
         status = load(&annotator, error);
     annotator.sources.folders = annotator.options.source_dirs;
+    annotator.sources.profile = &annotator.profile;
     annotator.listing = (struct listing){&annotator.sources, annotator.input.listener};
     if (status == 0)
         status = (annotator.options.function ? list_named : list_hottest)(&annotator, error);

@@ -81,6 +81,11 @@ void listing_note_unreadable(const struct listing *listing, const struct source_
     if (file->wide_encoding)
         notify(listing->listener, "the source of %s " WIDE_TEXT_ADVICE, file->path,
                file->wide_encoding);
+    else if (file->is_private)
+        notify(listing->listener,
+               "%s is private, and a program can name any file as its source; if you trust this "
+               "one, name its folder with --source-dir",
+               file->path);
     else if (file->path && !file->is_readable)
         notify(listing->listener, "cannot read %s; name its folder with --source-dir", file->path);
 }

@@ -373,6 +373,7 @@ int perch_script(const perch_input *given, const perch_script_options *options, 
     script.is_pipe = input.path && text_equal(input.path, "-");
     script.shows_stacks = !input.no_stacks;
     samples_skip_stacks(script.samples, count_stackless_events(&script));
+    samples_ignore_stack_copies(script.samples);
     samples_name_ahead(script.samples);
     return run_batches(&script, fd, error);
 }

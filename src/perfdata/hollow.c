@@ -1,0 +1,32 @@
+#include "perfdata/hollow.h"
+
+#include <errno.h>
+
+#include "base/file.h"
+
+int hollow_fill(const struct hollow *hollow, bool big_endian, enum stack_need need,
+                struct out *buffer, struct frame *frame) {
+    char *memory = out_room(buffer, frame->size + CACHE_LINE);
+    if (!memory)
+        return -ENOMEM;
+    uint8_t *record = aligned_as(memory, frame->offset);
+    uint8_t *tail = record + hollow->head_size + hollow->room;
+    frame->bytes = record;
+    memcpy(tail, hollow->bytes + hollow->head_size, hollow->tail_size);
+
+    /* The tail begins with how much of the room is filled. */
+    if (need == STACK_NONE) {
+        memcpy(record, hollow->bytes, hollow->head_size);
+        memset(tail, 0, sizeof(uint64_t));
+        return 0;
+    }
+    struct cursor filled = cursor_over(tail, hollow->tail_size, big_endian);
+    uint64_t stack_size = need == STACK_FILLED ? cursor_u64(&filled) : hollow->room;
+    size_t size = hollow->head_size + MIN(stack_size, hollow->room);
+    ssize_t found = file_read_at(hollow->input->file, record, size, frame->offset);
+    if (found < 0)
+        return (int)found;
+    /* No other recording has the same time and registers here, and this costs no system call. */
+    return (size_t)found == size && memcmp(record, hollow->bytes, hollow->head_size) == 0 ? 0
+                                                                                          : -ESTALE;
+}
