@@ -50,10 +50,23 @@ static const char *const SYSTEM_FOLDERS[] = {"/usr/",       "/lib",   "/bin/",  
                                              "/vendor/",    NULL};
 
 /* Packages and runtimes are installed in other places too. */
-static const char *const FOREIGN_IN_LIBRARIES[] = {
-    "/site-packages/", "/node_modules/", "/libc.so", "/libc-",  "/ld-",
-    "/libm.so",        "/libstdc++",     "/libc++",  "/libgcc", "/libgomp",
-    "/libpython",      "/libjvm",        "/libstd-", NULL};
+static const char *const FOREIGN_IN_LIBRARIES[] = {"/site-packages/",
+                                                   "/lib-dynload/",
+                                                   "/node_modules/",
+                                                   "/libc.so",
+                                                   "/libc-",
+                                                   "/ld-",
+                                                   "/libm.so",
+                                                   "/libstdc++",
+                                                   "/libc++",
+                                                   "/libgcc",
+                                                   "/libgomp",
+                                                   "/libstd-",
+                                                   NULL};
+
+/* An interpreter may be a library, with a program around it that only starts it. */
+static const char *const INTERPRETERS[] = {"libpython", "libjvm.", "libruby", "libperl",
+                                           "libnode.",  "libphp",  NULL};
 
 static bool starts_with_any(const char *text, const char *const *prefixes) {
     while (*prefixes && !text_starts_with(text, *prefixes))
@@ -89,6 +102,8 @@ static enum likelihood likelihood_of(const struct frame_key *frame) {
                        text_equal(label, "Interpreter") || text_ends_with(label, " stub")
                    ? FOREIGN
                    : SCRIPT;
+    if (starts_with_any(frame->binary_name, INTERPRETERS))
+        return INSTALLED_PROGRAM;
     bool is_installed = starts_with_any(frame->binary, SYSTEM_FOLDERS) &&
                         !text_starts_with(frame->binary, "/usr/src/");
     if ((frame->file && holds_any(frame->file, FOREIGN_IN_SOURCES)) ||

@@ -52,8 +52,9 @@ void write_function_name(const struct frame_key *frame, struct out *name) {
     const char *label = frame->label;
     size_t kind = strcspn(label, ":");
     if (label[kind] && label[kind + 1] != ':' && lists_span(V8_KINDS, (struct span){label, kind})) {
-        out_text(name, "JS:");
-        out_text(name, label + kind + 1 + strspn(label + kind + 1, V8_TIERS));
+        const char *rest = label + kind + 1 + strspn(label + kind + 1, V8_TIERS);
+        out_text(name, *rest == ' ' ? "JS:(anonymous)" : "JS:");
+        out_text(name, rest);
     } else if (frame->flags & (FRAME_JIT | FRAME_UNNAMED)) {
         out_text(name, label);
     } else {

@@ -51,7 +51,7 @@ function reported(...flags) {
   const layout = ["--json", "--sort", "sym", "--children", "--percent-limit", "0", "-g", "none"];
   const { tables } = JSON.parse(perch("report", ...layout, "--weight", "samples", ...flags));
   const [{ rows }] = tables;
-  assert.ok(rows.length > 3);
+  assert.ok(rows.length > 1);
   return byFunction(rows.map(({ sym, self, children }) => [sym, self, children]));
 }
 
@@ -83,6 +83,34 @@ test("pprof shows the totals of each event", () => {
       reported("--event", name),
     );
 });
+
+const FILTERS = [
+  { focus: "first_phase" },
+  { ignore: "^(first|nothing)_phase$" },
+  { hide: "^spin$" },
+  { hide: "_phase" },
+  { hide: "libc" },
+  { hide: "burn\\.h|phases\\.c" },
+  { focus: "^spin$", hide: "^spin$" },
+  { focus: "_phase", ignore: "second" },
+  { focus: "main", ignore: "first", hide: "main|^_start" },
+];
+
+for (const filters of FILTERS)
+  test(`the filters give pprof's totals: ${JSON.stringify(filters)}`, () => {
+    const flags = Object.entries(filters).map(([name, pattern]) => `--${name}=${pattern}`);
+    perch("export", "-o", "all.pb.gz");
+    const theirs = pprofTop("-sample_index=0", ...flags, "all.pb.gz");
+    assert.notDeepEqual(theirs, reported());
+    assert.deepEqual(reported(...flags), theirs);
+    perch("export", ...flags, "-o", "filtered.pb.gz");
+    assert.deepEqual(pprofTop("-sample_index=0", "filtered.pb.gz"), theirs);
+
+    const folded = ["-i", "all.folded"];
+    perch("export", "--weight", "samples", "-o", "all.folded");
+    perch("export", ...folded, "-o", "folded.pb.gz");
+    assert.deepEqual(reported(...folded, ...flags), pprofTop(...flags, "folded.pb.gz"));
+  });
 
 test("pprof shows lines, inlines, the build id and the thread", () => {
   perch("export", "-o", "cpu.pb.gz");

@@ -70,6 +70,21 @@ class Diff(Case):
         (self.folder / "old.folded").replace(self.folder / "old")
         self.assertEqual(self.changes("--no-inline"), {"second_phase": "slower"})
 
+    def test_inlined_code_stands_under_the_function_that_holds_it(self):
+        self.write_pair({"a;min_[i]": 1000, "a": 100, "b;min_[i]": 1000},
+                        {"a;min_[i]": 2000, "a": 100, "b;min_[i]": 1000})
+        lines = self.perch("diff", "old", "new").stdout.splitlines()[5:8]
+        self.assertEqual([(*line.split()[:2], line[79:]) for line in lines],
+                         [("1100", "2100", "a"), ("1000", "2000", "  min_[i] (inlined)"),
+                          ("1000", "1000", "b")])
+        self.assertEqual(self.changes(), {"min_[i]": "slower"})
+        for flags in ([], ["--children"]):
+            result = json.loads(self.perch("diff", "--json", "old", "new", *flags).stdout)
+            self.assertEqual([(row["function"], row.get("inlined_in"), row["new_cost"])
+                              for row in result["real_functions"] if row["function"] != "main"],
+                             [("a", None, 2100), ("min_[i]", "a", 2000),
+                              ("b", None, 1000), ("min_[i]", "b", 1000)])
+
     def test_text_shows_costs_shares_the_new_and_the_vanished(self):
         self.write_pair({"up": 1000, "same": 2900, "gone": 100},
                         {"up": 1900, "same": 2950, "\x1b[0mborn": 150})

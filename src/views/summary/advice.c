@@ -23,20 +23,34 @@ static const struct hot_row *main_piece(const struct hot_list *list) {
                : NULL;
 }
 
-void write_verdict(struct page *page, const struct hot_list *list, bool with_libraries) {
+static const char *judge_functions(struct page *page, const struct hot_list *list,
+                                   bool with_libraries, struct process_cost process) {
     const struct hot_row *first = list->rows.items, *piece = main_piece(list);
-    const char *name = name_and_line(page, &first->frame), *share = page_share(page, first->self);
     const char *text =
-        page_reaches(page, first->self, NOTABLE_PERCENT)
-            ? page_format(page, "Start with %s: %s", name, share)
-            : page_format(page, "No function stands out. The largest is %s: %s", name, share);
-    text = page_format(page, "%s%s.", text, with_libraries ? " with its library calls" : "");
+        page_format(page, "%s: %s%s.", name_and_line(page, &first->frame),
+                    page_share(page, first->self), with_libraries ? " with its library calls" : "");
+    bool stands_out = page_reaches(page, first->self, NOTABLE_PERCENT);
+    if (process.name && (!stands_out || first->frame.flags & FRAME_UNNAMED))
+        return page_format(page, "Start with the process %s: %s. The largest function of all is %s",
+                           process.name, page_share(page, process.weight), text);
+    if (!stands_out)
+        return page_format(page, "No function stands out. The largest is %s", text);
     if (piece)
         text = page_format(page, "%s Most is in %s, inlined.", text,
                            name_and_line(page, &piece->frame));
+    return page_format(page, "Start with %s", text);
+}
+
+void write_verdict(struct page *page, const struct subject *subject, const struct hot_list *list,
+                   bool with_libraries, struct process_cost process) {
+    bool is_blind = !subject->has_stacks &&
+                    event_has_kind(&subject->loaded, 0, SAMPLE_TRACEPOINT) &&
+                    list->rows.items[0].frame.flags & FRAME_KERNEL;
     out_char(&page->out, '\n');
     page_begin_bold(page);
-    page_write_wrapped(page, text);
+    page_write_wrapped(
+        page, is_blind ? "The hits have no stacks, so they do not show which function caused them."
+                       : judge_functions(page, list, with_libraries, process));
     page_end_bold(page);
 }
 
@@ -109,7 +123,7 @@ static void add_better_recording(struct steps *steps, const struct subject *subj
     const struct profile_event *event = subject->loaded.events.items;
     bool is_whole = is_cpu_time(subject) && !input_has_filter(subject->input);
     if (!subject->has_stacks && subject->loaded.quality.frames)
-        add_step(steps, "perch record -g ...", "this recording has no stacks, so no callers");
+        add_step(steps, "perch record -g ...", "with stacks, to see the callers");
     else if (is_whole && subject->loaded.events.count == 1 &&
              event->weight < duration_of(&subject->loaded) / 2)
         add_step(steps, "perch record --off-cpu ...", "it mostly waited: see for what");
@@ -125,6 +139,28 @@ static const char *input_flags(struct page *page, const struct subject *subject)
         return wall;
     const char *path = has_many ? NULL : shell_word(page, input->path, LONGEST_PATH);
     return page_format(page, " -i %s%s", path ? path : "FILE", wall);
+}
+
+static bool fits(const struct page *page, const struct step *step, size_t width) {
+    return 2 + MAX(width, plain_width(step->command)) + strlen("  # ") + strlen(step->purpose) <=
+           page->width;
+}
+
+static void write_steps(const struct steps *steps) {
+    struct page *page = steps->page;
+    const struct step *end = steps->items + steps->count;
+    size_t width = 0;
+    for (const struct step *step = steps->items; step < end; step++)
+        if (plain_width(step->command) < page->width * 2 / 3)
+            width = MAX(width, plain_width(step->command));
+    page_write_title(page, "Next");
+    for (const struct step *step = steps->items; step < end; step++) {
+        bool has_purpose = fits(page, step, 0);
+        out_text(&page->out, "  ");
+        out_plain_left(&page->out, step->command, fits(page, step, width) ? width : 0);
+        out_format(&page->out, "%s%s\n", has_purpose ? "  # " : "",
+                   has_purpose ? step->purpose : "");
+    }
 }
 
 void write_next_steps(struct page *page, const struct subject *subject,
@@ -144,14 +180,5 @@ void write_next_steps(struct page *page, const struct subject *subject,
     if (subject->has_stacks)
         add_reading(&steps, "export", "-o profile.html", "a flame graph");
 
-    page_write_title(page, "Next");
-    size_t width = 0;
-    for (size_t i = 0; i < steps.count; i++)
-        width = MAX(width, plain_width(steps.items[i].command));
-    for (const struct step *step = steps.items; step < steps.items + steps.count; step++) {
-        bool fits = 2 + width + strlen("  # ") + strlen(step->purpose) <= page->width;
-        out_text(&page->out, "  ");
-        out_plain_left(&page->out, step->command, fits ? width : 0);
-        out_format(&page->out, "%s%s\n", fits ? "  # " : "", fits ? step->purpose : "");
-    }
+    write_steps(&steps);
 }

@@ -61,11 +61,15 @@ static void write_amount(const struct subject *subject, struct out *text) {
 }
 
 /* The margin is the widest of a 95% interval, that of a share of one half. It holds for samples of
- * like weight, and there is none where every event was recorded. */
+ * like weight of which next to none are missing, and there is none where every event was recorded.
+ */
 static void write_margin(const struct subject *subject, struct out *text) {
     const struct profile *profile = &subject->loaded;
     const struct profile_event *event = profile->events.items;
-    if (event->weight == event->samples || event_has_kind(profile, 0, SAMPLE_WAIT) ||
+    const struct quality *quality = &profile->quality;
+    bool has_gaps =
+        quality->lost > quality->samples / 100 || quality_missed_advice(&quality->cpu_time);
+    if (has_gaps || event->weight == event->samples || event_has_kind(profile, 0, SAMPLE_WAIT) ||
         event_has_kind(profile, 0, SAMPLE_TRACEPOINT))
         return;
     out_text(text, " Shares are good to ");

@@ -56,6 +56,9 @@ const char *page_fit(struct page *page, const char *name, size_t width) {
         write_without_arguments(text, &escaped);
         text = keep(page, &escaped);
     }
+    const char *path = strstr(text, " /");
+    if (plain_width(text) > width && path && text_starts_with(text, "JS:"))
+        text = page_format(page, "%.*s %s", (int)(path - text), text, path_name(path));
     size_t length = plain_width(text), kept = width - MIN(width, strlen("..."));
     if (length <= width)
         return text;

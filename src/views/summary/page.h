@@ -18,7 +18,8 @@ struct page {
 const char *page_checked(struct page *page, const char *text);
 #define page_format(page, ...) page_checked(page, arena_format((page)->arena, __VA_ARGS__))
 
-/* A name, escaped and at most `width` long. Template arguments go first, and then its middle. */
+/* A name, escaped and at most `width` long. Template arguments or folders go first, and then its
+ * middle. */
 const char *page_fit(struct page *page, const char *name, size_t width);
 
 /* As "12.3%". */

@@ -18,7 +18,15 @@ extern const struct tagger process_tagger;
 enum sample_kind { SAMPLE_PLAIN = 's', SAMPLE_WAIT = 'w', SAMPLE_TRACEPOINT = 't' };
 
 bool event_has_kind(const struct profile *profile, uint32_t event, enum sample_kind kind);
-bool write_processes(struct page *page, const struct profile *profile);
+
+struct process_cost {
+    const char *name; /* escaped */
+    uint64_t weight;
+};
+
+/* Also gives the heaviest, if processes of several names count. */
+bool write_processes(struct page *page, const struct profile *profile,
+                     struct process_cost *heaviest);
 
 /* overview.c */
 
@@ -66,6 +74,7 @@ bool write_paths(struct page *page, const struct profile *profile);
 /* advice.c */
 
 /* Both are about the first function of `list`. */
-void write_verdict(struct page *page, const struct hot_list *list, bool with_libraries);
+void write_verdict(struct page *page, const struct subject *subject, const struct hot_list *list,
+                   bool with_libraries, struct process_cost process);
 void write_next_steps(struct page *page, const struct subject *subject,
                       const struct hot_list *list);

@@ -28,6 +28,13 @@ static size_t trim_inlines(const struct profile *profile, frame_list *stack) {
     return real;
 }
 
+/* V8 passes every call to its own library through one of these, which say nothing of the call. */
+static bool is_trampoline(const struct profile *profile, uint32_t frame) {
+    const char *label = profile->frames.items[frame].key.label;
+    return text_starts_with(label, "Builtin") &&
+           (strstr(label, "CEntry") || strstr(label, "Trampoline"));
+}
+
 /* Leaves the program's frames and the first of each run of others, and then adds the leaf. */
 static bool shorten(void *unused, struct profile *profile, frame_list *stack) {
     (void)unused;
@@ -40,6 +47,8 @@ static bool shorten(void *unused, struct profile *profile, frame_list *stack) {
     size_t kept = profile_flags_of(profile, frames[0]) & FRAME_MARK ? 1 : 0, run = 0;
     for (size_t i = first; i < stack->count; i++) {
         bool is_own = profile_flags_of(profile, frames[i]) & FRAME_OWN;
+        if (!is_own && !run && i + 1 < stack->count && is_trampoline(profile, frames[i]))
+            continue;
         struct profile_frame gap = {{GAP, .flags = FRAME_MARK}};
         if (is_own && run > 1 && (frames[kept++] = profile_add_frame(profile, gap)) == NO_ID)
             return false;

@@ -6,6 +6,9 @@
 
 enum { MOST_PROCESS_ROWS = 4 };
 
+/* Less would be shown as 0.0%. */
+static const double VISIBLE_PERCENT = 0.05;
+
 /* A process goes by the name of its first thread, which may never be sampled itself. */
 static int tag_process(const void *unused, perch_samples *samples, const perch_sample *sample,
                        size_t part, struct out *tag, uint64_t *weight, perch_error *error) {
@@ -102,7 +105,7 @@ static int heaviest_first(const void *left, const void *right) {
 /* 0 for a column that is left out. */
 static size_t column_width(const struct page *page, const struct split *split, unsigned column) {
     bool is_usual = column == IN_PROGRAM || column == IN_LIBRARY || column == IN_KERNEL;
-    return is_usual || page_reaches(page, split->all.weights[column], 0.05)
+    return is_usual || page_reaches(page, split->all.weights[column], VISIBLE_PERCENT)
                ? MAX(strlen(HEADINGS[column]), SHARE_WIDTH - 1) + 2
                : 0;
 }
@@ -149,7 +152,8 @@ static void write_split(struct page *page, const struct split *split) {
         write_group(page, split, &split->all);
 }
 
-bool write_processes(struct page *page, const struct profile *profile) {
+bool write_processes(struct page *page, const struct profile *profile,
+                     struct process_cost *heaviest) {
     CLEANUP(split_free) struct split split = {.all = {"all"}};
     vec_each (row, &profile->rows) {
         const struct context_key *context = profile_context_of(profile, row);
@@ -159,6 +163,13 @@ bool write_processes(struct page *page, const struct profile *profile) {
     vec_each (group, &split.groups)
         add_group(&split.all, group);
     vec_sort(&split.groups, heaviest_first);
+    while (split.groups.count > 1 &&
+           !page_reaches(page, vec_last(&split.groups)->weight, VISIBLE_PERCENT))
+        split.groups.count--;
+    if (split.groups.count > 1)
+        *heaviest =
+            (struct process_cost){page_fit(page, split.groups.items[0].name, page->width / 2),
+                                  split.groups.items[0].weight};
     /* Folded text knows neither processes nor binaries. */
     if (split.groups.count)
         write_split(page, &split);

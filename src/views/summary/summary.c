@@ -21,7 +21,8 @@ struct summary {
     struct hot_list all, own;
     bool shows_own;
     struct arena arena;
-    struct page top, bottom; /* the lists go between them, and take the room that is left */
+    struct page top, split,
+        bottom; /* the lists go before the last, and take the room that is left */
 };
 
 static void summary_free(struct summary *summary) {
@@ -31,6 +32,7 @@ static void summary_free(struct summary *summary) {
     hot_list_free(&summary->own);
     arena_free(&summary->arena);
     out_free(&summary->top.out);
+    out_free(&summary->split.out);
     out_free(&summary->bottom.out);
 }
 
@@ -87,13 +89,16 @@ static bool compose(struct summary *summary) {
                                                 summary->all.rows.items[0].self;
     const struct hot_list *blamed = blames_own ? &summary->own : &summary->all;
     write_overview(&summary->top, subject);
-    write_verdict(&summary->top, blamed, blames_own);
-    if (!write_processes(&summary->top, &subject->loaded) ||
+    struct process_cost process = {0};
+    if (!write_processes(&summary->split, &subject->loaded, &process) ||
         (subject->has_stacks && !write_paths(&summary->bottom, &summary->profile)))
         return false;
+    write_verdict(&summary->top, subject, blamed, blames_own, process);
+    out_bytes(&summary->top.out, summary->split.out.bytes, summary->split.out.size);
     write_next_steps(&summary->bottom, subject, blamed);
     write_lists(summary);
-    return summary->top.out.status == 0 && summary->bottom.out.status == 0;
+    return summary->top.out.status == 0 && summary->split.out.status == 0 &&
+           summary->bottom.out.status == 0;
 }
 
 int summary_write(const perch_input *input, const perch_report_options *options, int fd,
@@ -105,7 +110,7 @@ int summary_write(const perch_input *input, const perch_report_options *options,
     int status = profile_load_with(input, &loading, &summary.subject.loaded, error);
     if (status < 0)
         return status;
-    summary.top = summary.bottom = (struct page){
+    summary.top = summary.split = summary.bottom = (struct page){
         .out = out_to_memory(),
         .arena = &summary.arena,
         .width = options->width ? MIN(MAX(options->width, LEAST_WIDTH), USUAL_WIDTH) : USUAL_WIDTH,
