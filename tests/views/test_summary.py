@@ -107,9 +107,14 @@ class Blame(Summary):
         self.assertIn("perch record -g", text)
         self.assertNotRegex(text, "Total|Hot paths")
 
+    def test_waiting_time_has_its_own_column(self):
+        self.perch("record", "--off-cpu", "sleep", "0.3")
+        self.assertRegex(self.summary("--wall"), r"Waiting  Process\n .* [1-9]\d+\.\d%  sleep")
+
     def test_a_poor_profile_says_so(self):
         text = self.record(self.compile("phases.c", "-s"), 100, 0)
         self.assertRegex(text, r"phases: .* unnamed: the file is stripped")
+        self.assertRegex(text, r"Get symbols first.* phases\+0x")
 
 
 class Exact(Summary):

@@ -11,6 +11,8 @@ static const double NOTABLE_PERCENT = 5;
 
 static const char *name_and_line(struct page *page, const struct frame_key *frame) {
     const char *name = page_fit(page, frame->label, NAME_WIDTH);
+    if (text_equal(frame->label, "[unknown]") && frame->binary_name)
+        return page_format(page, "%s in %s", name, page_fit(page, frame->binary_name, NAME_WIDTH));
     return frame->file ? page_format(page, "%s (%s)", name, line_of(page, frame)) : name;
 }
 
@@ -35,6 +37,8 @@ static const char *judge_functions(struct page *page, const struct hot_list *lis
                            process.name, page_share(page, process.weight), text);
     if (!stands_out)
         return page_format(page, "No function stands out. The largest is %s", text);
+    if (first->frame.flags & FRAME_UNNAMED)
+        return page_format(page, "Get symbols first. The hottest code has no name, and is %s", text);
     if (piece)
         text = page_format(page, "%s Most is in %s, inlined.", text,
                            name_and_line(page, &piece->frame));

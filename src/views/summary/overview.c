@@ -72,7 +72,7 @@ static void write_margin(const struct subject *subject, struct out *text) {
     if (has_gaps || event->weight == event->samples || event_has_kind(profile, 0, SAMPLE_WAIT) ||
         event_has_kind(profile, 0, SAMPLE_TRACEPOINT))
         return;
-    out_text(text, " Shares are good to ");
+    out_text(text, " Sampling noise: ");
     out_fixed(text, MAX(98 / sqrt((double)event->samples), 0.1), 0, 1);
     out_text(text, " points.");
 }
