@@ -18,8 +18,8 @@ class AgainstPerf(Case):
         def both(*flags, only=r"\] work$"):
             common = ("report", "--stdio", *flags)
             texts = self.perch(*common, "--no-inline").stdout, self.perf(*common).stdout
-            ours, theirs = ([re.sub(" *, *", ",", row) for row in rows(text) if re.search(only, row)]
-                            for text in texts)
+            ours, theirs = ([re.sub(" *, *", ",", row) for row in rows(text)
+                             if re.search(only, row)] for text in texts)
             self.assertTrue(theirs, flags)
             return ours, theirs
 
@@ -33,7 +33,8 @@ class AgainstPerf(Case):
                                only="(split|helper|work)$"))
         for words in ("folded,5,callee", "folded,5,callee,count", "folded,5,callee,period"):
             ours, theirs = both("--no-children", "-g", words, only="^[^ ]+ work;")
-            self.assertCountEqual(*([row.split(";")[:2] for row in side] for side in (ours, theirs)))
+            self.assertCountEqual([row.split(";")[:2] for row in ours],
+                                  [row.split(";")[:2] for row in theirs])
 
         theirs = self.perf("report", "--header-only").stdout
         ours = self.perch("report", "--header-only").stdout.splitlines()[:-1]
