@@ -67,7 +67,7 @@ static void complete_bare_graph_flag(int argc, char **argv) {
 /* The flags that are no member of the options. */
 struct choices {
     const char *graph;
-    bool children, no_children, plain, branches;
+    bool children, no_children, plain, branches, header;
 };
 
 static bool asks_for_a_table(const struct choices *choices, const perch_report_options *options) {
@@ -112,6 +112,15 @@ static void choose_look(const struct choices *choices, perch_report_options *opt
         options->width = size.ws_col;
 }
 
+static int write_header(const perch_input *input, const perch_report_options *options,
+                        perch_error *error) {
+    if (options->json || (input->path && strcmp(input->path, "-") == 0))
+        wrong_call(&report_command,
+                   "--header is for a file, shown as text; see `perch info --json`");
+    perch_report_options header = {sizeof header, .header_only = true};
+    return perch_report(input, &header, STDOUT_FILENO, error);
+}
+
 static int run(int argc, char **argv) {
     struct reading reading;
     reading_start(&reading);
@@ -144,6 +153,7 @@ static int run(int argc, char **argv) {
         {'t', "field-separator", "TEXT", FLAG_TEXT, &options.separator,
          "put this between cells, and no padding"},
         {'q', "quiet", NULL, FLAG_ON, &options.quiet, "rows only: no headings or warnings"},
+        {0, "header", NULL, FLAG_ON, &choices.header, "start with what --header-only shows"},
         {0, "header-only", NULL, FLAG_ON, &options.header_only,
          "show the recording's machine, command and events"},
         {'b', "branch-stack", NULL, FLAG_ON, &choices.branches,
@@ -164,7 +174,11 @@ static int run(int argc, char **argv) {
         reading.input.listener = NULL;
 
     perch_error error;
-    return exit_status(perch_report(&reading.input, &options, STDOUT_FILENO, &error), &error);
+    int status =
+        choices.header && !options.header_only ? write_header(&reading.input, &options, &error) : 0;
+    if (status == 0)
+        status = perch_report(&reading.input, &options, STDOUT_FILENO, &error);
+    return exit_status(status, &error);
 }
 
 const struct command report_command = {"report", NULL, "Show the hot functions and who calls them",

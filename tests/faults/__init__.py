@@ -11,6 +11,7 @@ REWRITE = ["rewrite", "--unwind", "--embed-symbols", "--anonymize", "--pipe", "-
 def reading_commands(path):
     """Each writes to standard output."""
     commands = [["report"], ["script"], ["info"], ["dump"], ["annotate", "work"], REWRITE,
+                ["report", "--summary"], ["report", "--hierarchy", "-U", "-g", "folded"],
                 *(["export", "-f", name] for name in FORMATS)]
     return [*([*command, "-i", path] for command in commands), ["diff", "named.data", path]]
 

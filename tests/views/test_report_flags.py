@@ -41,6 +41,7 @@ class AgainstPerf(Case):
         self.assertGreater(len(ours), 8)
         for line in ours:
             self.assertIn(line, theirs)
+        self.assertRegex(self.perch("report", "--header").stdout, r"(?s)^# hostname .*\] work\n")
 
 
 class Exact(Case):

@@ -38,7 +38,8 @@ static const char *judge_functions(struct page *page, const struct hot_list *lis
     if (!stands_out)
         return page_format(page, "No function stands out. The largest is %s", text);
     if (first->frame.flags & FRAME_UNNAMED)
-        return page_format(page, "Get symbols first. The hottest code has no name, and is %s", text);
+        return page_format(page, "Get symbols first. The hottest code has no name, and is %s",
+                           text);
     if (piece)
         text = page_format(page, "%s Most is in %s, inlined.", text,
                            name_and_line(page, &piece->frame));
