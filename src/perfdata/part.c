@@ -25,7 +25,8 @@ static bool find_times(struct part *part, struct stream *stream, struct decoder 
     const struct step_times no_times = {.floor = UINT64_MAX, .is_sorted = true};
     struct frame frame;
     perch_error failure = {0};
-    for (uint64_t taken = 0; stream_next(stream, &frame, &failure) > 0; taken += frame.size) {
+    for (uint64_t taken = part->stream.zstd ? 0 : part->taken;
+         stream_next(stream, &frame, &failure) > 0; taken += frame.size) {
         while (part->steps.count <= taken / STEP_SIZE)
             if (!vec_push(&part->steps, no_times))
                 return false;
@@ -37,8 +38,12 @@ static bool find_times(struct part *part, struct stream *stream, struct decoder 
 }
 
 bool part_survey(struct part *part, struct decoder *decoder) {
+    /* What has been taken matters no more, but zstd can only start at its beginning. */
+    uint64_t start = part->stream.zstd ? part->data.offset : stream_offset(&part->stream);
+    struct section rest = {start, part->data.offset + part->data.size - start};
     struct stream stream =
-        stream_over(&part->input, part->data, part->stream.stored.big_endian, part->stream.windows);
+        stream_over(&part->input, rest, part->stream.stored.big_endian, part->stream.windows);
+    stream.has_google_features = !part->stream.zstd && part->stream.has_google_features;
     stream.hollows = decoder;
     bool found = find_times(part, &stream, decoder);
     stream_free(&stream);

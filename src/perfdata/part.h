@@ -27,8 +27,8 @@ struct part {
 void part_start(struct part *part, struct section data, bool big_endian, struct windows *windows);
 void part_free(struct part *part);
 
-/* Reads the times of all the records once, to find the floors. That lets a file without rounds be
- * sorted exactly in little memory. Not for a pipe. Returns false when memory runs out. */
+/* Reads the times of the coming records once, to find the floors. That lets a file without rounds
+ * be sorted exactly in little memory. Not for a pipe. Returns false when memory runs out. */
 bool part_survey(struct part *part, struct decoder *decoder);
 
 /* No record that has yet to be taken from a surveyed part is older than this. */

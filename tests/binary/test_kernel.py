@@ -88,3 +88,15 @@ class Kernel(Naming):
         records = [kernel(), mapping(module, MODULE, 1 << 20, pid=-1),
                    sample(MODULE + self.symbols(module)["mark"])]
         self.assertEqual(self.names(records), [["work"]])
+
+
+class Advice(Naming):
+    def test_a_gap_in_the_right_list_is_not_blamed_on_the_kernel(self):
+        start = 0xFFFFFFFF81000000
+        (self.folder / "kallsyms").write_text(f"{start:x} T _text\n")
+        self.names([mapping("[kernel.kallsyms]_text", start, 1 << 24, start, pid=-1)]
+                   + [sample(start + (1 << 20))] * 100)
+        for flags, advice in ((["--kallsyms", "kallsyms"], "has no symbol there"),
+                              ([], "not the recorded kernel")):
+            result = self.perch("report", *flags)
+            self.assertIn(advice, " ".join((result.stdout + result.stderr).split()))

@@ -118,6 +118,54 @@ TEST(a_held_file_that_is_overwritten_is_no_longer_read) {
     binary_set_free(set);
 }
 
+static void shell(const char *command) {
+    assert_int_equal(system(command), 0);
+}
+
+/* Changes `victim` once the program has been opened, and its symbols or all its names read. */
+static void check_change(const char *victim, const char *change, int stage, bool live) {
+    char command[256];
+    snprintf(command, sizeof command, "v=%s; %s", victim, change);
+    shell("rm -f program*; cp -p old/* .");
+    struct binary_set *set = new_set(live), *oracle = new_set(false);
+    struct binary *binary = file_binary(set, "program");
+    uint64_t mark = offset_of_mark(file_binary(oracle, "whole"));
+    assert_non_null(binary_debug_image(binary));
+    if (stage)
+        place_at(binary, mark, 0, stage == 1 ? 0 : EVERYTHING);
+    shell(command);
+
+    struct place place = place_at(binary, mark, 0, EVERYTHING);
+    binary_set_flush_warnings(set);
+    for (uint32_t i = 0; i < place.frame_count; i++)
+        assert_null(strstr(place.frames[i].function, "xx"));
+    bool is_in_place = !strstr(change, "mv"), is_split = strstr(victim, "dwo");
+    if (!is_in_place && !is_split)
+        assert_int_equal(place.frame_count, 4);
+    if (place.frame_count)
+        assert_string_equal(place.frames[place.frame_count - 1].function, "work");
+    else
+        assert_int_equal(warning_count, 1);
+    assert_in_range(warning_count, 0, 1);
+    binary_set_free(set);
+    binary_set_free(oracle);
+}
+
+/* The new build has the same layout and no build id, so that only its names differ. */
+TEST(a_changed_file_gives_its_old_names_or_none) {
+    shell(
+        "mkdir old new; for d in old new; do (cd $d; test $d = new && f='-Dwork=woxx "
+        "-Dmiddle=middxx'; gcc -O2 -g -gsplit-dwarf $f -c '" TESTS_DIR "/programs/"
+        "nested_inlines.c' -fdebug-prefix-map=$PWD=. -o program.o; gcc -Wl,--build-id=none "
+        "program.o -o whole; "
+        "objcopy --only-keep-debug whole program.debug; "
+        "objcopy -S --add-gnu-debuglink=program.debug whole program; touch -d 2001-01-01 *); done");
+    const char *const victims[] = {"program", "program.debug", "program.dwo"};
+    const char *const changes[] = {"cat new/$v >$v", "truncate -s 100 $v", "cp new/$v x; mv x $v"};
+    for (unsigned i = 0; i < 3 * 3 * 3 * 2; i++)
+        check_change(victims[i % 3], changes[i / 3 % 3], i / 9 % 3, i / 27);
+}
+
 static size_t count_descriptors(void) {
     size_t count = 0;
     DIR *listing = opendir("/proc/self/fd");
@@ -149,6 +197,25 @@ TEST(a_deleted_perf_map_is_read_as_it_grows_and_takes_no_descriptor) {
     binary_set_free(set);
 }
 
+TEST(a_perf_map_that_is_cut_or_rewritten_gives_no_piece_of_a_name) {
+    shell("printf '1000 10 first\\n2000 10 second\\n' >perf.map");
+    struct binary_set *set = new_set(true);
+    struct binary *binary = jit_binary(set);
+    binary_hold(binary, INT_MAX, 0, 0);
+    shell("truncate -s 25 perf.map");
+    assert_string_equal(name_at(binary, 0x1000, 0), "first");
+    assert_string_equal(name_at(binary, 0x2000, 0), "");
+    binary_set_flush_warnings(set);
+    assert_int_equal(warning_count, 1);
+    shell("printf '3000 10 named 4000 10 at some length\\n' >perf.map");
+    assert_string_equal(name_at(binary, 0x3000, 0), "named 4000 10 at some length");
+    assert_string_equal(name_at(binary, 0x4000, 0), "");
+    shell("echo 5000 10 third >x; mv x perf.map");
+    assert_string_equal(name_at(binary, 0x5000, NS_PER_SECOND), "third");
+    assert_string_equal(name_at(binary, 0x1000, NS_PER_SECOND), "first");
+    binary_set_free(set);
+}
+
 static void append_load(uint64_t time, const char name[8]) {
     struct {
         uint32_t type, size;
@@ -157,6 +224,28 @@ static void append_load(uint64_t time, const char name[8]) {
     } load = {0, sizeof load, time, .start = CODE, .length = 16};
     memcpy(load.name, name, sizeof load.name);
     write_file("jit.dump", O_APPEND, &load, sizeof load);
+}
+
+TEST(a_jitdump_that_is_overwritten_cut_or_replaced_keeps_its_names) {
+    const uint32_t header[10] = {0x4a695444, 1, sizeof header};
+    const char *const changes[] = {"cat other >jit.dump", "truncate -s 99 jit.dump",
+                                   "mv other jit.dump"};
+    write_file("jit.dump", O_TRUNC, header, sizeof header);
+    for (int i = 0; i < 3; i++)
+        append_load(100, "foreign");
+    shell("mv jit.dump other");
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        write_file("jit.dump", O_TRUNC, header, sizeof header);
+        append_load(100, "earlier");
+        append_load(200, "replace");
+        struct binary_set *set = new_set(true);
+        struct binary *binary = jit_binary(set);
+        binary_add_jitdump(binary, "jit.dump");
+        shell(changes[i]);
+        assert_string_equal(name_at(binary, CODE, 150), "earlier");
+        assert_string_equal(name_at(binary, CODE, NS_PER_SECOND), "replace");
+        binary_set_free(set);
+    }
 }
 
 TEST(code_that_is_listed_late_is_stored_by_time) {
