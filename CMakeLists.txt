@@ -29,6 +29,7 @@ include(packaging/dependencies.cmake)
 find_path(PFM_HEADERS perfmon/pfmlib_perf_event.h REQUIRED)
 find_path(DEBUGINFOD_HEADERS elfutils/debuginfod.h REQUIRED)
 find_path(CAPSTONE_HEADERS capstone/capstone.h REQUIRED)
+find_path(CURSES_HEADERS curses.h REQUIRED)
 find_path(DWARF_HEADERS dwarf.h REQUIRED)
 
 file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
@@ -66,6 +67,7 @@ endforeach()
 
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS cli/*.c)
 add_executable(perch ${CLI_SOURCES})
+target_include_directories(perch SYSTEM PRIVATE ${CURSES_HEADERS})
 target_link_libraries(perch PRIVATE perch_static)
 add_executable(perch::perch ALIAS perch)
 

@@ -101,7 +101,6 @@ static const struct habit flags[] = {
 
     {"report", "--stats --tasks --mmaps",
      "use `perch info`, or `perch dump --type COMM,FORK,MMAP2`"},
-    {"report", "--tui", "explore in a browser, with `perch export -o profile.html`"},
     {"report", "-T --threads", "use --sort tid"},
     {"report", "-p --parent -x --exclude-other --symbol-filter", "use --focus PATTERN"},
     {"report", "--show-cpu-utilization --socket-filter",
@@ -159,7 +158,7 @@ static const struct habit flags[] = {
      "failures name their cause; `perch doctor` explains the machine, and `perch info` a "
      "recording"},
 
-    {"top", "-E --entries -f --count-filter --percent-limit -z --zero --overwrite --force --tui",
+    {"top", "-E --entries -f --count-filter --percent-limit -z --zero --overwrite --force",
      "leave it out: the table fits the terminal, and follows the recent past"},
     {"top", "-K --hide_kernel_symbols -U --hide_user_symbols",
      "sample one side only, as in -e cycles:u or -e cycles:k"},

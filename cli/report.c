@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli.h"
+#include "screen.h"
 
 /* Unless flags say otherwise, a report is kept short enough to read. */
 enum { DEFAULT_GRAPH_DEPTH = 8 };
@@ -121,15 +122,27 @@ static int write_header(const perch_input *input, const perch_report_options *op
     return perch_report(input, &header, STDOUT_FILENO, error);
 }
 
+/* The browser would show other figures than these flags ask for. */
+static void refuse_table_flags(const struct choices *choices, const perch_report_options *options) {
+    if (options->sort || options->json || options->max_stack || options->hide_unnamed ||
+        options->by_latency || choices->branches)
+        wrong_call(&report_command,
+                   "--tui does not go with --sort, --json, --max-stack, -U, -b or --mem-mode");
+}
+
 static int run(int argc, char **argv) {
     struct reading reading;
     reading_start(&reading);
     perch_report_options options = {
         .size = sizeof options, .percent_limit = -1, .graph_depth = DEFAULT_GRAPH_DEPTH};
     struct choices choices = {0};
+    bool browses = false;
+    const char **folders = NULL;
     const struct flag flags[] = {
         {0, "summary", NULL, FLAG_ON, &options.summary,
          "one screen on what to fix, as a terminal gets by default"},
+        {0, "tui", NULL, FLAG_ON, &browses, "explore it in the terminal; ? lists the keys"},
+        {0, "source-dir", "FOLDER", FLAG_MANY, &folders, "with --tui, look for source files here"},
         {0, "stdio", NULL, FLAG_ON, &choices.plain, "the whole table and no colour, as for a pipe"},
         {0, "json", NULL, FLAG_ON, &options.json, "write JSON"},
         {'s', "sort", "KEYS", FLAG_LIST, &options.sort,
@@ -168,6 +181,11 @@ static int run(int argc, char **argv) {
     complete_bare_graph_flag(argc, argv);
     parse_flags(&report_command, flags, false, argc, argv);
     reading_finish(&reading);
+    if (browses)
+        refuse_table_flags(&choices, &options);
+    perch_browser_options browsing = {sizeof browsing, join_paths(folders), choices.children};
+    if (browses && isatty(STDOUT_FILENO))
+        return browse(&reading.input, &browsing);
     choose_look(&choices, &options);
     choose_table(&choices, &options);
     if (options.quiet)

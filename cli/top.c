@@ -3,6 +3,7 @@
 #include <perch/capture.h>
 #include <perch/top.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@ struct session {
     perch_capture *capture;
     perch_samples *samples;
     perch_top *top;
+    perch_browser *browser; /* NULL when tables are printed */
 };
 
 static int64_t now_ms(void) {
@@ -43,47 +45,69 @@ static int open_workload(char **argv, perch_workload **workload, perch_error *er
     return status;
 }
 
-static int show_table(perch_top *top, perch_error *error) {
-    unsigned rows, columns;
+static int print_table(perch_top *top, perch_error *error) {
+    enum { PAGE_ROWS = 25, PAGE_COLUMNS = 200 };
     const char *text;
-    screen_size(&rows, &columns);
-    int status = perch_top_table(top, rows, columns, &text, error);
-    if (status == 0)
-        screen_show(text);
+    int status = perch_top_table(top, PAGE_ROWS, PAGE_COLUMNS, &text, error);
+    if (status == 0) {
+        printf("%s\n", text);
+        fflush(stdout);
+    }
     return status;
 }
 
-/* Returns whether the user has pressed the key that quits. */
-static bool wait_for_input(const struct session *session, int64_t timeout_ms) {
-    struct pollfd sources[] = {{perch_capture_fd(session->capture), POLLIN},
-                               {screen_keys(), POLLIN}};
-    char key = 0;
-    return poll(sources, 2, timeout_ms > 0 ? (int)timeout_ms : 0) > 0 && sources[1].revents &&
-           (read(sources[1].fd, &key, 1) != 1 || key == 'q');
+static int show(const struct session *session, perch_error *error) {
+    if (!session->browser)
+        return print_table(session->top, error);
+    int status = perch_browser_update(session->browser, error);
+    return status < 0 ? status : screen_draw(session->browser, error);
+}
+
+/* Returns 0 once the user has quit. */
+static int wait_for_input(const struct session *session, int64_t timeout_ms, perch_error *error) {
+    struct pollfd samples = {perch_capture_fd(session->capture), POLLIN};
+    int timeout = timeout_ms > 0 ? (int)timeout_ms : 0;
+    if (session->browser)
+        return screen_serve(session->browser, samples.fd, timeout, error);
+    poll(&samples, 1, timeout);
+    return 1;
 }
 
 static int keep_showing(const struct session *session, int64_t delay_ms, perch_error *error) {
     for (int64_t next = now_ms() + delay_ms / 4; !is_interrupted();) {
         int status = perch_top_read(session->top, error);
-        if (status <= 0 && status != -EAGAIN)
+        if (status > 0 || status == -EAGAIN)
+            status = wait_for_input(session, status == -EAGAIN ? next - now_ms() : 0, error);
+        if (status <= 0)
             return status;
-        if (wait_for_input(session, status == -EAGAIN ? next - now_ms() : 0))
-            break;
         if (now_ms() < next)
             continue;
-        if ((status = show_table(session->top, error)) < 0)
+        if ((status = show(session, error)) < 0)
             return status;
         next = now_ms() + delay_ms;
     }
     return 0;
 }
 
-static int watch(const struct session *session, int64_t delay_ms, perch_error *error) {
-    screen_enter();
-    int status = keep_showing(session, delay_ms, error);
+static int open_browser(struct session *session, const perch_browser_options *options,
+                        perch_error *error) {
+    if (screen_enter(error) < 0) {
+        say("%s, so tables are printed", error->message);
+        return 0;
+    }
+    int status = perch_browser_open_live(session->top, options, &session->browser, error);
+    return status < 0 ? status : screen_draw(session->browser, error);
+}
+
+/* `browsing` is NULL to print tables. */
+static int watch(struct session *session, const perch_browser_options *browsing, int64_t delay_ms,
+                 perch_error *error) {
+    int status = browsing ? open_browser(session, browsing, error) : 0;
+    if (status == 0)
+        status = keep_showing(session, delay_ms, error);
     screen_leave();
-    /* The last table stays in view. */
-    return status < 0 ? status : show_table(session->top, error);
+    /* A last table stays in view. */
+    return status < 0 ? status : print_table(session->top, error);
 }
 
 static int start(struct session *session, const char *events, const perch_capture_options *options,
@@ -100,6 +124,7 @@ static int start(struct session *session, const char *events, const perch_captur
 }
 
 static void finish(struct session *session) {
+    perch_browser_close(session->browser);
     perch_top_close(session->top);
     perch_samples_close(session->samples);
     perch_capture_close(session->capture);
@@ -113,10 +138,11 @@ static void finish(struct session *session) {
 static int run(int argc, char **argv) {
     struct session session = {.target.size = sizeof(perch_target)};
     perch_event_options rate = {.size = sizeof rate};
-    perch_capture_options options = {sizeof options, &terminal_listener, &rate};
-    perch_input input = {.size = sizeof input, .listener = &terminal_listener, .no_lines = true};
+    perch_capture_options options = {sizeof options, &screen_listener, &rate};
+    perch_input input = {.size = sizeof input, .listener = &screen_listener};
     const char *events = NULL;
-    bool with_stacks = false;
+    const char **folders = NULL;
+    bool with_stacks = false, browses = isatty(STDOUT_FILENO);
     double delay = 1;
     const struct flag flags[] = {
         {'p', "pid", "LIST", FLAG_LIST, &session.target.pids, "watch these processes"},
@@ -135,7 +161,9 @@ static int run(int argc, char **argv) {
          "the same, with dwarf[,SIZE] or fp"},
         {'d', "delay", "SECONDS", FLAG_SECONDS, &delay, "the time between tables (1)"},
         {0, "no-inline", NULL, FLAG_ON, &input.no_inline, "leave out inlined functions"},
-        {0, "stdio", NULL, FLAG_IGNORED},
+        {0, "source-dir", "FOLDER", FLAG_MANY, &folders, "look for source files here first"},
+        {0, "stdio", NULL, FLAG_OFF, &browses, "print tables, as for a pipe"},
+        {0, "tui", NULL, FLAG_IGNORED},
         {0},
     };
     int first = parse_flags(&top_command, flags, true, argc, argv);
@@ -147,6 +175,8 @@ static int run(int argc, char **argv) {
         wrong_call(&top_command, "--delay takes 0.05 to 3600 seconds");
     if (!options.call_graph)
         options.call_graph = with_stacks ? "dwarf" : "none";
+    input.no_lines = !browses;
+    perch_browser_options browsing = {sizeof browsing, join_paths(folders)};
 
     perch_error error;
     int status = first < argc ? open_workload(argv + first, &session.target.workload, &error) : 0;
@@ -154,10 +184,10 @@ static int run(int argc, char **argv) {
     if (status >= 0)
         status = start(&session, events, &options, &input, &error);
     if (status >= 0)
-        status = watch(&session, (int64_t)(delay * 1000), &error);
+        status = watch(&session, browses ? &browsing : NULL, (int64_t)(delay * 1000), &error);
     finish(&session);
     return exit_status(status, &error);
 }
 
 const struct command top_command = {"top", "[-- COMMAND]",
-                                    "Show the hot functions as they run; q quits", run};
+                                    "Browse the hot functions as they run; q quits", run};

@@ -74,6 +74,6 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 # What is loaded on first use is not seen by dpkg-shlibdeps.
 file(STRINGS ${CAPSTONE_HEADERS}/capstone/capstone.h CAPSTONE_MAJOR REGEX "^#define CS_API_MAJOR")
 string(REGEX MATCH "[0-9]+" CAPSTONE_MAJOR "${CAPSTONE_MAJOR}")
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libpfm4, libcapstone${CAPSTONE_MAJOR}")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libpfm4, libcapstone${CAPSTONE_MAJOR}, libncursesw6")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libdebuginfod1, libc6-dbg")
 include(CPack)

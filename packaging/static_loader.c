@@ -4,6 +4,8 @@
 #include <perfmon/pfmlib_perf_event.h>
 #include <string.h>
 
+#include "../cli/curses_functions.h"
+
 /* The linker's --wrap sends calls to these symbols. */
 void *open_library(const char *name, int flags) __asm__("__wrap_dlopen");
 void *find_function(void *library, const char *name) __asm__("__wrap_dlsym");
@@ -31,8 +33,13 @@ static struct function libcapstone[] = {
     {0},
 };
 
+#define ENTRY(name) {#name, name},
+static struct function libncurses[] = {EACH_CURSES_FUNCTION(ENTRY){0}};
+
 void *open_library(const char *name, int flags) {
     (void)flags;
+    if (strcmp(name, CURSES_LIBRARY) == 0)
+        return libncurses;
     if (strncmp(name, "libcapstone.", strlen("libcapstone.")) == 0)
         return libcapstone;
     return strcmp(name, "libpfm.so.4") == 0 ? libpfm : NULL;

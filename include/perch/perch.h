@@ -3,6 +3,7 @@
 #define PERCH_PERCH_H
 
 #include <perch/annotate.h>
+#include <perch/browser.h>
 #include <perch/capture.h>
 #include <perch/codec.h>
 #include <perch/common.h>

@@ -1,9 +1,9 @@
+#include "views/top.h"
+
 #include <inttypes.h>
-#include <perch/top.h>
 
 #include "base/error.h"
 #include "base/escape.h"
-#include "profile/collector.h"
 #include "profile/ranking.h"
 #include "profile/transform.h"
 #include "records/hybrid.h"
@@ -16,7 +16,8 @@ static const double FADED_PERCENT = 0.005;
 struct perch_top {
     perch_samples *samples;
     struct collector *collector;
-    struct profile profile; /* in which older samples have faded */
+    struct collector *shared; /* a browser's, or NULL */
+    struct profile profile;   /* in which older samples have faded */
     struct keys keys;
     uint64_t sample_count;
     bool has_stacks;
@@ -47,6 +48,14 @@ void perch_top_close(perch_top *top) {
     free(top);
 }
 
+perch_samples *top_samples(const perch_top *top) {
+    return top->samples;
+}
+
+void top_share(perch_top *top, struct collector *collector) {
+    top->shared = collector;
+}
+
 static const perch_event *first_event(const perch_top *top) {
     return perch_header_event(perch_samples_header(top->samples), 0);
 }
@@ -56,6 +65,8 @@ int perch_top_read(perch_top *top, perch_error *error) {
         const perch_sample *sample;
         int status = perch_samples_next(top->samples, &sample, error);
         if (status <= 0)
+            return status;
+        if (top->shared && (status = collector_add(top->shared, sample, error)) < 0)
             return status;
         if (!same_whole_event(sample->event, first_event(top)))
             continue;

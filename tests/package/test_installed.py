@@ -8,6 +8,7 @@ import select
 
 from package.client import CHECKOUT, PACKAGES, ClientCase
 from support import BUILD, PERCH
+from support.terminal import TerminalCase
 
 
 class Deb(ClientCase):
@@ -24,7 +25,9 @@ class Deb(ClientCase):
     def test_apt_can_install_it(self):
         self.run_command("apt-get", "install", "--simulate", self.package)
         depends = self.run_command("dpkg-deb", "--field", self.package, "Depends").stdout
-        self.assertLessEqual({"libpfm4", "libzstd1"}, set(re.findall(r"\w+", depends)))
+        self.assertLessEqual({"libpfm4", "libzstd1", "libncursesw6"},
+                             set(re.findall(r"\w+", depends)))
+        self.assertRegex(depends, r"libcapstone\d")
 
     def test_no_file_names_the_checkout(self):
         found = self.run_command("grep", "-rlF", f"{CHECKOUT}/", self.prefix, status=None)
@@ -102,7 +105,7 @@ class Deb(ClientCase):
                                              "bindkey -e; autoload compinit; compinit -u")
 
 
-class Static(ClientCase):
+class Static(ClientCase, TerminalCase):
     def setUp(self):
         super().setUp()
         version = self.perch("--version").stdout.split()[1]
@@ -118,6 +121,12 @@ class Static(ClientCase):
         for user, said in (("root", "no process named"), ("no-such-user", "there is no user")):
             self.assertIn(said, self.perch("record", "-u", user, "--name", self.folder.name,
                                            status=1).stderr)
+
+    def test_it_browses_and_disassembles(self):
+        self.check_profiling(self.perch_path)
+        self.open_terminal(80, 24)
+        self.start_perch("report --tui", "spin")
+        self.press("/ s p i n Enter Enter s", "Address")
 
     def test_it_knows_the_same_vendor_events(self):
         self.env["LIBPFM_FORCE_PMU"] = {"aarch64": "arm_ac57"}.get(os.uname().machine, "skl")

@@ -113,7 +113,7 @@ void body_write_target(const struct body_instruction *instruction, struct out *o
     } else if (instruction->is_direct) {
         out_hex(out, instruction->target_vaddr);
     }
-    if (instruction->sampled_callee) {
+    if (!callee->function && instruction->sampled_callee) {
         out_text(out, "  # sampled: ");
         out_plain(out, instruction->sampled_callee);
         out_text(out, instruction->has_other_callees ? ", and others" : "");

@@ -18,7 +18,7 @@ struct body_instruction {
     uint32_t target;           /* the instruction of this body that it jumps to, or NO_ID */
     struct code_target callee; /* where it goes otherwise, as far as the code tells */
 
-    /* Where the code does not tell: what the samples show it to call most. */
+    /* What the stacks show it to call most, or NULL. */
     const char *sampled_callee;
     bool has_other_callees;
 

@@ -176,7 +176,7 @@ static struct site site_of(const struct disassembly *disassembly,
 
 static bool charge_call(struct charger *charger, const struct site *site, const char *callee,
                         uint64_t weight) {
-    if (!callee || !site->is_after_call || site->instruction->callee.function)
+    if (!callee || !site->is_after_call)
         return true;
     struct call_sum_key key = {site->instruction, callee};
     uint32_t id = table_intern(&charger->calls, &key);

@@ -137,7 +137,7 @@ static void write_body(struct listing *listing, const struct disassembly *disass
     writer.address_width = (size_t)MAX(ADDRESS_WIDTH, digits + 2);
     out_format(&listing->text, "#   Local    Total%*s  ", (int)writer.address_width, "Address");
     out_plain(&listing->text, body->binary_name);
-    listing_end_remark(listing);
+    listing_end_row(listing, (struct listing_row){ROW_HEADING});
     if (!listing->hides_arrows && !arrows_lay_out(&writer.arrows, body))
         listing->text.status = -ENOMEM;
     for (size_t i = 0; i < body->instructions.count; i++) {

@@ -52,7 +52,7 @@ bool listing_of_lines(struct listing *listing, const struct function_lines *line
         listing_end_remark(listing);
         out_text(&listing->text, "#   Total     Self   Line  ");
         out_plain(&listing->text, first->file ? first->file : "[no line is known]");
-        listing_end_remark(listing);
+        listing_end_row(listing, (struct listing_row){ROW_HEADING});
         write_file(listing, lines, first, end);
     }
     return listing->text.status == 0;

@@ -6,7 +6,7 @@
 #include "views/annotate/lines.h"
 
 struct listing_row {
-    enum { ROW_REMARK, ROW_LINE, ROW_CONTEXT, ROW_INSTRUCTION } kind;
+    enum { ROW_REMARK, ROW_HEADING, ROW_LINE, ROW_CONTEXT, ROW_INSTRUCTION } kind;
     double heat; /* its part of the function's total, in percent */
     const char *file;
     uint32_t line;
