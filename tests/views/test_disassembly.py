@@ -149,6 +149,12 @@ class Disassembly(Naming):
         self.dump.write_bytes(jitdump(EM_X86_64, [load(101, CODE, "first", X86_LOOP)]))
         self.assertIn("lacks the code that ran", self.refusal("first"))
 
+    def test_the_summarys_name_stands_for_every_tier(self):
+        entries = [load(1, CODE, "JS:^f", X86_LOOP), load(1, CODE + 16, "JS:*f", b"\xc3")]
+        self.write_jit(EM_X86_64, entries, (CODE, 5), (CODE + 16, 5), (CODE + 16, 6))
+        self.assertEqual(self.words("JS:*f"), ["← retq"])
+        self.assertEqual(self.words("JS:f"), ["← retq", "decl %edi", f"↑ jne {CODE:x}", "← retq"])
+
     def test_a_jitdump_names_its_machine(self):
         self.write_jit(EM_AARCH64, [load(1, CODE, "loop", AARCH64_LOOP)], (CODE, 5))
         self.assertEqual(self.words(), ["subs x0, x0, #1", f"↑ b.ne {CODE:x}", "← ret"])

@@ -3,6 +3,7 @@
 #include <perch/annotate.h>
 
 #include "base/error.h"
+#include "profile/simplify.h"
 #include "views/annotate/function.h"
 #include "views/annotate/listing.h"
 
@@ -43,6 +44,10 @@ static int list(struct annotator *annotator, const char *function, perch_error *
 }
 
 static int list_named(struct annotator *annotator, perch_error *error) {
+    /* A summary or the browser may have given the name, and they join a function's versions. */
+    if (!function_is_known(&annotator->profile, annotator->options.function) &&
+        !profile_unify_functions(&annotator->profile))
+        return fail_memory(error);
     const char *function;
     int status = function_find(&annotator->profile, annotator->options.function,
                                annotator->input.listener, &function, error);
@@ -75,6 +80,7 @@ static int load(struct annotator *annotator, perch_error *error) {
             !(annotator->binaries = disassembly_new_binaries(&annotator->input, options.cache)))
             return fail_memory(error);
     }
+    options.detail |= PROFILE_OVERLOADS;
     return profile_load_with(&annotator->input, &options, &annotator->profile, error);
 }
 

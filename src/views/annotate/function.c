@@ -28,6 +28,13 @@ static const char *find_exactly(const struct profile *profile, const char *name)
     return NULL;
 }
 
+bool function_is_known(const struct profile *profile, const char *name) {
+    vec_each (frame, &profile->frames)
+        if (text_equal(frame->key.label, name) || fits(frame->key.label, name))
+            return true;
+    return false;
+}
+
 static int fail_no_function(const struct profile *profile, const char *name, perch_error *error) {
     AUTO_OUT struct out similar = out_to_memory();
     CLEANUP(map_free) struct map seen = {0};

@@ -3,6 +3,9 @@
 
 #include "profile/profile.h"
 
+/* Whether `name` stands for any function at all. */
+bool function_is_known(const struct profile *profile, const char *name);
+
 /* Gives the profile's own string for the one function that `name` stands for. If it fits several,
  * the listener hears them, hottest first, and the call fails. */
 int function_find(const struct profile *profile, const char *name, const perch_listener *listener,
