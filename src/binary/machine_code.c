@@ -12,6 +12,7 @@ struct code_origin code_origin_of(struct binary *binary, uint64_t start, uint32_
     const struct name_table *stored = binary->own->stored;
     /* The id of whatever file lies at the path now would prove nothing. */
     struct code_origin origin = {binary->key, binary->key.build_id, start};
+    origin.author = binary->own->set->search.author;
     if (!origin.build_id.size && stored)
         origin.build_id = stored->key.build_id;
     if (version)
@@ -38,8 +39,9 @@ static int fail_without_image(struct binary *binary, perch_error *error) {
                     "debug package, or name it with --vmlinux");
     const char *cause = !warning                                 ? "is missing"
                         : warning->problem == BINARY_OTHER_BUILD ? "is not the build that ran"
-                        : warning->problem == BINARY_FORBIDDEN   ? "cannot be read by this user"
-                                                                 : "is not a sound ELF file";
+                        : warning->problem == BINARY_FORBIDDEN
+                            ? "is not open to both this user and the recording's owner"
+                            : "is not a sound ELF file";
     return fail(error, PERCH_NOT_FOUND,
                 "%s %s; name a folder with the recorded build with --symfs, or try --debuginfod",
                 binary->key.path, cause);
@@ -94,9 +96,12 @@ static int find_in_jitdump(struct machine_code *code, perch_error *error) {
 
 int machine_code_find(struct binary_set *set, struct machine_code *code, perch_error *error) {
     struct binary_key key = code->origin->binary;
-    /* A live set holds the files that run, under the keys that it knows. */
-    if (!set->search.live)
+    /* A live set holds the files that run, under the keys that it knows. Any other serves
+     * many recordings, and searches with the rights of this one's owner. */
+    if (!set->search.live) {
         key.build_id = code->origin->build_id;
+        set->search.author = code->origin->author;
+    }
     if (key.kind == BINARY_MODULE)
         return fail(error, PERCH_NOT_FOUND, "the code of kernel modules is not read");
     if (!(code->binary = binary_set_intern(set, &key)))

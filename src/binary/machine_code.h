@@ -11,6 +11,7 @@ struct code_origin {
     uint64_t start;          /* an offset */
     const char *jitdump;     /* the file that announced JIT code, or NULL */
     uint64_t time;           /* and when it did */
+    uid_t author;            /* who owns the recording, and so may have chosen these paths */
 };
 
 /* Its strings are lent until the next record. */

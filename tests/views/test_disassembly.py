@@ -7,7 +7,7 @@ import subprocess
 
 from binary.naming import NO_SUCH_PID, Naming, mapping, recording, sample
 from binary.test_jit import ANONYMOUS, CODE, move
-from support import PROGRAMS
+from support import NOBODY, PROGRAMS
 
 ROW = re.compile(r"^(.{9})(.{9}) *([0-9a-f]+):([ │─┌└├┬┴┼►]*)(.*)$", re.MULTILINE)
 X86_LOOP = bytes.fromhex("ffcf 75fc c3")  # 1: dec %edi; jnz 1b; ret
@@ -93,6 +93,16 @@ class Disassembly(Naming):
             self.assertRegex(self.refusal("often"), cause)
         program.unlink()
         self.assertIn("is missing", self.refusal("often"))
+
+    def test_root_reads_only_what_the_recordings_owner_could(self):
+        if os.geteuid() != 0:
+            self.skipTest("only root can give a file away")
+        program = self.compile("indirect.c")
+        program.chmod(0o700)
+        self.perch("record", program)
+        self.assertTrue(instructions(self.asm("often")))
+        os.chown(self.folder / "perf.data", NOBODY, NOBODY)
+        self.assertIn("the recording's owner", self.refusal("often"))
 
     def test_the_c_library_is_cut_where_objdump_cuts_it(self):
         """Its string functions have instructions that Capstone does not know."""

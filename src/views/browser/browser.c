@@ -27,7 +27,7 @@ static int browser_new(const perch_browser_options *given, perch_browser **resul
     if (!browser)
         return fail_memory(error);
     *browser = (perch_browser){
-        .sources = {options.source_dirs},
+        .sources = {options.source_dirs, &browser->profile},
         .choice = {.tid = -1},
         .by_total = options.by_total,
         .tabs = {{&functions_page}, {&top_down_page}, {&bottom_up_page}, {&flame_page}},
