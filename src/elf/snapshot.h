@@ -27,7 +27,7 @@ struct snapshot {
 };
 
 /* Reads through `fd` until the caller sets the member to -1. -EFBIG if there is no room for it. */
-int snapshot_open(int fd, const char *path, struct snapshot **snapshot);
+int snapshot_open(int fd, const char *path, struct snapshot **result);
 void snapshot_free(struct snapshot *snapshot);
 
 /* The range lies within the file. */

@@ -25,7 +25,7 @@ struct window {
 
 /* Reads a window, which is pinned and has one user. Fails as input_read does, or with -ENOMEM. */
 int window_open(struct windows *all, struct input *input, uint64_t offset, size_t size,
-                struct window **window);
+                struct window **result);
 
 /* Brings back the bytes, and fails likewise. */
 int window_load(struct window *window);
