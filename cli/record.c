@@ -60,6 +60,8 @@ static struct flag *what_flags(struct job *job) {
         {'g', NULL, NULL, FLAG_ON, &wishes->stacks, "stacks for tracepoints too"},
         {0, "call-graph", "KIND", FLAG_TEXT, &job->capture.call_graph,
          "dwarf[,SIZE] (the default), fp[,defer], lbr or none"},
+        {0, "no-runtimes", NULL, FLAG_ON, &job->capture.no_runtimes,
+         "do not read the frames of Python, Java and JavaScript"},
         {0, "off-cpu", NULL, FLAG_ON, &job->capture.off_cpu, "also record where threads wait"},
         {0, "whole-cpus", NULL, FLAG_ON, &job->capture.whole_cpus,
          "miss no short thread; needs the privileges of -a"},
@@ -294,7 +296,7 @@ static double percent(uint64_t part, uint64_t whole) {
 static void print_summary(const perch_capture_summary *summary,
                           const perch_capture_output *output) {
     const char *path = output->path;
-    char skipped[48] = "", stacks[48] = "", joined[48] = "", frames[48] = "", files[48] = "";
+    char skipped[48] = "", stacks[48] = "", joined[96] = "", frames[48] = "", files[48] = "";
     uint64_t checked = summary->complete_stacks + summary->joined_stacks + summary->cut_stacks;
     if (summary->skipped)
         snprintf(skipped, sizeof skipped, ", %" PRIu64 " skipped by the kernel", summary->skipped);
@@ -304,6 +306,9 @@ static void print_summary(const perch_capture_summary *summary,
     if (summary->joined_stacks)
         snprintf(joined, sizeof joined, ", %.1f%% joined",
                  percent(summary->joined_stacks, checked));
+    if (summary->unread_stacks)
+        snprintf(joined + strlen(joined), sizeof joined - strlen(joined),
+                 ", %" PRIu64 " with unread frames", summary->unread_stacks);
     if (summary->frames)
         snprintf(frames, sizeof frames, ", %.1f%% of frames named",
                  percent(summary->named_frames, summary->frames));

@@ -18,7 +18,8 @@ USES: dict[str, list[str]] = {
     "kernel": ["events"],
     "unwind": ["binary"],
     "machine": ["records", "binary"],
-    "samples": ["machine", "unwind", "perfdata", "analysis"],
+    "runtimes": ["unwind", "records"],
+    "samples": ["machine", "runtimes", "perfdata", "analysis"],
     "rewrite": ["samples"],
     "analysis": ["records"],
     "capture": ["kernel", "rewrite"],
@@ -30,7 +31,8 @@ USES: dict[str, list[str]] = {
 
 # Of these folders, others see only the headers that are listed.
 INTERFACES: dict[str, list[str]] = {
-    "binary": ["binary.h", "cache.h", "files.h", "machine_code.h", "name_table.h", "space.h"],
+    "binary": ["binary.h", "cache.h", "files.h", "managed.h", "machine_code.h", "name_table.h", "space.h"],
+    "runtimes": ["runtimes.h", "memory.h"],
     "samples": ["samples.h", "location.h", "patterns.h", "quality.h"],
 }
 

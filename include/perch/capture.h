@@ -49,6 +49,10 @@ typedef struct perch_capture_options {
      * Threads that end within one period are then seen too. It takes the privileges that sampling
      * all tasks does. */
     bool whole_cpus;
+
+    /* With "dwarf", stacks get the frames of Python, Java and JavaScript, which are read from the
+     * target's memory. For Python, that starts a thread on each CPU. This turns it off. */
+    bool no_runtimes;
 } perch_capture_options;
 
 /* NULL `events` are cycles. Where those cannot be sampled cpu-clock stands in: the summary says so,
@@ -115,6 +119,7 @@ typedef struct perch_capture_summary {
      * are 0 unless the first event is a clock or cycles, and follows tasks. */
     uint64_t cpu_time_ns, missed_ns;
     const char *missed_advice; /* the cause and remedy; NULL unless enough was missed to matter */
+    uint64_t unread_stacks;    /* they lack frames of Python, Java or JavaScript */
 } perch_capture_summary;
 
 /* Starts the capture and records it to its end. The summary lasts as long as the capture. After a

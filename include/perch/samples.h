@@ -58,7 +58,8 @@ typedef enum perch_frame_kind {
     PERCH_FRAME_KERNEL,
     PERCH_FRAME_MODULE,
     PERCH_FRAME_JIT,
-    PERCH_FRAME_MARK, /* no code, but a remark such as "[off-cpu]" */
+    PERCH_FRAME_MARK,    /* no code, but a remark such as "[off-cpu]" */
+    PERCH_FRAME_MANAGED, /* Python, Java or JavaScript, whose binary is "[python]" and so on */
 } perch_frame_kind;
 
 /* One function at an address. Inlining gives an address several. */

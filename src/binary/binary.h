@@ -3,6 +3,7 @@
 #pragma once
 
 #include "binary/cache.h"
+#include "binary/managed.h"
 #include "binary/name_table.h"
 
 struct binary_set;
@@ -29,6 +30,7 @@ struct binary_search {
     const char *kallsyms_text; /* stored in the recording */
     const perch_listener *listener; /* called only on the thread that made the set */
     struct image_cache *cache;      /* or NULL, for a set that shares nothing */
+    struct managed_names *managed;  /* of a live capture, or NULL */
 };
 
 /* NULL when memory runs out. */
@@ -60,6 +62,9 @@ bool binary_vaddr(struct binary *binary, uint64_t offset, uint64_t *vaddr);
 
 /* Tells a JIT binary of the jitdump file that its process mapped. */
 void binary_add_jitdump(struct binary *binary, const char *path);
+
+/* Whether the process of a JIT binary has a perf map or a jitdump by now. */
+bool binary_lists_code(struct binary *binary);
 
 /* Tells the kernel's binary of a symbol from a KSYMBOL record. */
 bool binary_add_ksymbol(struct binary *binary, uint64_t start, uint64_t size, const char *name);

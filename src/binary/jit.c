@@ -204,6 +204,12 @@ void binary_add_jitdump(struct binary *binary, const char *path) {
         read_dump(binary);
 }
 
+bool binary_lists_code(struct binary *binary) {
+    LOCKED(&binary->cached->codes_lock);
+    hold_files(binary);
+    return binary->cached->jit->map_file.mapping || binary->cached->jit->dump_path;
+}
+
 uint32_t binary_version(struct binary *binary, uint64_t offset, uint64_t time) {
     struct jit *jit = binary->cached->jit;
     if (!jit)

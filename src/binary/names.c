@@ -71,6 +71,8 @@ static void name_from_files(struct binary *binary, uint64_t offset, uint32_t ver
         jit_name(binary, offset, version, lookup);
         break;
     case BINARY_NONE:
+        if (binary->own->set->search.managed && is_managed_path(binary->key.path))
+            managed_name(binary->own->set->search.managed, offset, lookup);
         break;
     }
 }

@@ -34,10 +34,9 @@ static int remember(struct backtrack *backtrack, const perch_record *record,
         return window_add(&backtrack->window, record, error);
     perch_record unwound = *record;
     perch_record_sample body = *record->sample;
-    int count = samples_chain(backtrack->live->samples, &body.chain, error);
-    if (count < 0)
-        return count;
-    body.chain_count = (size_t)count;
+    int status = samples_chain(backtrack->live->samples, &body, error);
+    if (status < 0)
+        return status;
     body.user_registers = (perch_registers){0};
     body.stack_size = body.stack_room = 0;
     unwound.sample = &body;

@@ -34,6 +34,12 @@ int capture_start(perch_capture *capture, perch_error *error);
 void capture_stop(perch_capture *capture);
 
 static inline struct source capture_source(perch_capture *capture) {
-    return (struct source){&capture->live, live_source_next, capture->header, .live = true,
-                           .fd = capture->queue.ready_fd};
+    struct runtimes *runtimes = capture->live.prompt.runtimes;
+    return (struct source){&capture->live,
+                           live_source_next,
+                           capture->header,
+                           .live = true,
+                           .fd = capture->queue.ready_fd,
+                           .runtimes = runtimes,
+                           .managed = runtimes ? runtimes_names(runtimes) : NULL};
 }

@@ -120,9 +120,13 @@ static int read_usage(struct drain *drain) {
     return status;
 }
 
+static bool is_hurried(const struct drain *drain) {
+    return drain->hurried_batches || drain->is_urgent;
+}
+
 static bool is_batch_due(struct drain *drain) {
     size_t size = drain->batch->records.size;
-    if (drain->hurried_batches || size >= BATCH_SIZE)
+    if (is_hurried(drain) || size >= BATCH_SIZE)
         return true;
     /* An empty one lets the consumer release what it holds, and keep time. */
     return clock_ns(CLOCK_MONOTONIC) - drain->pushed_at >= BATCH_MS * NS_PER_MS &&
@@ -206,7 +210,7 @@ static int obey_clock(struct drain *drain) {
 
 static struct timespec time_to_sleep(const struct drain *drain) {
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
-    uint64_t wake_at = now + (drain->hurried_batches ? HURRIED_TICK_MS : TICK_MS) * NS_PER_MS;
+    uint64_t wake_at = now + (is_hurried(drain) ? HURRIED_TICK_MS : TICK_MS) * NS_PER_MS;
     const uint64_t alarms[] = {drain->enable_at, drain->stop_at, drain->snapshot_at};
     for (size_t i = 0; i < COUNT_OF(alarms); i++)
         if (alarms[i])

@@ -20,6 +20,9 @@ struct drain {
     /* Set by the owner once all is running, so that an answer on the channel means just that. */
     atomic_bool is_listening;
 
+    /* Set by the owner while samples point into memory that will not stay as it is. */
+    atomic_bool is_urgent;
+
     /* The owner may read these once it has the batch with BATCH_END. */
     int status;
     perch_error error;

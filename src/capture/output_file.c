@@ -38,6 +38,8 @@ static int open_samples(struct output_file *output, perch_error *error) {
     perch_input input = {sizeof input, .listener = recorder->capture->listener,
                          .no_stitch = recorder->options.no_stitch};
     struct source source = {output, next_record, output->header, .live = true, output->rest.fd};
+    source.runtimes = output->rest.runtimes;
+    source.managed = capture_source(recorder->capture).managed;
     return samples_open(&source, &input, recorder->cache, &output->samples, error);
 }
 
@@ -176,6 +178,7 @@ int output_file_finish(struct output_file *output, perch_error *error) {
     summary->complete_stacks += quality.complete;
     summary->joined_stacks += quality.joined;
     summary->cut_stacks += quality.cut;
+    summary->unread_stacks += quality.unread;
     summary->frames += quality.frames;
     summary->named_frames += quality.frames - quality.unnamed;
     summary->bytes += sink_size(output->sink);

@@ -159,6 +159,8 @@ int perch_capture_record(perch_capture *capture, const perch_capture_output *out
         return fail(error, PERCH_INVALID, "%s", problem);
     if (!recorder.options.path)
         recorder.options.path = "perf.data";
+    if (recorder.options.no_unwind)
+        live_source_drop_runtimes(&capture->live);
     AUTO_CACHE struct image_cache *cache = recorder.cache = image_cache_new();
     if (!cache)
         return fail_memory(error);

@@ -44,6 +44,46 @@ struct elf_symbol elf_table_get(const struct elf_table *table, uint64_t index) {
     return symbol;
 }
 
+static bool defines(const struct elf_symbol *symbol, const char *name) {
+    return symbol->section != SHN_UNDEF && text_equal(symbol->name, name);
+}
+
+struct elf_symbol elf_find_symbol(const struct image *image, const char *table, const char *name) {
+    struct elf_table symbols = elf_table_open(image, table);
+    for (size_t i = 0; i < symbols.count; i++) {
+        struct elf_symbol symbol = elf_table_get(&symbols, i);
+        if (defines(&symbol, name))
+            return symbol;
+    }
+    return (struct elf_symbol){""};
+}
+
+struct elf_symbol elf_find_export(const struct image *image, const char *name) {
+    struct cursor index = image_section(image, ".gnu.hash", NULL);
+    uint64_t bucket_count = cursor_u32(&index), first = cursor_u32(&index);
+    uint64_t filter_size = (uint64_t)cursor_u32(&index) * (image->is_64_bit ? 8 : 4);
+    if (!bucket_count)
+        return elf_find_symbol(image, ".dynsym", name);
+    uint32_t hash = 5381;
+    for (const char *c = name; *c; c++)
+        hash = hash * 33 + (uint8_t)*c;
+    cursor_skip(&index, sizeof(uint32_t) + filter_size);
+    struct cursor buckets = cursor_slice(&index, bucket_count * sizeof(uint32_t));
+    cursor_skip(&buckets, hash % bucket_count * sizeof(uint32_t));
+    uint64_t at = cursor_u32(&buckets);
+    cursor_skip(&index, (at - first) * sizeof(uint32_t));
+    /* A chain has the hash of each symbol, with the lowest bit set on the last. */
+    for (uint32_t entry = 0; at && !(entry & 1) && !index.failed; at++) {
+        if (((entry = cursor_u32(&index)) | 1) != (hash | 1))
+            continue;
+        struct elf_table symbols = elf_table_open(image, ".dynsym");
+        struct elf_symbol symbol = elf_table_get(&symbols, at);
+        if (defines(&symbol, name))
+            return symbol;
+    }
+    return (struct elf_symbol){""};
+}
+
 static bool is_code(const struct section *section) {
     return section->flags & SHF_EXECINSTR;
 }

@@ -29,3 +29,9 @@ struct elf_table elf_table_open(const struct image *image, const char *name);
 
 /* A symbol that the table lacks has the name "". */
 struct elf_symbol elf_table_get(const struct elf_table *table, uint64_t index);
+
+/* The symbol that an image defines under this name in a table, or else one that is all zero. */
+struct elf_symbol elf_find_symbol(const struct image *image, const char *table, const char *name);
+
+/* The same for the dynamic symbols, but quickly. */
+struct elf_symbol elf_find_export(const struct image *image, const char *name);

@@ -50,6 +50,19 @@ const uint8_t *ring_take(struct ring *ring, uint8_t *spare, size_t *size) {
     return spare;
 }
 
+struct ring ring_view(const struct ring *ring) {
+    uint64_t head = load_head(&ring->page->data_head);
+    return (struct ring){ring->page,   ring->data,   .size = ring->size,
+                         .head = head, .tail = head, .cpu = ring->cpu};
+}
+
+const uint8_t *ring_peek(struct ring *view, uint8_t *spare, size_t *size) {
+    view->head = load_head(&view->page->data_head);
+    if (view->head - view->tail > view->size / 2)
+        view->tail = view->head;
+    return ring_take(view, spare, size);
+}
+
 void ring_copy_newest(struct ring *ring, struct out *records) {
     /* The head counts down from zero, and the newest record starts there. */
     uint64_t newest = load_head(&ring->page->data_head);

@@ -34,3 +34,9 @@ void ring_copy_newest(struct ring *ring, struct out *records);
 
 /* Gives back the last chunk's room, and fills in the next, or returns false. */
 bool ring_take_aux(struct ring *ring, size_t limit, perch_aux_chunk *chunk);
+
+/* A second reader of a ring, who begins at its newest record and gives no room back. */
+struct ring ring_view(const struct ring *ring);
+
+/* As ring_take, for such a view. It leaps over what the kernel is about to overwrite. */
+const uint8_t *ring_peek(struct ring *view, uint8_t *spare, size_t *size);

@@ -185,8 +185,9 @@ static uint32_t name_frame(struct collector *collector, const struct location *l
         .line = has_lines ? frame->line : 0,
         .offset = collector->detail & PROFILE_ADDRESSES ? frame->offset : 0,
         .flags = (frame->is_inline ? FRAME_INLINE : 0) | (frame->is_kernel ? FRAME_KERNEL : 0) |
-                 (frame->is_jit ? FRAME_JIT : 0) | (is_mark ? FRAME_MARK : 0) |
-                 (frame->function || is_mark ? 0 : FRAME_UNNAMED),
+                 (frame->is_jit ? FRAME_JIT : 0) |
+                 (frame->kind == PERCH_FRAME_MANAGED ? FRAME_MANAGED : 0) |
+                 (is_mark ? FRAME_MARK : 0) | (frame->function || is_mark ? 0 : FRAME_UNNAMED),
     };
     bool has_bounds = frame->function || frame->function_offset || frame->kind == PERCH_FRAME_FILE;
     if (collector->detail & PROFILE_CODE && location->binary && has_bounds)

@@ -51,10 +51,8 @@ void sink_close(struct sink *sink) {
 
 static int replace_dump(struct sink *sink, perch_record *record, const perch_sample *sample,
                         perch_error *error) {
-    int count = samples_chain(sink->samples, &record->sample->chain, error);
-    record->sample->chain_count = MAX(count, 0);
     record->misc = misc_with_stack_state(record->misc, sample->state);
-    return count;
+    return samples_chain(sink->samples, record->sample, error);
 }
 
 int sink_write(struct sink *sink, const perch_record *record, const perch_sample *sample,

@@ -105,10 +105,17 @@ static void add_branches(struct chain *chain, const perch_record_sample *sample)
         chain->state = PERCH_STACK_CUT_BY_DEPTH;
 }
 
+uint64_t chain_ip(const struct chain *chain, const perch_record *record) {
+    bool is_managed = chain->unwound.count && is_managed_ip(chain->unwound.frames[0].ip);
+    return is_managed && !flags_of_record(record) ? chain->unwound.frames[0].ip
+                                                  : record->sample->ip;
+}
+
 /* Self time belongs to the sampled ip. A chain starts elsewhere when a precise event corrected the
  * ip for skid, or when the kernel's part was left out. */
 static void put_ip_first(struct chain *chain, const perch_record *record) {
-    struct call leaf = {record->sample->ip, flags_of_record(record)}, *calls = chain->calls.items;
+    struct call leaf = {chain_ip(chain, record), flags_of_record(record)},
+                *calls = chain->calls.items;
     if (chain->calls.count && !leaf.ip)
         return;
     if (!chain->calls.count || calls[0].flags != leaf.flags)
@@ -121,7 +128,9 @@ static bool unwind_user_part(struct chain *chain, const perch_record *record, st
     struct process *process = thread->process;
     struct unwind_input input = {&process->maps->space, record->sample, record->big_endian,
                                  thread->serial};
-    if (!unwind(unwinder, &input, &chain->unwound))
+    if (chain->runtimes
+            ? !runtimes_unwind(chain->runtimes, unwinder, record, &input, &chain->unwound)
+            : !unwind(unwinder, &input, &chain->unwound))
         return false;
     if (!chain->unwound.count)
         return true;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "machine/machine.h"
-#include "unwind/unwind.h"
+#include "runtimes/runtimes.h"
 
 /* The two lowest bits equal LOCATION_KERNEL and LOCATION_RETURN. */
 enum { CALL_KERNEL = 1, CALL_RETURN = 2, CALL_FOREIGN = 16 /* in a guest or the hypervisor */ };
@@ -17,6 +17,7 @@ struct chain {
     perch_stack_state state;
     struct unwind_result unwound; /* no frames unless the user part was unwound */
     bool drops_user_part;         /* the stored one was replaced, or meant nothing */
+    struct runtimes *runtimes;    /* of a live source, or NULL */
     VEC(uint64_t) stored;
     size_t branch_depth;    /* how many calls the CPU keeps, or 0 if that is not known */
     bool has_used_branches; /* for any sample so far */
@@ -29,6 +30,9 @@ bool chain_of_leaf(struct chain *chain, const perch_record *record);
 
 bool chain_of_sample(struct chain *chain, const perch_record *record, struct thread *thread,
                      struct unwinder *unwinder);
+
+/* The sampled ip, or the managed frame that takes its place. */
+uint64_t chain_ip(const struct chain *chain, const perch_record *record);
 
 /* Fills chain->stored with the chain as a recording holds it, for the record that it came from. */
 bool chain_store(struct chain *chain, const perch_record *record);

@@ -56,6 +56,8 @@ static perch_frame_kind kind_of(const struct location *location) {
     };
     if (location->key.flags & LOCATION_MARK)
         return PERCH_FRAME_MARK;
+    if (location->binary && is_managed_path(location->binary->key.path))
+        return PERCH_FRAME_MANAGED;
     return location->binary ? kinds[location->binary->key.kind] : PERCH_FRAME_UNKNOWN;
 }
 

@@ -170,7 +170,9 @@ int samples_store_names(perch_samples *samples, perch_header *header, bool with_
     AUTO_VEC VEC(struct location *) hit = {0};
     vec_each (item, &samples->locations.all) {
         const struct binary *binary = item->location->binary;
-        if (binary && binary->key.kind != BINARY_NONE && !vec_push(&hit, item->location))
+        bool has_names =
+            binary && (binary->key.kind != BINARY_NONE || is_managed_path(binary->key.path));
+        if (has_names && !vec_push(&hit, item->location))
             return fail_memory(error);
     }
     vec_sort(&hit, compare_locations);

@@ -44,12 +44,14 @@ static bool start_pipeline(perch_samples *samples, struct image_cache *cache) {
         .kallsyms_text = header->kallsyms,
         .listener = input->listener,
         .cache = cache,
+        .managed = samples->source.managed,
     };
     samples->binaries = binary_set_new(&search);
     samples->unwinder = unwinder_new(header->arch ? header->arch : "", !input->no_stitch);
     samples->machine =
         (struct machine){samples->binaries, samples->source.live, forget_thread, samples->unwinder};
     samples->chain.branch_depth = branch_depth(header);
+    samples->chain.runtimes = samples->source.runtimes;
     samples->stacks.machine = &samples->machine;
     samples->stacks.locations = &samples->locations;
     if (!samples->binaries || !samples->unwinder)

@@ -154,6 +154,22 @@ static bool add_frames(perch_samples *samples, struct quality *quality) {
     return true;
 }
 
+static bool is_unread_mark(const struct location *location) {
+    return location->frames[0].kind == PERCH_FRAME_MANAGED &&
+           text_equal(location->frames[0].label, MANAGED_UNREAD);
+}
+
+static bool add_unread(perch_samples *samples, struct quality *quality) {
+    AUTO_FREE bool *is_marked = calloc(samples->stacks.nodes.count + 1, sizeof *is_marked);
+    for (uint32_t stack = 0; is_marked && stack < samples->stacks.nodes.count; stack++) {
+        const struct stack_node *node = samples_node(samples, stack);
+        is_marked[stack] = (node->key.parent != NO_ID && is_marked[node->key.parent]) ||
+                           is_unread_mark(samples_leaf(samples, stack));
+        quality->unread += is_marked[stack] ? node->samples : 0;
+    }
+    return is_marked;
+}
+
 static int compare_binaries(const void *left, const void *right) {
     const struct binary_quality *a = left, *b = right;
     if (a->cut + a->unnamed != b->cut + b->unnamed)
@@ -180,7 +196,8 @@ int samples_add_quality(perch_samples *samples, struct quality *quality, perch_e
         filter_passes_event(&samples->filter, header->events.all.items[0]) &&
         filter_passes_labels(&samples->filter, header))
         cpu_time_add(&quality->cpu_time, &header->cpu_time);
-    if (!add_frames(samples, quality) || !add_cuts(samples, quality))
+    if (!add_frames(samples, quality) || !add_cuts(samples, quality) ||
+        !add_unread(samples, quality))
         return fail_memory(error);
     vec_sort(&quality->binaries, compare_binaries);
     return 0;
@@ -193,6 +210,7 @@ bool quality_merge(struct quality *quality, const struct quality *other) {
     quality->complete += other->complete;
     quality->joined += other->joined;
     quality->cut += other->cut;
+    quality->unread += other->unread;
     quality->frames += other->frames;
     quality->unnamed += other->unnamed;
     quality->unnamed_samples += other->unnamed_samples;
@@ -229,6 +247,7 @@ bool quality_is_poor(const struct quality *quality) {
     return quality_missed_advice(&quality->cpu_time) ||
            exceeds(quality->lost, quality->samples + quality->lost, POOR_LOST) ||
            exceeds(quality->cut, quality->samples, POOR_CUT) ||
+           exceeds(quality->unread, quality->samples, POOR_CUT) ||
            exceeds(quality->unnamed, quality->frames, POOR_UNNAMED) ||
            exceeds(quality->unnamed_samples, quality->samples, POOR_UNNAMED_SAMPLES);
 }
@@ -250,6 +269,12 @@ static void write_cpu_time(const struct cpu_time *time, struct json *json) {
     json_string(json, "missed_advice", quality_missed_advice(time));
 }
 
+const char *quality_unread_advice(const struct quality *quality) {
+    return quality->unread ? "the runtime had moved on when it was read, or had only just started; "
+                             "record as root, on a less crowded machine, or for longer"
+                           : NULL;
+}
+
 void quality_write_json(const struct quality *quality, struct json *json, const char *key) {
     json_begin_object(json, key);
     json_bool(json, "poor", quality_is_poor(quality));
@@ -264,6 +289,8 @@ void quality_write_json(const struct quality *quality, struct json *json, const 
     json_unsigned(json, "frames", quality->frames);
     json_unsigned(json, "unnamed", quality->unnamed);
     json_unsigned(json, "unnamed_samples", quality->unnamed_samples);
+    json_unsigned(json, "unread", quality->unread);
+    json_string(json, "unread_advice", quality_unread_advice(quality));
     json_begin_array(json, "binaries");
     vec_each (binary, &quality->binaries) {
         json_begin_object(json, NULL);

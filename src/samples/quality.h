@@ -29,6 +29,7 @@ struct quality {
     uint64_t complete, joined, cut; /* samples; the rest are unchecked */
     uint64_t frames, unnamed;       /* each counted once for every sample that has it */
     uint64_t unnamed_samples;
+    uint64_t unread;          /* samples that lack managed frames */
     struct cpu_time cpu_time; /* of whole recordings, whatever the filters keep of them */
     VEC(struct binary_quality) binaries; /* worst first */
     struct pool strings;
@@ -36,7 +37,8 @@ struct quality {
 
 bool quality_merge(struct quality *quality, const struct quality *other);
 bool quality_is_poor(const struct quality *quality);
-const char *quality_lost_advice(const struct quality *quality); /* NULL if none were lost */
-const char *quality_missed_advice(const struct cpu_time *time); /* NULL if too little was */
+const char *quality_lost_advice(const struct quality *quality);   /* NULL if none were lost */
+const char *quality_missed_advice(const struct cpu_time *time);   /* NULL if too little was */
+const char *quality_unread_advice(const struct quality *quality); /* NULL if none were */
 void quality_write_json(const struct quality *quality, struct json *json, const char *key);
 void quality_free(struct quality *quality);

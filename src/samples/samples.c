@@ -159,11 +159,13 @@ int perch_samples_wait(perch_samples *samples, int timeout_ms, const perch_sampl
     return status;
 }
 
-int samples_chain(perch_samples *samples, const uint64_t **chain, perch_error *error) {
+int samples_chain(perch_samples *samples, perch_record_sample *stored, perch_error *error) {
     if (!chain_store(&samples->chain, samples->sample.record))
         return fail_memory(error);
-    *chain = samples->chain.stored.items;
-    return (int)samples->chain.stored.count;
+    stored->ip = chain_ip(&samples->chain, samples->sample.record);
+    stored->chain = samples->chain.stored.items;
+    stored->chain_count = samples->chain.stored.count;
+    return 0;
 }
 
 const char *samples_comm(perch_samples *samples, int32_t tid) {

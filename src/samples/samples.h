@@ -15,6 +15,8 @@ struct source {
     perch_header *header;
     bool live; /* its processes run here and now, so binaries are held as they are mapped */
     int fd;    /* of a live one: readable when it may have more */
+    struct runtimes *runtimes;     /* which have seen its records, or NULL */
+    struct managed_names *managed; /* of the managed frames in its samples, or NULL */
 };
 
 bool input_has_filter(const perch_input *input);
@@ -65,9 +67,9 @@ const struct location *samples_location(perch_samples *samples, uint32_t id);
 /* Whether a location is the mark at the root of a cut stack. It names nothing. */
 bool samples_is_cut_mark(const perch_samples *samples, uint32_t id);
 
-/* The call chain of the last sample, after unwinding, as a recording stores it. It is lent until
- * the next step. Returns its length, or a negative errno. */
-int samples_chain(perch_samples *samples, const uint64_t **chain, perch_error *error);
+/* Gives `stored` the ip and the call chain of the last sample, after unwinding, as a recording has
+ * them. The chain is lent until the next step. */
+int samples_chain(perch_samples *samples, perch_record_sample *stored, perch_error *error);
 
 /* Puts into `header` the build id of every binary that a delivered sample has hit, and with
  * `with_names` a table of the names there, in place of the tables that it had. */

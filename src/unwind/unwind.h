@@ -5,11 +5,28 @@
 
 #include "binary/space.h"
 
+struct unwind_frame;
+
+enum guidance {
+    GUIDE_PASS, /* the code is none of the guide's */
+    GUIDE_FOUND,
+    GUIDE_LOST,
+    GUIDE_OFF_COPY, /* the caller lies beyond the copy of the stack */
+};
+
+/* Knows the frames of a runtime. It is asked for the caller wherever no table describes the code,
+ * and unless it passes, it may give the frame another ip. */
+struct unwind_guide {
+    void *context;
+    enum guidance (*step)(void *context, struct unwind_frame *frame, struct unwind_frame *caller);
+};
+
 struct unwind_input {
     const struct space *space;
     const perch_record_sample *sample; /* with user registers; its chain may help past the copy */
     bool big_endian;
     uint64_t thread; /* never the same for two threads, or for one before and after exec */
+    const struct unwind_guide *guide; /* or NULL */
 };
 
 enum { UNWIND_MAX_FRAMES = 4096 };

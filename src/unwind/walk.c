@@ -27,6 +27,7 @@ bool walk_start(struct walk *walk, const struct unwind_input *input) {
     const struct arch *arch = walk->arch;
     walk->space = input->space;
     walk->sample = input->sample;
+    walk->guide = input->guide;
     struct unwind_frame *leaf = &walk->frames[0];
     *leaf = (struct unwind_frame){.is_exact = true};
     if (!walk_sampled_register(walk, arch->ip, &leaf->ip) ||
@@ -86,6 +87,20 @@ static inline bool add_caller(struct walk *walk) {
     return true;
 }
 
+static enum guidance add_guided_caller(struct walk *walk) {
+    struct unwind_frame *caller = &walk->frames[walk->count];
+    enum guidance guidance = walk->guide->step(walk->guide->context, caller - 1, caller);
+    if (guidance != GUIDE_FOUND)
+        return guidance;
+    const struct rule *next = rule_of_frame(walk->rules, walk->arch, walk->space, caller);
+    if (next->kind == RULE_NOT_CODE)
+        return GUIDE_LOST;
+    caller->is_exact |= next->is_entered;
+    walk->rule = *next;
+    walk->count++;
+    return GUIDE_FOUND;
+}
+
 static perch_stack_state state_of_failure(const struct walk *walk) {
     /* A frame pointer that leads far out of the copy is more likely not one at all. */
     enum { MAX_LIKELY_STACK_SIZE = 8 << 20 };
@@ -100,7 +115,11 @@ perch_stack_state walk_copy(struct walk *walk) {
         if (walk->count == UNWIND_MAX_FRAMES)
             return PERCH_STACK_CUT_BY_DEPTH;
         walk->ran_off_copy = false;
-        if (add_caller(walk))
+        enum guidance guidance =
+            walk->guide && walk->rule.is_inferred ? add_guided_caller(walk) : GUIDE_PASS;
+        if (guidance == GUIDE_LOST || guidance == GUIDE_OFF_COPY)
+            return guidance == GUIDE_LOST ? PERCH_STACK_CUT : PERCH_STACK_CUT_BY_SIZE;
+        if (guidance == GUIDE_FOUND || add_caller(walk))
             continue;
         /* Code that was misread may still keep a frame record. */
         if (!walk->rule.is_inferred || walk->rule.kind == RULE_FROM_FP || walk->ran_off_copy)

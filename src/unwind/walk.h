@@ -7,6 +7,7 @@ struct walk {
     const struct arch *arch;
     const struct space *space;
     const perch_record_sample *sample;
+    const struct unwind_guide *guide;
     struct rule_cache *rules;
     struct cursor stack; /* the copy, which begins at stack_start */
     uint64_t stack_start;

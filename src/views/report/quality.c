@@ -37,6 +37,8 @@ static void write_problems(const struct quality *quality, struct out *out) {
     if (quality_missed_advice(time))
         write_problem(out, "CPU time", percent(time->missed_ns, time->used_ns),
                       "of the whole recording's was missed", quality_missed_advice(time));
+    write_problem(out, "managed frames", percent(quality->unread, quality->samples),
+                  "of samples " MANAGED_UNREAD, quality_unread_advice(quality));
     vec_each (binary, &quality->binaries) {
         write_problem(out, binary->name, percent(binary->cut, quality->samples), "cut",
                       binary->cut_advice);
