@@ -11,7 +11,7 @@
 #include "runtimes/private.h"
 #include "runtimes/visit.h"
 
-static const struct runtime *const RUNTIMES[] = {&python_runtime, &hotspot_runtime};
+static const struct runtime *const RUNTIMES[] = {&python_runtime, &hotspot_runtime, &v8_runtime};
 
 /* Other threads are sampled for a while after the first has exited. A script that starts one short
  * interpreter after the other also finds the readers awake. */
