@@ -207,7 +207,7 @@ void binary_add_jitdump(struct binary *binary, const char *path) {
 bool binary_lists_code(struct binary *binary) {
     LOCKED(&binary->cached->codes_lock);
     hold_files(binary);
-    return binary->cached->jit->map_file.mapping || binary->cached->jit->dump_path;
+    return jit_file_is_held(&binary->cached->jit->map_file) || binary->cached->jit->dump_path;
 }
 
 uint32_t binary_version(struct binary *binary, uint64_t offset, uint64_t time) {
@@ -227,9 +227,16 @@ uint32_t binary_version(struct binary *binary, uint64_t offset, uint64_t time) {
     return code && !is_foreign ? code->epoch.version : 0;
 }
 
+/* A table has none if the runtime wrote its map only as it ended, after the recording had. */
+static bool has_stored_names(const struct binary *binary) {
+    const struct name_table *stored = binary->own->stored;
+    return stored &&
+           (stored->entries.count || stored->epochs.count || binary->cached->jit->dump_path);
+}
+
 static void catch_up(struct binary *binary) {
     const struct jit *jit = binary->cached->jit;
-    if (binary->own->stored)
+    if (has_stored_names(binary))
         return;
     if (!jit_file_is_held(&jit->map_file) && !jit_file_is_held(&jit->dump_file))
         hold_files(binary);
@@ -248,7 +255,7 @@ static const struct code *find_code(const struct jit *jit, uint64_t ip, uint32_t
 void jit_name(struct binary *binary, uint64_t ip, uint32_t version, struct lookup *lookup) {
     LOCKED(&binary->cached->codes_lock);
     const struct jit *jit = binary->cached->jit;
-    if (binary->own->stored && !(jit->extends_table && version))
+    if (has_stored_names(binary) && !(jit->extends_table && version))
         return;
     if (binary->own->set->search.live || !find_code(jit, ip, version))
         catch_up(binary);

@@ -141,7 +141,9 @@ int capture_start(perch_capture *capture, perch_error *error) {
         return fail(error, PERCH_INVALID, "a capture can be started only once");
     capture->has_started = true;
     perch_workload *workload = capture->setup.counters->places.workload;
-    int status = enable_events(&capture->setup, error);
+    int status = lookout_scan(&capture->live.lookout, error);
+    if (status == 0)
+        status = enable_events(&capture->setup, error);
     uint64_t enabled_at = setup_now(&capture->setup);
     if (status == 0)
         status = drain_start(&capture->drain, error);

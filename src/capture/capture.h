@@ -34,7 +34,7 @@ int capture_start(perch_capture *capture, perch_error *error);
 void capture_stop(perch_capture *capture);
 
 static inline struct source capture_source(perch_capture *capture) {
-    struct runtimes *runtimes = capture->live.prompt.runtimes;
+    struct runtimes *runtimes = capture->live.lookout.prompt.runtimes;
     return (struct source){&capture->live,
                            live_source_next,
                            capture->header,

@@ -1,7 +1,6 @@
 #include "capture/live_source.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -11,16 +10,6 @@
 
 /* A thread that sleeps in the kernel keeps its deferred chain, and all later records, waiting. */
 #define DEFERRAL_LIMIT (250 * NS_PER_MS)
-
-/* Among all tasks there is mostly an idle interpreter, for which the rest should not pay. */
-#define IDLE_RUNTIME_LIMIT (10 * NS_PER_SECOND)
-
-static bool copies_stacks(const struct setup *setup) {
-    vec_each (counter, &setup->counters->all)
-        if (counter->attr.sample_type & PERF_SAMPLE_STACK_USER)
-            return true;
-    return false;
-}
 
 int live_source_init(struct live_source *live, struct drain *drain,
                      const perch_capture_options *options, perch_error *error) {
@@ -36,25 +25,16 @@ int live_source_init(struct live_source *live, struct drain *drain,
         .decoder = decoder_new(drain->events, HOST_BIG_ENDIAN),
         .follows_cpus = setup->counters->places.kind == OF_ALL_TASKS,
     };
-    bool reads_runtimes = !options->no_runtimes && copies_stacks(setup);
-    live->prompt = (struct prompt){setup, drain->events,
-                                   reads_runtimes ? runtimes_new(options->listener) : NULL};
-    if (!live->decoder || !live->waits.decoder || (reads_runtimes && !live->prompt.runtimes) ||
+    if (!live->decoder || !live->waits.decoder || !lookout_init(&live->lookout, drain, options) ||
         !coverage_init(&live->coverage, setup))
         return fail_memory(error);
     return exclusions_init(&live->exclusions, setup, options, error);
 }
 
-void live_source_drop_runtimes(struct live_source *live) {
-    prompt_free(&live->prompt);
-    runtimes_free(live->prompt.runtimes);
-    live->prompt.runtimes = NULL;
-}
-
 void live_source_free(struct live_source *live) {
     if (!live->drain)
         return;
-    live_source_drop_runtimes(live);
+    lookout_free(&live->lookout);
     queue_recycle(live->drain->queue, live->batch);
     queue_recycle(live->drain->queue, live->previous);
     decoder_free(live->decoder);
@@ -128,36 +108,6 @@ static bool add_to_order(struct live_source *live, const struct out *records) {
     return true;
 }
 
-static int keep_pace(struct live_source *live, perch_error *error) {
-    bool has_all_tasks = live->drain->setup->counters->places.kind == OF_ALL_TASKS;
-    enum urgency urgency = runtimes_begin_batch(live->prompt.runtimes,
-                                                has_all_tasks ? IDLE_RUNTIME_LIMIT : UINT64_MAX);
-    live->drain->is_urgent = urgency != READ_NEVER;
-    return prompt_switch(&live->prompt, urgency == READ_AT_ONCE, error);
-}
-
-/* The consumer has applied the record by now, and so holds its binary. */
-static int look_for_runtime(struct live_source *live, const perch_record *record,
-                            perch_error *error) {
-    const struct process *process = machine_find_process(live->machine, record->pid);
-    const struct mapping *mapping =
-        process ? space_find(&process->maps->space, record->mmap->start) : NULL;
-    enum language language;
-    if (!mapping || !runtimes_offer(live->prompt.runtimes, record->pid, mapping, &language))
-        return 0;
-    uint64_t start = managed_start(language);
-    perch_record_mmap made_up = {start,
-                                 MANAGED_MAPPING_SIZE,
-                                 start,
-                                 managed_path(language),
-                                 .protection = PROT_READ | PROT_EXEC,
-                                 .flags = MAP_PRIVATE};
-    announce(&live->announcer,
-             &(perch_record){PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, .pid = record->pid,
-                             .tid = record->tid, .time = record->time, .mmap = &made_up});
-    return keep_pace(live, error);
-}
-
 static int open_batch(struct live_source *live, perch_error *error) {
     struct drain *drain = live->drain;
     if (live->flags & BATCH_END) {
@@ -181,7 +131,7 @@ static int open_batch(struct live_source *live, perch_error *error) {
     else
         order_end_round(&live->order);
     live->phase = IN_BATCH;
-    int status = live->prompt.runtimes ? keep_pace(live, error) : 0;
+    int status = lookout_begin_batch(&live->lookout, error);
     return status < 0 ? status : 1;
 }
 
@@ -289,8 +239,8 @@ static int next_unfiltered(struct live_source *live, const perch_record **record
         if (status != 0)
             return status;
         status = next_from_kernel(live, record, error);
-        if (status > 0 && live->prompt.runtimes)
-            runtimes_apply(live->prompt.runtimes, *record);
+        if (status > 0 && live->lookout.prompt.runtimes)
+            runtimes_apply(live->lookout.prompt.runtimes, *record);
         if (status > 0 && live->waits.announcer.event && !waits_apply(&live->waits, *record))
             return fail_memory(error);
         if (status < 0 || (status > 0 && !serves_only_waits(live, *record)))
@@ -302,14 +252,17 @@ static int next_unfiltered(struct live_source *live, const perch_record **record
 
 int live_source_next(void *context, const perch_record **record, perch_error *error) {
     struct live_source *live = context;
-    int status = live->mapping ? look_for_runtime(live, live->mapping, error) : 0;
+    /* The consumer has applied the last record by now, and so holds its binary. */
+    int status = live->mapping ? lookout_check(&live->lookout, live->machine, live->mapping,
+                                               &live->announcer, error)
+                               : 0;
     live->mapping = NULL;
     if (status < 0)
         return status;
     do
         status = next_unfiltered(live, record, error);
     while (status > 0 && exclusions_match(&live->exclusions, live->machine, *record));
-    if (status > 0 && live->prompt.runtimes && (*record)->type == PERF_RECORD_MMAP2)
+    if (status > 0 && (*record)->type == PERF_RECORD_MMAP2)
         live->mapping = *record;
     return status;
 }

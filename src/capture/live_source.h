@@ -9,7 +9,7 @@
 #include "capture/coverage.h"
 #include "capture/drain.h"
 #include "capture/exclusions.h"
-#include "capture/prompt.h"
+#include "capture/lookout.h"
 #include "records/deferred.h"
 #include "records/order.h"
 
@@ -21,7 +21,7 @@ struct live_source {
     struct waits waits;            /* its announcer has no event without off-CPU time */
     struct coverage coverage;
     const perch_listener *listener;
-    struct prompt prompt;        /* it has no runtimes if those are not read */
+    struct lookout lookout;
     const perch_record *mapping; /* the last record, if it mapped something */
     struct order order;
     struct deferred deferred;
@@ -40,9 +40,6 @@ struct live_source {
 int live_source_init(struct live_source *live, struct drain *drain,
                      const perch_capture_options *options, perch_error *error);
 void live_source_free(struct live_source *live);
-
-/* Leaves runtimes unread after all. Call it before the first record. */
-void live_source_drop_runtimes(struct live_source *live);
 
 /* Puts what is already running at the front. Call it once the events are on, so that nothing falls
  * between the two. */

@@ -25,6 +25,7 @@ struct prompt_reader {
     pthread_t thread;
     pid_t tid;
     sem_t has_started;
+    bool is_awaited; /* so its tid is known */
     atomic_bool is_stopping;
     struct ring ring; /* with a tail of its own, which the kernel never hears of */
     struct decoder *decoder;
@@ -50,11 +51,10 @@ static void get_ahead_on(int32_t cpu) {
         CPU_SET_S(cpu, CPU_ALLOC_SIZE(cpu + 1), set);
         sched_setaffinity(0, CPU_ALLOC_SIZE(cpu + 1), set);
     }
-    struct scheduling first = {sizeof first, SCHED_FIFO, .priority = 1};
     /* From Linux 6.12, the thread with the shorter slice goes first. */
     struct scheduling brief = {sizeof brief, SCHED_OTHER, .nice = nice(0),
                                .runtime = SHORTEST_SLICE_NS};
-    if (syscall(SYS_sched_setattr, 0, &first, 0) < 0)
+    if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}) < 0)
         syscall(SYS_sched_setattr, 0, &brief, 0);
 }
 
@@ -74,8 +74,8 @@ static void read_new_samples(struct prompt_reader *reader) {
 static void *run(void *argument) {
     struct prompt_reader *reader = argument;
     reader->tid = gettid();
-    sem_post(&reader->has_started);
     get_ahead_on(reader->ring.cpu);
+    sem_post(&reader->has_started);
     sigset_t wake;
     sigemptyset(&wake);
     sigaddset(&wake, WAKE_SIGNAL);
@@ -109,8 +109,8 @@ static int add_reader(struct prompt *prompt, const struct ring *ring, perch_erro
         reader_free(reader);
         return status;
     }
-    while (sem_wait(&reader->has_started) < 0)
-        continue;
+    /* On a crowded machine, a new thread can wait long for its first turn. */
+    pthread_setschedparam(reader->thread, SCHED_FIFO, &(struct sched_param){1});
     prompt->readers.items[prompt->readers.count++] = reader;
     return 0;
 }
@@ -122,7 +122,10 @@ static bool should_wake(const struct places *places, const struct attr *attr) {
            (places->kind != OF_ALL_TASKS || attr->flags & ATTR_FREQ || is_clock);
 }
 
-static void switch_reader(const struct prompt_reader *reader, bool on) {
+static void switch_reader(struct prompt_reader *reader, bool on) {
+    while (!reader->is_awaited && sem_wait(&reader->has_started) < 0)
+        continue;
+    reader->is_awaited = true;
     const perch_counters *counters = reader->prompt->setup->counters;
     vec_each (counter, &counters->all) {
         for (size_t i = 0; i < counter->slots.count; i++) {

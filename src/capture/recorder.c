@@ -160,7 +160,7 @@ int perch_capture_record(perch_capture *capture, const perch_capture_output *out
     if (!recorder.options.path)
         recorder.options.path = "perf.data";
     if (recorder.options.no_unwind)
-        live_source_drop_runtimes(&capture->live);
+        lookout_free(&capture->live.lookout);
     AUTO_CACHE struct image_cache *cache = recorder.cache = image_cache_new();
     if (!cache)
         return fail_memory(error);

@@ -264,11 +264,24 @@ static enum guidance step_interpreted(struct hotspot *hotspot, struct visit *vis
                                                                               : GUIDE_LOST;
 }
 
+/* A stub may have pushed a word before it set up its frame pointer. */
+static enum guidance leave_calling(struct hotspot *hotspot, struct visit *visit,
+                                   const struct hotspot_site *site,
+                                   const struct unwind_frame *frame, struct unwind_frame *caller) {
+    enum guidance guidance = leave_whole(visit, site, frame, caller);
+    if (guidance != GUIDE_FOUND || site->frame_size ||
+        visit_code_kind(visit, caller->ip) != CODE_NONE)
+        return guidance;
+    *caller =
+        (struct unwind_frame){visit_stack_word(visit, caller->sp), caller->sp + WORD, caller->fp};
+    return is_likely_caller(hotspot, visit, *caller) ? GUIDE_FOUND : GUIDE_LOST;
+}
+
 static enum guidance step_compiled(struct hotspot *hotspot, struct visit *visit,
                                    const struct hotspot_site *site, struct unwind_frame *frame,
                                    struct unwind_frame *caller) {
     enum guidance guidance = frame->is_exact ? leave_sampled(hotspot, visit, site, frame, caller)
-                                             : leave_whole(visit, site, frame, caller);
+                                             : leave_calling(hotspot, visit, site, frame, caller);
     frame->ip = site->ip;
     if (site->is_deoptimised && !frame->is_exact) {
         uint64_t pc = visit_stack_word(visit, frame->sp + (uint64_t)site->original_pc_offset);

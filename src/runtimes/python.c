@@ -3,7 +3,7 @@
 
 #include "runtimes/visit.h"
 
-enum { MAX_THREAD_STATES = 1 << 14, MAX_BYTECODE_SIZE = 1 << 26, UNIT = 2 };
+enum { MAX_DEPTH = 1 << 14, MAX_THREAD_STATES = 1 << 14, MAX_BYTECODE_SIZE = 1 << 26, UNIT = 2 };
 
 static bool open_python(void *state, const struct library *library) {
     struct python *python = state;
@@ -171,10 +171,8 @@ static bool snap(void *state, struct visit *visit, struct snapshot *snapshot) {
     struct chain chain = find_chain(python, visit);
     visit->memory->has_failed = false;
     for (size_t depth = 0; chain.frame; depth++) {
-        /* What lies beyond would not fit into the stack, which is then marked as cut. */
-        if (depth == 2 * UNWIND_MAX_FRAMES)
-            return false;
-        if (!read_frame(python, visit, &chain, snapshot) || visit->memory->has_failed)
+        if (depth == MAX_DEPTH || !read_frame(python, visit, &chain, snapshot) ||
+            visit->memory->has_failed)
             return false;
     }
     return !snapshot->count || python->layout.minor <= 10 || vec_last(snapshot)->anchor;
@@ -232,9 +230,12 @@ static size_t place_by_anchor(const struct python *python, const struct visit *v
     for (size_t i = 0; i < native->count; i++) {
         const struct unwind_frame *frame = &native->frames[i];
         uint64_t end = i + 1 < native->count ? frame[1].sp : 0;
-        while (placed < snapshot->count && snapshot->items[placed].anchor >= frame->sp &&
-               snapshot->items[placed].anchor < end &&
-               visit_code_kind(visit, frame->ip) == CODE_OWN)
+        uint64_t anchor = placed < snapshot->count ? snapshot->items[placed].anchor : 0;
+        /* The frames that come from the kernel's chain have no stack pointer. */
+        bool holds_it = anchor >= frame->sp &&
+                        (end ? anchor < end && visit_code_kind(visit, frame->ip) == CODE_OWN
+                             : is_in_evaluator(python, frame->ip));
+        while (holds_it && placed < snapshot->count && snapshot->items[placed].anchor == anchor)
             add_managed(frames, snapshot->items[placed++].ip);
         add_native(python, frames, *frame);
     }

@@ -12,7 +12,6 @@ enum { MAX_REMEMBERED = 1 << 17 };
 /* The program or library that holds a runtime. */
 struct library {
     const struct image *image;
-    const char *name;
     uint64_t bias; /* an ip less its vaddr */
 };
 

@@ -157,10 +157,14 @@ static bool add_target(struct runtimes *runtimes, const struct runtime *runtime,
 
 bool runtimes_offer(struct runtimes *runtimes, int32_t pid, const struct mapping *mapping,
                     enum language *language) {
-    if (!mapping->executable || mapping->binary->key.kind != BINARY_FILE ||
-        find_target(runtimes, pid))
+    if (!mapping->executable || mapping->binary->key.kind != BINARY_FILE)
         return false;
-    struct library library = {binary_image(mapping->binary), mapping->binary->name};
+    const struct target *target = find_target(runtimes, pid);
+    if (target) {
+        *language = target->runtime->language;
+        return true;
+    }
+    struct library library = {binary_image(mapping->binary)};
     for (size_t i = 0; library.image && i < COUNT_OF(RUNTIMES); i++) {
         *language = RUNTIMES[i]->language;
         if (find_library(RUNTIMES[i], mapping, &library))

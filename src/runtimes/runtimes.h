@@ -22,8 +22,8 @@ void runtimes_free(struct runtimes *runtimes);
 
 struct managed_names *runtimes_names(struct runtimes *runtimes);
 
-/* Looks at a mapping that a process has made. Returns true if that brings a runtime, and then the
- * process needs the mapping of *language. */
+/* Looks at a mapping that a process has made. Returns true if the process has a runtime that can be
+ * read, and then it needs the mapping of *language. */
 bool runtimes_offer(struct runtimes *runtimes, int32_t pid, const struct mapping *mapping,
                     enum language *language);
 

@@ -54,6 +54,8 @@ perch_stack_state walk_kernel_chain(struct walk *walk, perch_stack_state state) 
         struct rule rule = *rule_of_frame(walk->rules, walk->arch, walk->space, &caller);
         if (rule.kind == RULE_NOT_CODE || (rule.is_implausible && rule.kind != RULE_OUTERMOST))
             break;
+        if (walk->guide && rule.is_inferred)
+            break; /* it would need the frame's content */
         caller.is_exact |= rule.is_entered;
         walk->frames[walk->count++] = caller;
         walk->rule = rule;

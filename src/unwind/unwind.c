@@ -117,8 +117,7 @@ bool unwind(struct unwinder *unwinder, const struct unwind_input *input,
         (!history || !history_add(history, walk.frames, walk.count, state == PERCH_STACK_COMPLETE)))
         return false;
 
-    /* The kernel's chain has too little of each frame for a guide. */
-    if (can_go_on(state) && !input->guide)
+    if (can_go_on(state) && !(walk.guide && walk.rule.is_inferred))
         state = walk_kernel_chain(&walk, state);
     if (state == PERCH_STACK_CUT_BY_SIZE && history &&
         history_join(history, walk.frames, &walk.count))
