@@ -52,7 +52,8 @@ def main() -> None:
     os.environ.update(HOME=os.getcwd(), TERM="xterm-256color", LANG="C.UTF-8")
     time_report(command)
     rounds = [(time_report(command), time_first_screen(command)) for _ in range(args.runs)]
-    report, browser = map(statistics.median, zip(*rounds))
+    report = statistics.median(seconds for seconds, _ in rounds)
+    browser = statistics.median(seconds for _, seconds in rounds)
     print(f"{'browser':8}{args.input:14}first screen {browser:.3f} s | "
           f"report {report:.3f} s | {browser / report:.2f} times as long")
 

@@ -63,6 +63,12 @@ class Browser(TerminalCase):
         self.press("Down Down Right", "40.00% in all")
         self.assertNotIn("sort", self.press("+", "▏main\n▏parse\n"))
 
+    def test_a_tree_does_not_credit_one_binary_with_anothers_cost(self):
+        programs = [self.compile("indirect.c", name=name) for name in ("one", "two")]
+        self.perch("record", "sh", "-c", "{}; {}".format(*programs))
+        self.start_perch("report --tui", "q quit")
+        self.press("4 / d i s p a t c h Enter", "(several)  dispatch")
+
     def test_resizing(self):
         self.browse_text("".join(f"main;function_{number} 1\n" for number in range(100)))
         for columns, rows in ((130, 40), (5, 2), (80, 24)):

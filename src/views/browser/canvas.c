@@ -86,7 +86,8 @@ void pen_percent(struct pen *pen, perch_text_style style, unsigned width, double
 
 void pen_bar(struct pen *pen, perch_text_style style, unsigned width, double percent) {
     static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
-    unsigned length = (unsigned)(percent * width * COUNT_OF(eighths) / 100);
+    size_t steps = width * COUNT_OF(eighths);
+    unsigned length = (unsigned)(percent * (double)steps / 100);
     AUTO_OUT struct out text = out_to_memory();
     for (unsigned i = 0; i < length / COUNT_OF(eighths); i++)
         out_text(&text, "█");

@@ -11,12 +11,7 @@ struct flame {
 
 static bool add_box(const struct flame *flame, uint32_t node, uint32_t depth, unsigned column,
                     unsigned width) {
-    const struct tree_node *own = &flame->tree->calls.nodes.items[node];
-    struct item item =
-        node ? table_item(flame->tree->calls.profile, own->frame) : (struct item){.label = "all"};
-    item.id = flame->tree->ids[node];
-    item.total = view_tree_total(flame->tree, node);
-    item.self = own->self;
+    struct item item = table_item_of_node(flame->tree, node);
     item.style = flame->matches[node] & MATCH_HERE ? PERCH_TEXT_MATCH
                  : item.flags & FRAME_KERNEL       ? PERCH_TEXT_KERNEL_BOX
                                                    : PERCH_TEXT_BOX;

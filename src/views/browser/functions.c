@@ -106,11 +106,11 @@ static bool add_function(const struct view *view, struct page *page, const struc
 }
 
 static bool fill_calls(perch_browser *browser, struct page *page) {
-    vec_each (entry, &browser->view.ranking.entries) {
-        struct item item = table_item(&browser->view.profile, entry->frame);
+    vec_each (entry, &browser->view.ranking.order) {
+        struct item item = table_item(&browser->view.profile, (*entry)->frame);
         if (text_equal(item.label, page->function) &&
             (!page->binary || text_equal(item.binary, page->binary)))
-            return add_function(&browser->view, page, entry);
+            return add_function(&browser->view, page, *entry);
     }
     return true;
 }

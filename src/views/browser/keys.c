@@ -96,12 +96,13 @@ static bool press_on_function(perch_browser *browser, int key) {
     const struct item *item = page_selected(browser->page);
     if (!item || !item->binary)
         return false;
+    const char *binary = item->is_mixed ? NULL : item->binary;
     if (key == PERCH_KEY_ENTER || key == 'a')
-        browser_open_page(browser, &annotation_page, item->label, item->binary);
+        browser_open_page(browser, &annotation_page, item->label, binary);
     else if (key == PERCH_KEY_RIGHT || key == 'c' || key == '+' || key == 'e')
-        browser_open_page(browser, &calls_page, item->label, item->binary);
+        browser_open_page(browser, &calls_page, item->label, binary);
     else if (key == 'd')
-        zoom_to_binary(browser, browser->only_binary ? NULL : item->binary, false);
+        zoom_to_binary(browser, browser->only_binary ? NULL : binary, false);
     else
         return false;
     return true;

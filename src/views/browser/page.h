@@ -13,6 +13,7 @@ struct item {
     uint64_t id; /* keeps the cursor on it when the page is filled anew */
     const char *label;
     const char *binary; /* NULL for what is not a function */
+    bool is_mixed;      /* it lies in several binaries, and `binary` only says so */
     uint32_t flags;     /* FRAME_* */
     uint64_t total, self;
     perch_text_style style;

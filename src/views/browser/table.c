@@ -20,7 +20,20 @@ struct item table_item(const struct profile *profile, uint32_t frame) {
     const char *binary = key->binary_name ? key->binary_name : "";
     uint64_t id =
         hash_word(hash_bytes(key->label, strlen(key->label)), hash_bytes(binary, strlen(binary)));
-    return (struct item){id, key->label, binary, key->flags};
+    return (struct item){id, key->label, binary, .flags = key->flags};
+}
+
+struct item table_item_of_node(const struct view_tree *tree, uint32_t node) {
+    const struct tree_node *own = &tree->calls.nodes.items[node];
+    struct item item = node == TREE_ROOT ? (struct item){.label = "all"}
+                                         : table_item(tree->calls.profile, own->frame);
+    item.id = tree->ids[node];
+    item.total = view_tree_total(tree, node);
+    item.self = own->self;
+    item.source = node;
+    item.is_mixed = tree->is_mixed[node];
+    item.binary = item.is_mixed ? "(several)" : item.binary;
+    return item;
 }
 
 static unsigned widest_binary(const struct page *page, unsigned columns) {

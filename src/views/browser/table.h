@@ -15,3 +15,6 @@ void table_draw(perch_browser *browser, struct page *page, const struct table_la
 
 /* An item, without costs, for a frame. */
 struct item table_item(const struct profile *profile, uint32_t frame);
+
+/* One for a node of a tree, with its costs. */
+struct item table_item_of_node(const struct view_tree *tree, uint32_t node);

@@ -68,10 +68,22 @@ static bool add_paragraph(struct page *page, perch_text_style style, struct out 
     return page_add_text(page, style, text->bytes) && page_add_text(page, style, "");
 }
 
+/* A report has these lines as comments. */
+static void drop_comment_signs(struct out *text) {
+    size_t kept = 0;
+    for (size_t i = 0; i < text->size; i++)
+        if (text->bytes[i] != '#' || (kept && text->bytes[kept - 1] != '\n'))
+            text->bytes[kept++] = text->bytes[i];
+        else
+            i += i + 1 < text->size && text->bytes[i + 1] == ' ';
+    text->size = kept;
+}
+
 static bool fill_info(perch_browser *browser, struct page *page) {
     AUTO_OUT struct out origins = out_to_memory(), quality = out_to_memory();
     write_origins(&browser->profile, &origins);
     report_write_quality(&browser->profile.quality, &quality);
+    drop_comment_signs(&quality);
     return add_paragraph(page, PERCH_TEXT_WARNING, &browser->notes) &&
            add_paragraph(page, PERCH_TEXT_WARNING, &quality) &&
            add_paragraph(page, PERCH_TEXT_PLAIN, &origins);

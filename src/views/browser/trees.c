@@ -30,12 +30,8 @@ static bool fill(perch_browser *browser, struct page *page) {
     const struct tree_node *nodes = tree->calls.nodes.items;
     uint32_t depth = 0;
     for (uint32_t node = view_tree_next(tree, TREE_ROOT, TREE_ROOT, true, &depth); node;) {
-        struct item item = table_item(tree->calls.profile, nodes[node].frame);
-        item.id = tree->ids[node];
-        item.total = view_tree_total(tree, node);
-        item.self = nodes[node].self;
+        struct item item = table_item_of_node(tree, node);
         item.depth = depth - 1;
-        item.source = node;
         bool is_shown = !page->search[0] || matches[node];
         if (is_shown && nodes[node].first_child)
             item.shape =

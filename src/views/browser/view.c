@@ -42,6 +42,7 @@ bool view_build(struct view *view, const struct profile *whole, const struct cho
 static void view_tree_free(struct view_tree *tree) {
     tree_free(&tree->calls);
     free(tree->ids);
+    free(tree->is_mixed);
 }
 
 void view_free(struct view *view) {
@@ -61,6 +62,27 @@ static const struct profile *profile_for_trees(struct view *view) {
     return ok ? &view->folded : NULL;
 }
 
+static bool find_mixed_nodes(struct view_tree *tree) {
+    const struct call_tree *calls = &tree->calls;
+    const struct profile *profile = calls->profile;
+    AUTO_VEC VEC(const char *) binaries = {0}; /* of a stack, innermost first */
+    if (!(tree->is_mixed = calloc(calls->nodes.count, sizeof *tree->is_mixed)))
+        return false;
+    for (size_t row = 0; row < profile->rows.count; row++) {
+        binaries.count = 0;
+        for (uint32_t stack = profile->rows.items[row].key.node; stack != NO_ID;
+             stack = profile->nodes.items[stack].key.parent)
+            if (!vec_push(&binaries, profile_frame_of(profile, stack)->binary_name))
+                return false;
+        uint32_t node = calls->row_nodes.items[row];
+        for (size_t i = 0; i < binaries.count; i++, node = calls->nodes.items[node].key.parent)
+            tree->is_mixed[node] |=
+                binaries.items[calls->inverted ? binaries.count - 1 - i : i] !=
+                profile->frames.items[calls->nodes.items[node].frame].key.binary_name;
+    }
+    return true;
+}
+
 const struct view_tree *view_tree(struct view *view, bool is_bottom_up) {
     struct view_tree *tree = is_bottom_up ? &view->bottom_up : &view->top_down;
     if (tree->ids)
@@ -68,7 +90,7 @@ const struct view_tree *view_tree(struct view *view, bool is_bottom_up) {
     struct call_tree *calls = &tree->calls;
     *calls = (struct call_tree){profile_for_trees(view), .inverted = is_bottom_up};
     if (!calls->profile || !tree_build(calls) || !tree_add_up(calls) || !tree_link(calls) ||
-        !(tree->ids = calloc(calls->nodes.count, sizeof *tree->ids)))
+        !find_mixed_nodes(tree) || !(tree->ids = calloc(calls->nodes.count, sizeof *tree->ids)))
         return NULL;
     for (uint32_t node = TREE_ROOT + 1; node < calls->nodes.count; node++) {
         const char *name = tree_name(calls, node);

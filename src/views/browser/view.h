@@ -15,6 +15,7 @@ struct choice {
 struct view_tree {
     struct call_tree calls; /* with totals and links */
     uint64_t *ids;          /* by node: the same for the same path of names in any view */
+    bool *is_mixed;         /* by node: it stands for functions of one name in several binaries */
 };
 
 /* A zeroed one is empty. Its profile has no event if nothing was chosen. */
