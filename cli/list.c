@@ -15,6 +15,6 @@ static int run(int argc, char **argv) {
     return exit_status(perch_list(&options, STDOUT_FILENO, &error), &error);
 }
 
-const struct command list_command = {"list",
-                                     "[hardware|software|cache|pmu|vendor|tracepoint|PATTERN]...",
-                                     "List the events that can be counted and sampled", run};
+const struct command list_command = {
+    "list", "[hardware|software|cache|pmu|vendor|tracepoint|usdt:BINARY|PATTERN]...",
+    "List the events that can be counted and sampled", run};

@@ -16,10 +16,10 @@
 /* The flags that do not go straight into the library's structs. */
 struct wishes {
     struct event_flags events;
-    const char **labels;
+    const char **labels, **functions;
     const char *frequency, *clock, *pages, *compression, *delay, *switch_output;
     double duration, rotate, backtrack;
-    bool stacks, any_branch, data, weight, cpu, cgroups, inherit, overwrite, quiet;
+    bool syscalls, stacks, any_branch, data, weight, cpu, cgroups, inherit, overwrite, quiet;
 };
 
 struct job {
@@ -55,9 +55,12 @@ static struct flag *what_flags(struct job *job) {
          "what to sample (cycles or cpu-clock)"},
         {0, "filter", "FILTER", FLAG_MANY, &wishes->events.filter_texts,
          "for the tracepoints of the last -e"},
+        {0, "syscalls", NULL, FLAG_ON, &wishes->syscalls, "every system call, for perch latency"},
+        {0, "function", "BINARY:NAME", FLAG_MANY, &wishes->functions,
+         "every entry and return of a function, likewise"},
         {'F', "freq", "HZ", FLAG_TEXT, &wishes->frequency, "samples a second (999), or max"},
         {'c', "count", "N", FLAG_U64, &job->sampling.period, "one sample every N events"},
-        {'g', NULL, NULL, FLAG_ON, &wishes->stacks, "stacks for tracepoints too"},
+        {'g', NULL, NULL, FLAG_ON, &wishes->stacks, "stacks for tracepoints and system calls too"},
         {0, "call-graph", "KIND", FLAG_TEXT, &job->capture.call_graph,
          "dwarf[,SIZE] (the default), fp[,defer], lbr or none"},
         {0, "no-runtimes", NULL, FLAG_ON, &job->capture.no_runtimes,
@@ -287,6 +290,29 @@ static void grant_recording(struct job *job) {
                                      : DEFAULT_LEVEL;
 }
 
+/* Waits are read beside running time, so --off-cpu keeps the default event. */
+static int add_calls(struct job *job, perch_error *error) {
+    const struct wishes *wishes = &job->wishes;
+    perch_events **events = &job->wishes.events.events;
+    int status = 0;
+    if (!*events && (wishes->syscalls || wishes->functions)) {
+        status = perch_events_new(NULL, events, error);
+        if (status == 0 && job->capture.off_cpu)
+            status = perch_events_parse(*events, "cpu-clock", error);
+    }
+    for (const char **text = wishes->functions; status == 0 && text && *text; text++) {
+        size_t length = strcspn(*text, ":");
+        if (!length || !(*text)[length] || !(*text)[length + 1])
+            wrong_call(
+                &record_command,
+                "--function takes BINARY:NAME, as in ./server:handle or libc:malloc; not '%s'",
+                *text);
+        const char *binary = memcpy(allocate(length + 1), *text, length);
+        status = perch_events_add_function(*events, binary, *text + length + 1, error);
+    }
+    return status == 0 && wishes->syscalls ? perch_events_add_syscalls(*events, error) : status;
+}
+
 static double percent(uint64_t part, uint64_t whole) {
     /* Rounding down, so that 100% means all. */
     uint64_t tenths = part * 1000 / whole;
@@ -395,6 +421,8 @@ static int run(int argc, char **argv) {
     perch_error error;
     int status = parse_event_flags(&record_command, &job.wishes.events, argv, &error);
     job.capture.filters = job.wishes.events.filters;
+    if (status == 0)
+        status = add_calls(&job, &error);
     if (status == 0)
         status = launch_and_record(&job, command, &error);
     perch_events_free(job.wishes.events.events);

@@ -14,7 +14,7 @@ USES: dict[str, list[str]] = {
     "dwarf": ["elf"],
     "binary": ["dwarf"],
     "perfdata": ["records", "tracepoint", "binary"],
-    "events": ["records", "tracepoint", "binary"],
+    "events": ["records", "tracepoint", "unwind"],
     "kernel": ["events"],
     "unwind": ["binary"],
     "machine": ["records", "binary"],

@@ -6,7 +6,7 @@ BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libdw-dev libiberty-d
     libzstd-dev zlib1g-dev liblzma-dev libdeflate-dev libpfm4-dev libjson-c-dev libdebuginfod-dev
     libcapstone-dev libncurses-dev)
 # shellcheck disable=SC2034 # for the verbs
-TEST_PACKAGES=(libcmocka-dev python3 linux-perf g++ libc6-dbg tmux zstd binutils-aarch64-linux-gnu)
+TEST_PACKAGES=(libcmocka-dev python3 linux-perf g++ libc6-dbg tmux zstd binutils-aarch64-linux-gnu strace systemtap-sdt-dev)
 
 # The folders of tests/ that ./dev test runs: those named after one of src/, and e2e. Others have a verb.
 # shellcheck disable=SC2034

@@ -59,6 +59,13 @@ typedef struct perch_event_definition {
 PERCH_API int perch_events_add(perch_events *events, const perch_event_definition *definition,
                                perch_error *error);
 
+/* Each appends two events that sample every entry and every return, for perch_latency: of all
+ * system calls, or of the functions of this name. `binary` is a path, a library such as "libc", or
+ * a program in PATH. A function of Go is refused. A failure leaves the list as it was. */
+PERCH_API int perch_events_add_syscalls(perch_events *events, perch_error *error);
+PERCH_API int perch_events_add_function(perch_events *events, const char *binary,
+                                        const char *function, perch_error *error);
+
 /* A wildcard adds one event for each match. An event that spans several PMUs, as on a hybrid CPU,
  * is one event. */
 PERCH_API size_t perch_events_count(const perch_events *events);
@@ -122,7 +129,8 @@ typedef struct perch_event_options {
 
 /* For callers who open events themselves: fills in a perf_event_attr of `attr_size` bytes, and
  * fails if a field that is set lies past them. An event has one `part` for each PMU that it spans;
- * the call returns 1, or 0 past the last part. A probe's attr points into the list. */
+ * the call returns 1, or 0 past the last part. A probe's attr points into the list, and names
+ * only the first of the probe's places. */
 PERCH_API int perch_events_attr(const perch_events *events, size_t index, size_t part,
                                 const perch_event_options *options, void *attr, size_t attr_size,
                                 perch_error *error);

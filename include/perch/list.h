@@ -11,7 +11,8 @@ typedef struct perch_list_options {
     size_t size;
     const perch_listener *listener;
     /* Ends with NULL. Each is a kind (hardware, software, cache, pmu, vendor, tracepoint), a shell
-     * pattern or a part of a name. By default, every event is listed. */
+     * pattern or a part of a name; or "usdt:BINARY", for the probes in a program. By default, every
+     * event of the machine is listed. */
     const char *const *patterns;
     bool json;
 } perch_list_options;

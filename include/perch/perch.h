@@ -14,6 +14,7 @@
 #include <perch/export.h>
 #include <perch/header.h>
 #include <perch/info.h>
+#include <perch/latency.h>
 #include <perch/list.h>
 #include <perch/plan.h>
 #include <perch/profile.h>

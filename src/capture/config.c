@@ -16,13 +16,18 @@ enum {
     DEFAULT_FREQUENCY = 999,    /* off the beat of anything that runs each millisecond */
     ASSUMED_STACK_RATE = 10000, /* samples a second, of events that have no frequency */
     ASSUMED_PLAIN_RATE = 200000,
+    ASSUMED_CALL_RATE = 100000,    /* of probes and system calls, with stacks */
+    ASSUMED_SYSCALL_RATE = 800000, /* without */
     PLAIN_SAMPLE_SIZE = 400,
     LEAST_STACK_SIZE = 8 << 10,
+    MOST_CALL_STACK_SIZE = 8 << 10,
+    LEAST_CALL_STACK_SIZE = 512,
     LEAST_RING_SIZE = 512 << 10,
     DEFAULT_AUX_SIZE = 4 << 20,
     /* How long the draining thread may be kept from running before samples are lost. */
     WANTED_SLACK_MS = 100,
     LEAST_SLACK_MS = 12,
+    LEAST_CALL_SLACK_MS = 32, /* a lost hit is a wrong count, and a cut stack only less detail */
 };
 
 static uint64_t host_registers(void) {
@@ -83,6 +88,14 @@ static enum call_graph call_graph_for(const struct config *config, const struct 
     return chosen == CALL_GRAPH_DWARF && !host_registers() ? CALL_GRAPH_FP : chosen;
 }
 
+static bool is_syscall(const struct event_spec *spec) {
+    return spec->tracepoint && text_starts_with(spec->tracepoint, "raw_syscalls:");
+}
+
+bool event_is_call(const struct event_spec *spec) {
+    return spec->site_count || is_syscall(spec);
+}
+
 static bool wants_every_hit(const struct event_spec *spec) {
     return spec->tracepoint || spec->attr.type == PERF_TYPE_BREAKPOINT ||
            (spec->pmu && text_ends_with(spec->pmu, "probe")) || trace_kind_of(spec) != TRACE_NONE;
@@ -121,8 +134,12 @@ perch_event_options config_for(const struct config *config, const struct event_s
         options.sample_fields |= PERF_SAMPLE_PERIOD;
     if (spec->tracepoint || trace_kind_of(spec) != TRACE_NONE)
         options.sample_fields |= PERF_SAMPLE_CPU;
+    if (spec->site_count)
+        options.sample_fields |= PERF_SAMPLE_CPU | PERF_SAMPLE_RAW;
     want_stacks(&options, call_graph_for(config, spec), config);
-    options.wakeup_bytes = (uint32_t)(config->ring_size / 4);
+    if (event_is_call(spec) && options.user_stack_size)
+        options.user_stack_size = config->call_stack_size;
+    options.wakeup_bytes = (uint32_t)(config->ring_size / (event_is_call(spec) ? 16 : 4));
     return options;
 }
 
@@ -143,6 +160,10 @@ static uint64_t flow(const struct config *config, const perch_events *events, bo
         perch_event_options options = config_for(config, spec);
         uint64_t size = PLAIN_SAMPLE_SIZE + options.user_stack_size;
         uint64_t assumed = options.user_stack_size ? ASSUMED_STACK_RATE : ASSUMED_PLAIN_RATE;
+        if (event_is_call(spec) && options.user_stack_size)
+            assumed = ASSUMED_CALL_RATE;
+        else if (is_syscall(spec))
+            assumed = ASSUMED_SYSCALL_RATE;
         if (options.frequency)
             timed += MIN(options.frequency, config->max_frequency) * size;
         else
@@ -163,6 +184,7 @@ static size_t size_within(uint64_t wanted, uint64_t room) {
 static void choose_sizes(struct config *config, const perch_events *events,
                          const perch_capture_options *options, uint64_t room) {
     bool is_stack_size_given = config->stack_size;
+    config->call_stack_size = is_stack_size_given ? config->stack_size : MOST_CALL_STACK_SIZE;
     if (!is_stack_size_given)
         config->stack_size = MAX_USER_STACK;
     if (has_trace_event(events)) {
@@ -173,6 +195,11 @@ static void choose_sizes(struct config *config, const perch_events *events,
     uint64_t wanted = flow(config, events, options->off_cpu) * WANTED_SLACK_MS;
     config->ring_size = options->ring_size ? ring_size_for(options->ring_size)
                                            : size_within(MAX(wanted, LEAST_RING_SIZE), room);
+    while (!is_stack_size_given && config->call_stack_size > LEAST_CALL_STACK_SIZE &&
+           (uint64_t)(PLAIN_SAMPLE_SIZE + config->call_stack_size) * ASSUMED_CALL_RATE / 1000 *
+                   LEAST_CALL_SLACK_MS >
+               config->ring_size)
+        config->call_stack_size /= 2;
     while (!is_stack_size_given && config->stack_size > LEAST_STACK_SIZE &&
            flow(config, events, options->off_cpu) * LEAST_SLACK_MS > config->ring_size)
         config->stack_size = (uint32_t)align_up(config->stack_size / 2, LEAST_STACK_SIZE);

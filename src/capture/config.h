@@ -9,7 +9,8 @@ struct config {
     perch_event_options base;   /* for every event */
     enum call_graph call_graph; /* open when the caller did not choose */
     uint32_t stack_size;
-    uint64_t max_frequency; /* the kernel's */
+    uint32_t call_stack_size; /* for probes and system calls, which may come at any rate */
+    uint64_t max_frequency;   /* the kernel's */
     size_t ring_size, aux_size;
     struct attr unknown; /* the bits that a capture can do without, and that this kernel lacks */
 };
@@ -17,6 +18,9 @@ struct config {
 /* `room` is the most bytes that one CPU's buffers may take, unless the options give their size. */
 int config_make(struct config *config, const perch_events *events,
                 const perch_capture_options *options, uint64_t room, perch_error *error);
+
+/* Whether it is a probe or every system call, and so gets `call_stack_size`. */
+bool event_is_call(const struct event_spec *spec);
 
 /* The options for one event. */
 perch_event_options config_for(const struct config *config, const struct event_spec *spec);

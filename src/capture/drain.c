@@ -26,6 +26,9 @@ enum {
     READING_MS = 100,
     REST_PER_READING = 500, /* in lengths of a reading, so that thousands of threads cost little */
     PLACES_PER_PASS = 4096,
+    /* Before any hit of a tracepoint or probe is dropped, its stack gives way. */
+    HIT_STACK_LIMIT = SAMPLE_LIMIT / 4,
+    SHORT_STACK_SIZE = 128,
     BEST_PRIORITY = -20,
 };
 
@@ -33,6 +36,14 @@ enum {
 static int copy_sample(perch_record *record, struct out *records, perch_error *error) {
     record->sample->stack_room = 0;
     return record_encode(record, record->event, records, error);
+}
+
+static void shorten_stack(struct drain *drain, const perch_record *record) {
+    if (record->event->attr.type != PERF_TYPE_TRACEPOINT ||
+        record->sample->stack_size <= SHORT_STACK_SIZE)
+        return;
+    record->sample->stack_size = SHORT_STACK_SIZE;
+    drain->shortened_stacks++;
 }
 
 static int copy_record(struct drain *drain, const uint8_t *bytes, size_t size, size_t queued,
@@ -47,6 +58,8 @@ static int copy_record(struct drain *drain, const uint8_t *bytes, size_t size, s
         drain->hurried_batches = BATCHES_TO_RELEASE;
     drain->lost_by_kernel += lost;
     drain->newest_time = MAX(drain->newest_time, record->time);
+    if (is_sample && queued + records->size > HIT_STACK_LIMIT)
+        shorten_stack(drain, record);
     if (queued + records->size > (is_sample ? SAMPLE_LIMIT : QUEUE_LIMIT))
         drain->dropped += lost ? lost : 1;
     else if (is_sample && record->sample->stack_room)

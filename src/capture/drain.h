@@ -31,6 +31,7 @@ struct drain {
     pthread_t thread;
     bool is_running;
     struct decoder *decoder;
+    _Atomic uint64_t shortened_stacks; /* of hits, while the consumer was behind; any may read it */
     struct batch *batch; /* being filled; there always is one, so the end can always be told */
     uint64_t enable_at, stop_at, snapshot_at; /* on CLOCK_MONOTONIC; 0 is never */
     uint64_t pushed_at;

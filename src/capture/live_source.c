@@ -163,6 +163,11 @@ static bool finish_closing(struct live_source *live) {
         waits_cut(&live->waits, live->time);
     if (live->flags & BATCH_DISABLED)
         waits_clear(&live->waits);
+    /* Or an entry from before the pause would be paired with a return from after it. */
+    if (live->flags & BATCH_DISABLED && live->drain->setup->tracing_data.size)
+        announce(&live->announcer,
+                 &(perch_record){PERF_RECORD_THROTTLE, .time = live->time,
+                                 .throttle = &(perch_record_throttle){live->time}});
     announce(&live->announcer, &(perch_record){.type = PERCH_RECORD_FINISHED_ROUND});
     live->phase = BETWEEN_BATCHES;
     return !(live->flags & BATCH_ENABLING) || !live->waits.announcer.event ||

@@ -1,8 +1,10 @@
 /* Recording a capture as it happens, to one file or to a series. */
 #include <errno.h>
+#include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "capture/config.h"
 #include "capture/output_file.h"
 #include "capture/rebase.h"
 
@@ -146,6 +148,27 @@ static const char *contradiction(const perch_capture_output *options) {
     return NULL;
 }
 
+static void tell_of_short_stacks(const perch_capture *capture) {
+    const perch_capture_summary *summary = &capture->summary;
+    uint64_t shortened = capture->drain.shortened_stacks;
+    if (shortened)
+        notify(capture->listener,
+               "hits came faster than stacks could be unwound, so %" PRIu64 " stacks were "
+               "shortened to keep their hits; --call-graph fp costs less",
+               shortened);
+    vec_each (counter, &capture->setup.counters->all) {
+        uint32_t size = counter->attr.sample_stack_user;
+        if (shortened || !(summary->cut_stacks + summary->joined_stacks) ||
+            !event_is_call(&counter->spec) || !size || size == MAX_USER_STACK)
+            continue;
+        notify(capture->listener,
+               "to leave room for every hit, only %" PRIu32 " bytes of each stack were copied; if "
+               "hits are rare, --call-graph dwarf,64K gives deeper stacks",
+               size);
+        return;
+    }
+}
+
 int perch_capture_record(perch_capture *capture, const perch_capture_output *output,
                          const perch_capture_summary **summary, perch_error *error) {
     *summary = &capture->summary;
@@ -169,5 +192,7 @@ int perch_capture_record(perch_capture *capture, const perch_capture_output *out
     status = recorder.options.backtrack_ns ? record_backtrack(&recorder, error)
                                            : record_live(&recorder, error);
     capture_stop(capture);
+    if (status == 0)
+        tell_of_short_stacks(capture);
     return status;
 }

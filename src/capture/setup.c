@@ -295,11 +295,23 @@ static bool fell_to_user(const struct setup *setup) {
     return false;
 }
 
+static void tell_of_probe(const struct counter *probe, const perch_listener *listener) {
+    if (probe->spec.site_count && !probe->stand_in.id)
+        notify(listener, "%s has no fields, because tracefs cannot be written", probe->spec.name);
+    if (probe->spec.stops_exceptions)
+        notify(listener,
+               "%s replaces the return address, so an exception that passes through the function "
+               "ends the program",
+               probe->spec.name);
+}
+
 void setup_tell_of_limits(const struct setup *setup, const perch_listener *listener) {
     const struct counter *all = setup->counters->all.items;
     places_tell_of_forbidden(&setup->counters->places, listener);
     if (setup->lacks_cycles && !setup->has_default_event)
         notify(listener, "this machine cannot sample cycles, so cpu-clock is sampled");
+    vec_each (counter, &setup->counters->all)
+        tell_of_probe(counter, listener);
     if (setup->capped_frequency)
         notify(listener, "sampling at %" PRIu64 " Hz, which is kernel.perf_event_max_sample_rate",
                setup->capped_frequency);
@@ -308,6 +320,14 @@ void setup_tell_of_limits(const struct setup *setup, const perch_listener *liste
                examine(TOPIC_PARANOID).state);
     if (setup->off_cpu_at != SIZE_MAX && all[setup->off_cpu_at].attr.flags & ATTR_EXCLUDE_KERNEL)
         notify(listener, "without privileges, waits have no stacks and show as [off-cpu]");
+}
+
+static int store_formats(struct setup *setup, const char *tracefs, perch_error *error) {
+    AUTO_VEC VEC(const char *) names = {0};
+    vec_each (counter, &setup->counters->all)
+        if (counter_tracepoint(counter) && !vec_push(&names, counter_tracepoint(counter)))
+            return fail_memory(error);
+    return make_tracing_data(tracefs, names.items, names.count, &setup->tracing_data, error);
 }
 
 int setup_open(struct setup *setup, const perch_events *events, const perch_target *target,
@@ -330,7 +350,7 @@ int setup_open(struct setup *setup, const perch_events *events, const perch_targ
 
     setup->has_default_event = defaults;
     setup->tracing_data = out_to_memory();
-    return events_tracing_data(events, &setup->tracing_data, error);
+    return store_formats(setup, events->tracefs, error);
 }
 
 void setup_free(struct setup *setup) {

@@ -17,13 +17,14 @@ struct source_file {
 struct row {
     uint64_t address, resume_at;
     uint32_t file, line;
-    bool ends_sequence;
+    bool ends_sequence, is_statement;
 };
 
 struct lines {
     struct cursor program, operand_counts;
     uint8_t instruction_size, line_range, opcode_base;
     int8_t line_base;
+    bool starts_with_statements;
     const char *unit_folder;
     VEC(const char *) folders;
     VEC(struct source_file) files;
@@ -94,7 +95,7 @@ static void read_header(struct unit *unit, struct lines *lines) {
     lines->instruction_size = cursor_u8(&header);
     if (version >= 4)
         cursor_u8(&header); /* operations in an instruction */
-    cursor_u8(&header);     /* whether rows are statements */
+    lines->starts_with_statements = cursor_u8(&header);
     lines->line_base = (int8_t)cursor_u8(&header);
     lines->line_range = cursor_u8(&header);
     lines->opcode_base = cursor_u8(&header);
@@ -189,6 +190,9 @@ static bool run_standard(const struct lines *lines, struct cursor *program, uint
     case DW_LNS_set_file:
         row->file = (uint32_t)cursor_uleb(program);
         return false;
+    case DW_LNS_negate_stmt:
+        row->is_statement = !row->is_statement;
+        return false;
     case DW_LNS_const_add_pc:
         row->address +=
             (UINT8_MAX - lines->opcode_base) / lines->line_range * lines->instruction_size;
@@ -208,7 +212,7 @@ static bool next_row(const struct lines *lines, struct row *row) {
     struct cursor program = lines->program;
     cursor_seek(&program, row->resume_at);
     if (row->ends_sequence)
-        *row = (struct row){.file = 1, .line = 1};
+        *row = (struct row){.file = 1, .line = 1, .is_statement = lines->starts_with_statements};
     for (bool is_complete = false; !is_complete;) {
         if (!cursor_left(&program))
             return false;
@@ -238,12 +242,16 @@ static bool index_sequence(struct lines *lines, struct row *row, bool is_discard
     return true;
 }
 
+/* lld moves discarded code to the highest address, from which it wraps around. */
+static bool begins_discarded_code(const struct dwarf *dwarf, const struct row *row) {
+    return row->address < dwarf->code_start || row->address >= UINT64_MAX - 1;
+}
+
 static void index_rows(struct dwarf *dwarf, struct lines *lines) {
     struct row row = {.resume_at = lines->program.at, .ends_sequence = true};
     while (row.ends_sequence && next_row(lines, &row)) {
-        /* lld moves discarded code to the highest address, from which it wraps around. */
-        bool is_discarded = row.address < dwarf->code_start || row.address >= UINT64_MAX - 1;
-        if (!dwarf_allocated(dwarf, index_sequence(lines, &row, is_discarded)))
+        if (!dwarf_allocated(dwarf,
+                             index_sequence(lines, &row, begins_discarded_code(dwarf, &row))))
             break;
     }
     ranges_sort(&lines->ranges);
@@ -263,4 +271,19 @@ bool unit_find_line(struct unit *unit, uint64_t vaddr, uint32_t *file, uint32_t 
         *line = row.line;
     } while (next_row(lines, &row) && row.address <= vaddr && !row.ends_sequence);
     return true;
+}
+
+void unit_each_statement(struct unit *unit,
+                         void (*visit)(void *context, uint64_t vaddr, uint32_t file, uint32_t line),
+                         void *context) {
+    const struct lines *lines = lines_of(unit);
+    struct row row = {.resume_at = lines ? lines->program.at : 0, .ends_sequence = true};
+    while (lines && row.ends_sequence && next_row(lines, &row)) {
+        bool is_discarded = begins_discarded_code(unit->file->dwarf, &row);
+        /* A last row may lie at the end, where the next function begins. */
+        for (struct row last = row; !row.ends_sequence && next_row(lines, &row); last = row)
+            if (!is_discarded && last.is_statement &&
+                (!row.ends_sequence || last.address < row.address))
+                visit(context, last.address, last.file, last.line);
+    }
 }

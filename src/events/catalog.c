@@ -1,10 +1,12 @@
 #include "events/catalog.h"
 
+#include "base/error.h"
 #include "base/text.h"
 #include "events/folder.h"
 #include "events/generic.h"
 #include "events/pmu.h"
 #include "events/tracefs.h"
+#include "events/uprobes.h"
 #include "events/vendor.h"
 
 static bool keep(struct catalog *catalog, const char **text) {
@@ -98,9 +100,52 @@ bool catalog_load(struct catalog *catalog, perch_events *events, enum catalog_ki
         return load_pmus(catalog, events_pmus(events));
     case CATALOG_VENDOR:
         return !events->is_this_machine || vendor_each(add_vendor_event, catalog);
+    case CATALOG_USDT:
+        return true;
     default:
         return !events->tracefs || load_tracepoints(catalog, events->tracefs);
     }
+}
+
+/* "arg0=%di:s32 arg1=+8(%sp):u64" becomes "arg0:s32 arg1:u64". */
+static void describe_fields(struct out *out, const char *fields) {
+    for (struct span field; text_next_item(&fields, ' ', &field);) {
+        const char *type = memrchr(field.start, ':', field.length);
+        out_format(out, "%s%.*s%.*s", out->size ? " " : "", (int)strcspn(field.start, "="),
+                   field.start, (int)(field.start + field.length - type), type);
+    }
+}
+
+static int add_usdt(struct catalog *catalog, perch_events *events, const struct probed_file *file,
+                    const char *binary, const char *name, perch_error *error) {
+    const char *colon = strrchr(name, ':');
+    const char *provider = arena_text(&catalog->arena, name, (size_t)(colon - name));
+    struct event_spec spec = {arena_format(&catalog->arena, "usdt:%s:%s", binary, name)};
+    int status = provider && spec.name ? usdt_place(events, file, provider, colon + 1, &spec, error)
+                                       : fail_memory(error);
+    if (status < 0)
+        return status;
+    AUTO_OUT struct out fields = out_to_memory();
+    describe_fields(&fields, spec.sites[0].fields);
+    const struct catalog_entry entry = {CATALOG_USDT, spec.name, NULL,
+                                        fields.size ? out_string(&fields) : NULL};
+    return !fields.status && add(catalog, entry) ? 0 : fail_memory(error);
+}
+
+int catalog_load_usdt(struct catalog *catalog, perch_events *events, const char *wanted,
+                      perch_error *error) {
+    const char *end = strchrnul(wanted, ':'), *rest = *end && end[1] ? end + 1 : "*";
+    const char *binary = arena_text(&catalog->arena, wanted, (size_t)(end - wanted));
+    const char *pattern =
+        arena_format(&catalog->arena, "%s%s", rest, strchr(rest, ':') ? "" : ":*");
+    CLEANUP(probed_file_close) struct probed_file file = {0};
+    AUTO_VEC usdt_names names = {0};
+    int status = binary && pattern ? probed_file_open(&file, binary, error) : fail_memory(error);
+    if (status == 0)
+        status = usdt_find(&file, pattern, &catalog->arena, &names, error);
+    for (size_t i = 0; status == 0 && i < names.count; i++)
+        status = add_usdt(catalog, events, &file, binary, names.items[i], error);
+    return status;
 }
 
 void catalog_free(struct catalog *catalog) {

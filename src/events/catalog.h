@@ -10,6 +10,7 @@ enum catalog_kind {
     CATALOG_PMU,
     CATALOG_VENDOR,
     CATALOG_TRACEPOINT,
+    CATALOG_USDT, /* only of the programs that are named */
     CATALOG_KIND_COUNT,
 };
 
@@ -28,4 +29,8 @@ struct catalog {
 /* Appends one kind's events, as `events` would find them. There are no tracepoints unless its
  * tracefs is set. Returns false when memory runs out. */
 bool catalog_load(struct catalog *catalog, perch_events *events, enum catalog_kind kind);
+
+/* Appends the probes of one program, with their fields. `wanted` is BINARY[:PATTERN]. */
+int catalog_load_usdt(struct catalog *catalog, perch_events *events, const char *wanted,
+                      perch_error *error);
 void catalog_free(struct catalog *catalog);

@@ -29,6 +29,15 @@ enum call_graph {
     CALL_GRAPH_LBR
 };
 
+enum { MAX_PROBE_SITES = 1024 };
+
+/* One place of a probe. */
+struct probe_site {
+    uint64_t offset;    /* as in the attr's config2 */
+    uint64_t semaphore; /* the offset in the file of a count that the kernel raises, or 0 */
+    const char *fields; /* as tracefs takes them */
+};
+
 /* What one perf_event_open call opens. Its strings last as long as the list. */
 struct event_spec {
     const char *name;      /* as typed, or a wildcard's match */
@@ -53,6 +62,11 @@ struct event_spec {
     const char *tracepoint; /* "system:name", or NULL */
     const char *unit;       /* of a count times `scale`, or NULL */
     double scale;           /* never 0 */
+
+    /* Of a kprobe or uprobe. The attr names the first. */
+    const struct probe_site *sites;
+    uint32_t site_count;
+    bool stops_exceptions; /* it is a return probe, in a file that has handlers for them */
 
     bool names_pmu;     /* it was written as "pmu/terms/" */
     bool is_renamed;    /* by the term name= */
@@ -106,6 +120,8 @@ void attr_remove_feature(struct attr *attr, const struct attr_feature *feature);
 /* Reads a list such as "any_call,u" as PERF_SAMPLE_BRANCH_* bits. */
 int branch_filter_parse(const char *text, uint64_t *filter, perch_error *error);
 
-/* Appends the tracing data block for the list's tracepoints, or nothing if it has none. */
+/* Appends the tracing data block for these tracepoints, or nothing if there are none. Each is
+ * "system:name". A NULL `tracefs` is this machine's. */
 struct out;
-int events_tracing_data(const perch_events *events, struct out *out, perch_error *error);
+int make_tracing_data(const char *tracefs, const char *const *tracepoints, size_t count,
+                      struct out *out, perch_error *error);

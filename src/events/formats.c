@@ -40,27 +40,20 @@ static int add_part(struct tracing *tracing, perch_tracing_part part, const char
     return part == PERCH_TRACING_PRINTK ? 0 : fail_errno(error, status, "cannot read %s", path);
 }
 
-static int add_formats(struct tracing *tracing, const perch_events *events, perch_error *error) {
-    vec_each (spec, &events->specs) {
-        if (!spec->tracepoint || tracing_find(tracing, spec->attr.config))
-            continue;
-        perch_format *format = NULL;
-        int status = load_format(events->tracefs, spec->tracepoint, &format, error);
-        if (status == 0)
-            status = tracing_add_format(tracing, format, error);
-        if (status < 0)
-            return status;
-    }
-    return 0;
-}
-
-int events_tracing_data(const perch_events *events, struct out *out, perch_error *error) {
+int make_tracing_data(const char *tracefs, const char *const *tracepoints, size_t count,
+                      struct out *out, perch_error *error) {
+    const char *root = tracefs ? tracefs : tracefs_mount_point();
     CLEANUP(tracing_free) struct tracing tracing = {0};
-    int status = add_formats(&tracing, events, error);
-    if (status < 0 || !tracing.formats.count)
+    int status = 0;
+    for (size_t i = 0; status >= 0 && i < count; i++) {
+        perch_format *format = NULL;
+        status = load_format(root, tracepoints[i], &format, error);
+        if (status == 0)
+            status = tracing_add_format(&tracing, format, error);
+    }
+    if (status < 0 || !count)
         return status;
 
-    const char *root = events->tracefs;
     status = add_part(&tracing, PERCH_TRACING_HEADER_PAGE, root, "events/header_page", error);
     if (status == 0)
         status = add_part(&tracing, PERCH_TRACING_HEADER_EVENT, root, "events/header_event", error);

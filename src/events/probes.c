@@ -4,8 +4,7 @@
 #include <linux/hw_breakpoint.h>
 
 #include "base/text.h"
-#include "events/function.h"
-#include "events/locate.h"
+#include "events/fields.h"
 #include "events/pmu.h"
 
 #if defined(__x86_64__) || defined(__i386__)
@@ -59,8 +58,11 @@ static int read_breakpoint(struct parser *parser, struct word rest, perch_event_
 /* Reads FUNCTION[+OFFSET], or else a number. */
 static int read_place(struct parser *parser, struct word rest, perch_event_definition *probe,
                       uint64_t *number) {
-    size_t length = strcspn(rest.text, "+");
-    if (!length || (*rest.text >= '0' && *rest.text <= '9'))
+    /* A plus may also be part of a name, as in operator+ or main.c++:12. */
+    const char *plus = strrchr(rest.text, '+');
+    size_t length =
+        plus && plus[1] && !strpbrk(plus, ":=") ? (size_t)(plus - rest.text) : strlen(rest.text);
+    if (!length || (*rest.text >= '0' && *rest.text <= '9' && !strchr(rest.text, ':')))
         return take_number(parser, &rest, "", "a function's name or a number", number);
     if (!(probe->function = arena_text(&parser->scratch, rest.text, length)))
         return fail_memory(parser->error);
@@ -162,22 +164,40 @@ static int encode_kprobe(perch_events *events, const perch_event_definition *pro
     if (status < 0)
         return status;
     spec->attr.config2 = probe->function ? probe->offset : probe->address;
+    const struct probe_site site = {
+        spec->attr.config2,
+        .fields = probe->function && probe->offset ? "" : fields_of_kprobe(probe->on_return)};
+    spec->site_count = 1;
+    if (!(spec->sites = arena_copy(&events->arena, &site, sizeof site)))
+        return fail_memory(error);
     return probe->function ? point_at_text(events, probe->function, &spec->attr, error) : 0;
+}
+
+int probe_encode_sites(perch_events *events, const struct probed_file *file, bool on_return,
+                       struct event_spec *spec, perch_error *error) {
+    int status = use_probe_pmu(events, "uprobe", on_return, spec, error);
+    if (status < 0)
+        return status;
+    struct term_format semaphore;
+    if (pmu_format(pmu_find(events->pmus, "uprobe"), "ref_ctr_offset", &semaphore))
+        format_store(semaphore, spec->sites[0].semaphore, &spec->attr);
+    else if (spec->sites[0].semaphore)
+        return fail(error, PERCH_UNSUPPORTED,
+                    "%s is behind a semaphore, which the kernel sets only from Linux 4.20 on",
+                    spec->name);
+    spec->attr.config2 = spec->sites[0].offset;
+    return point_at_text(events, file->path, &spec->attr, error);
 }
 
 static int encode_uprobe(perch_events *events, const perch_event_definition *probe,
                          struct event_spec *spec, perch_error *error) {
     if (!probe->path)
         return fail(error, PERCH_INVALID, "a uprobe needs a path");
-    char path[PATH_MAX];
-    uint64_t start = 0;
-    int status = locate_binary(probe->path, path, error);
+    CLEANUP(probed_file_close) struct probed_file file = {0};
+    int status = probed_file_open(&file, probe->path, error);
     if (status == 0)
-        status = use_probe_pmu(events, "uprobe", probe->on_return, spec, error);
-    if (status == 0 && probe->function)
-        status = function_offset(path, probe->function, &start, error);
-    spec->attr.config2 = start + probe->offset;
-    return status < 0 ? status : point_at_text(events, path, &spec->attr, error);
+        status = uprobe_place(events, &file, probe, spec, error);
+    return status < 0 ? status : probe_encode_sites(events, &file, probe->on_return, spec, error);
 }
 
 int probe_encode(perch_events *events, const perch_event_definition *probe, struct event_spec *spec,

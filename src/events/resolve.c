@@ -47,6 +47,45 @@ static int try_probe(struct parser *parser, const struct written_event *event) {
                       : add_plain(parser, event, &spec);
 }
 
+static int add_usdt(struct parser *parser, const struct written_event *event,
+                    const struct probed_file *file, struct span binary, const char *name) {
+    perch_events *events = parser->events;
+    const char *colon = strrchr(name, ':');
+    const char *provider = arena_text(&parser->scratch, name, (size_t)(colon - name));
+    struct event_spec spec =
+        spec_named(arena_format(&events->arena, "usdt:%.*s:%s%s", (int)binary.length, binary.start,
+                                name, event->text + strlen(event->name.text)));
+    if (!provider || !spec.name)
+        return fail_memory(parser->error);
+    int status = usdt_place(events, file, provider, colon + 1, &spec, parser->error);
+    if (status == 0)
+        status = probe_encode_sites(events, file, false, &spec, parser->error);
+    return status < 0 ? status : add_plain(parser, event, &spec);
+}
+
+static int try_usdt(struct parser *parser, const struct written_event *event) {
+    if (!text_starts_with(event->name.text, "usdt:"))
+        return 0;
+    const struct word rest = word_from(event->name, strlen("usdt:"));
+    const struct span binary = {rest.text, strcspn(rest.text, ":")};
+    if (!binary.length || !rest.text[binary.length] || !strchr(rest.text + binary.length + 1, ':'))
+        return parser_fail(parser, rest.at, PERCH_SYNTAX, "expected BINARY:PROVIDER:NAME");
+    const struct word pattern = word_from(rest, binary.length + 1);
+    const char *path = arena_text(&parser->scratch, binary.start, binary.length);
+    CLEANUP(probed_file_close) struct probed_file file = {0};
+    AUTO_VEC usdt_names names = {0};
+    int status = path ? probed_file_open(&file, path, parser->error) : fail_memory(parser->error);
+    if (status == 0)
+        status = usdt_find(&file, pattern.text, &parser->scratch, &names, parser->error);
+    if (status == 0 && !names.count)
+        return parser_fail(parser, pattern.at, PERCH_NOT_FOUND,
+                           "%s has no probe '%s'; `perch list usdt:%s` shows those that it has",
+                           file.path, pattern.text, path);
+    for (size_t i = 0; status >= 0 && i < names.count; i++)
+        status = add_usdt(parser, event, &file, binary, names.items[i]);
+    return status;
+}
+
 /* `alias` is NULL when the event is written as "pmu/terms/". */
 static int add_on_pmu(struct parser *parser, const struct written_event *event,
                       const struct pmu *pmu, const struct alias *alias) {
@@ -205,7 +244,7 @@ static int explain_unknown(struct parser *parser, const struct written_event *ev
 int resolve_event(struct parser *parser, const struct written_event *event) {
     /* The cheapest come first, and those that would hide others last. */
     static int (*const kinds[])(struct parser *, const struct written_event *) = {
-        try_generic, try_probe, try_pmu, try_alias, try_tracepoint, try_vendor,
+        try_generic, try_probe, try_usdt, try_pmu, try_alias, try_tracepoint, try_vendor,
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         int status = kinds[i](parser, event);

@@ -127,12 +127,22 @@ int read_terms(struct parser *parser, const char *text, struct terms *terms) {
     return status;
 }
 
-/* A slash ends a name, except in a uprobe's path and before a breakpoint's length. */
+/* The colons that a probe in a file has before any modifiers; 0 for other events. */
+static size_t colons_of_probe(const char *text) {
+    if (text_starts_with(text, "usdt:"))
+        return 3;
+    return text_starts_with(text, "uprobe:") || text_starts_with(text, "uretprobe:") ? 2 : 0;
+}
+
+/* A slash ends a name, except in a probe's paths and before a breakpoint's length. */
 static size_t name_length(const char *text) {
     const char *rest = text;
-    if (text_starts_with(text, "uprobe:") || text_starts_with(text, "uretprobe:")) {
+    if (colons_of_probe(text)) {
         rest = strchr(text, ':') + 1;
         rest += strcspn(rest, ":");
+        const char *line = *rest ? rest + 1 + strcspn(rest + 1, ":=" ENDS_EVENT) : rest;
+        if (*line == ':' && strspn(line + 1, DIGITS))
+            rest = line;
     }
     rest += strcspn(rest, "/" ENDS_EVENT);
     if (text_starts_with(text, "mem:") && rest[0] == '/' && strspn(rest + 1, DIGITS))
@@ -152,7 +162,10 @@ static bool is_generic(const char *name, size_t length) {
  * is taken for modifiers only if it looks like them, or if it can be nothing else. */
 static size_t length_before_modifiers(const char *name, size_t length) {
     const char *colon = memrchr(name, ':', length);
-    if (!colon || colon == name || colon[-1] == ':')
+    size_t colons = 0;
+    for (size_t i = 0; i < length; i++)
+        colons += name[i] == ':';
+    if (!colon || colon == name || colon[-1] == ':' || colons <= colons_of_probe(name))
         return length;
     size_t before = (size_t)(colon - name);
     bool all_letters = before + 1 + strspn(colon + 1, MODIFIER_LETTERS) == length;

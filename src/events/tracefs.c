@@ -57,6 +57,15 @@ int events_need_tracefs(perch_events *events, perch_error *error) {
     return eaccess(path, R_OK | X_OK) == 0 ? 0 : unreadable(events->tracefs, path, errno, error);
 }
 
+bool tracefs_joins_probes(const char *tracefs) {
+    enum { LIMIT = 1 << 20 };
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/README", tracefs);
+    AUTO_OUT struct out content = out_to_memory();
+    const char *text = file_read(path, LIMIT, &content) == 0 ? out_string(&content) : NULL;
+    return text && strstr(text, "Create/append/");
+}
+
 /* Turns the end of ".../SYSTEM/NAME/id" into "SYSTEM:NAME", in place. */
 static const char *name_from_path(char *path) {
     *strrchr(path, '/') = '\0';

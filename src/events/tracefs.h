@@ -10,6 +10,9 @@ const char *tracefs_mount_point(void);
 /* Makes events->tracefs a folder that can be read. Like perf, it mounts one if need be. */
 int events_need_tracefs(perch_events *events, perch_error *error);
 
+/* Whether a second definition of a probe adds a place to it. Before Linux 5.4 it replaces it. */
+bool tracefs_joins_probes(const char *tracefs);
+
 struct tracepoint_names {
     const char **items; /* as "system:name", sorted */
     size_t count;

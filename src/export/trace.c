@@ -1,7 +1,9 @@
 /* Chrome's trace events, as Perfetto reads them. The stacks of the first sampled event become
- * slices that nest, other samples become instants, and a group's counters become counter tracks. */
+ * slices that nest, calls get their real intervals, other samples become instants, and a group's
+ * counters become counter tracks. */
 #include <inttypes.h>
 
+#include "analysis/calls.h"
 #include "analysis/intervals.h"
 #include "base/error.h"
 #include "base/json.h"
@@ -35,6 +37,10 @@ struct tracer {
     TABLE(struct track) tracks;
     struct json json;
     uint64_t event_count;
+    bool has_slices;
+    struct calls calls; /* written at the end; a probe's tag is a place in `notes` */
+    VEC(size_t) notes;  /* where the arguments of a hit start in `note_text` */
+    struct out note_text;
 };
 
 static void tracer_free(struct tracer *tracer) {
@@ -42,7 +48,16 @@ static void tracer_free(struct tracer *tracer) {
         vec_free(&track->open);
     table_free(&tracer->tracks);
     intervals_free(&tracer->intervals);
+    calls_free(&tracer->calls);
+    vec_free(&tracer->notes);
+    out_free(&tracer->note_text);
     perch_samples_close(tracer->samples);
+}
+
+static void write_microseconds(struct json *json, const char *key, uint64_t ns) {
+    json_unsigned(json, key, ns / NS_PER_MICROSECOND);
+    out_char(json->out, '.');
+    out_decimal_padded(json->out, ns % NS_PER_MICROSECOND, 3, '0');
 }
 
 /* The caller adds what else the event has, and ends the object. */
@@ -53,9 +68,7 @@ static void begin_event(struct json *json, const char *phase, const char *name,
     json_string(json, "name", name);
     json_signed(json, "pid", track->key.pid);
     json_signed(json, "tid", track->key.tid);
-    json_unsigned(json, "ts", time / NS_PER_MICROSECOND);
-    out_char(json->out, '.');
-    out_decimal_padded(json->out, time % NS_PER_MICROSECOND, 3, '0');
+    write_microseconds(json, "ts", time);
 }
 
 static void write_name(struct json *json, const char *kind, const struct track *track) {
@@ -132,6 +145,67 @@ static int write_instant(struct tracer *tracer, const struct track *track,
     return 0;
 }
 
+/* Keeps a probe's fields, without the brace that ends them, until its call is known. */
+static bool keep_note(struct tracer *tracer, const perch_record *record) {
+    const struct renderer renderer = {.style = PERCH_STYLE_JSON | PERCH_STYLE_HEX_AS_NUMBER};
+    struct out *text = &tracer->note_text;
+    if (!vec_push(&tracer->notes, text->size))
+        return false;
+    if (record->event->format && record->sample->raw_size)
+        render_record(&renderer, record, PERCH_RENDER_FIELDS, text);
+    else
+        out_text(text, "{}");
+    if (text->status == 0)
+        text->bytes[text->size - 1] = '\0';
+    return text->status == 0;
+}
+
+static void write_arguments(struct tracer *tracer, const struct timed_call *call) {
+    struct json *json = &tracer->json;
+    const char *note =
+        call->tag == NO_ID ? "{" : tracer->note_text.bytes + tracer->notes.items[call->tag];
+    json_key(json, "args");
+    out_text(json->out, note);
+    json->needs_comma = note[1];
+    if (call->outcome == CALL_WHOLE && call->has_result)
+        json_signed(json, "retval", call->result);
+    json_end_object(json);
+    json_end_object(json);
+}
+
+/* A call does not nest in slices that were guessed from samples, so beside those it gets a track of
+ * its own. The hits of a system call have been written as any tracepoint's. */
+static void write_call(struct tracer *tracer, const struct timed_call *call) {
+    struct json *json = &tracer->json;
+    const struct callee_key *callee = &calls_callee(&tracer->calls, call)->key;
+    const struct track track = {{call->pid, call->tid}};
+    bool is_whole = call->outcome == CALL_WHOLE;
+    if (!is_whole && !callee->binary)
+        return;
+    tracer->event_count++;
+    begin_event(json,
+                !is_whole            ? "i"
+                : tracer->has_slices ? "b"
+                                     : "X",
+                callee->name, &track, call->start);
+    if (!is_whole) {
+        json_string(json, "s", "t");
+    } else if (!tracer->has_slices) {
+        json_string(json, "cat", callee->binary ? path_name(callee->binary) : "syscall");
+        write_microseconds(json, "dur", call->end - call->start);
+    } else {
+        json_string(json, "cat", "call");
+        json_signed(json, "id", call->tid);
+    }
+    write_arguments(tracer, call);
+    if (is_whole && tracer->has_slices) {
+        begin_event(json, "e", callee->name, &track, call->end);
+        json_string(json, "cat", "call");
+        json_signed(json, "id", call->tid);
+        json_end_object(json);
+    }
+}
+
 /* Counter tracks belong to a process, so the id tells its threads apart. */
 static void write_counters(struct json *json, const struct track *track,
                            const perch_sample *sample) {
@@ -145,7 +219,14 @@ static void write_counters(struct json *json, const struct track *track,
     }
 }
 
-static int write_sample(struct tracer *tracer, const perch_sample *sample, perch_error *error) {
+/* A hit stands for no stretch of time, as a sample of a counter does. */
+static bool marks_a_moment(const perch_event *event) {
+    return event->attr.type == PERF_TYPE_TRACEPOINT || event->attr.type == PERF_TYPE_BREAKPOINT ||
+           is_probe_event(event);
+}
+
+static int write_sample(struct tracer *tracer, const perch_sample *sample, bool is_held,
+                        perch_error *error) {
     if (!(sample->record->known & PERF_SAMPLE_TIME))
         return fail(error, PERCH_UNSUPPORTED,
                     "the samples of %s have no times, which a trace needs; try -f speedscope",
@@ -167,26 +248,57 @@ static int write_sample(struct tracer *tracer, const perch_sample *sample, perch
             write_name(&tracer->json, "process_name", track);
     }
     write_counters(&tracer->json, track, sample);
+    if (is_held)
+        return 0;
     bool is_wait = is_off_cpu_event(sample->event);
-    if (!tracer->sliced && !is_wait && sample->event->attr.type != PERF_TYPE_TRACEPOINT)
+    if (!tracer->sliced && !is_wait && !marks_a_moment(sample->event))
         tracer->sliced = sample->event;
     bool is_sliced = is_wait || (tracer->sliced && same_whole_event(sample->event, tracer->sliced));
     tracer->event_count += sample->counter_count + !is_sliced;
+    tracer->has_slices |= is_sliced;
     return is_sliced ? write_slices(tracer, track, sample, error)
                      : write_instant(tracer, track, sample, error);
+}
+
+static int add_record(struct tracer *tracer, const perch_record *record, const perch_sample *sample,
+                      perch_error *error) {
+    enum call_role role = ROLE_NONE;
+    if (sample && !calls_role(&tracer->calls, sample->event, &role))
+        return fail_memory(error);
+    bool is_held = role >= ROLE_ENTRY;
+    uint32_t tag = is_held ? (uint32_t)tracer->notes.count : NO_ID;
+    if ((is_held && !keep_note(tracer, record)) || !calls_add(&tracer->calls, record, sample, tag))
+        return fail_memory(error);
+    return sample ? write_sample(tracer, sample, is_held, error) : 0;
+}
+
+static int write_records(struct tracer *tracer, perch_error *error) {
+    tracer->calls.header = perch_samples_header(tracer->samples);
+    tracer->calls.returns_choose = samples_input(tracer->samples)->where;
+    const perch_record *record;
+    const perch_sample *sample;
+    int status = 0;
+    while (status == 0 && !tracer->json.out->status &&
+           (status = perch_samples_next_record(tracer->samples, &record, &sample, error)) > 0)
+        status = add_record(tracer, record, sample, error);
+    if (status < 0 || !tracer->tracks.count)
+        return status;
+    if (!calls_finish(&tracer->calls))
+        return fail_memory(error);
+    vec_each (call, &tracer->calls.all)
+        write_call(tracer, call);
+    return 0;
 }
 
 int export_trace(const perch_input *input, const perch_export_options *options, struct out *out,
                  perch_error *error) {
     (void)options;
-    CLEANUP(tracer_free) struct tracer tracer = {.json = {out}};
+    CLEANUP(tracer_free) struct tracer tracer = {.json = {out}, .note_text = out_to_memory()};
     perch_input lean = *input;
     lean.no_lines = true;
     int status = perch_samples_open(&lean, &tracer.samples, error);
-    const perch_sample *sample;
-    while (status == 0 && !out->status &&
-           (status = perch_samples_next(tracer.samples, &sample, error)) > 0)
-        status = write_sample(&tracer, sample, error);
+    if (status == 0)
+        status = write_records(&tracer, error);
     if (!tracer.tracks.count)
         return status < 0 ? status : fail(error, PERCH_NO_SAMPLES, "there are no samples to trace");
     vec_each (track, &tracer.tracks)

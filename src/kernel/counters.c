@@ -212,12 +212,11 @@ static int open_slot(perch_counters *counters, struct counter *counter, size_t p
     if (!applies_to_cpu(&counters->places, counter, where->cpu) ||
         (counter->whole_cpus && place >= counters->places.cpus.count))
         return 0;
-    if (where->tid >= 0 && !counter->stand_in.id &&
-        needs_stand_in(&counter->spec, &counter->attr)) {
-        int status = stand_in_define(&counter->stand_in, &counter->spec, error);
-        if (status < 0)
-            return status;
-    }
+    int status = counter->is_open ? 0
+                                  : stand_in_define(&counter->stand_in, &counter->spec,
+                                                    &counter->attr, where->tid >= 0, error);
+    if (status < 0)
+        return status;
     int fd = counter->is_open ? open_again(counters, counter, place, error)
                               : open_first(counters, counter, place, error);
     if (fd >= 0)
@@ -326,6 +325,8 @@ int counters_describe(const perch_counters *counters, struct event_list *events,
         perch_event *event = event_list_add(events, &counter->attr, counter->spec.part_name);
         if (!event)
             return fail_memory(error);
+        if (counter->attr.sample_type & PERF_SAMPLE_RAW) /* which is laid out by that format */
+            stand_in_apply(counter->stand_in.id, &event->attr);
         vec_each (slot, &counter->slots)
             if (slot->fd >= 0 && !event_list_add_id(events, event, slot_id(slot)))
                 return fail_memory(error);

@@ -72,6 +72,12 @@ int counters_open_places(perch_counters *counters, perch_error *error);
 int counters_describe(const perch_counters *counters, struct event_list *events,
                       perch_error *error);
 
+/* The tracepoint whose format the counter's samples have, or NULL. */
+static inline const char *counter_tracepoint(const struct counter *counter) {
+    bool has_fields = counter->stand_in.id && counter->attr.sample_type & PERF_SAMPLE_RAW;
+    return has_fields ? counter->stand_in.name : counter->spec.tracepoint;
+}
+
 /* The descriptor that leads a member's group in a place, or -1 if the member itself does. */
 int counter_group_fd(const perch_counters *counters, const struct counter *member, size_t place);
 

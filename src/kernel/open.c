@@ -4,14 +4,11 @@
 #include <sys/syscall.h>
 
 #include "base/macros.h"
+#include "kernel/stand_in.h"
 
 int event_open(const struct opening *opening) {
     struct attr wanted = opening->attr;
-    if (opening->stand_in) {
-        wanted.type = PERF_TYPE_TRACEPOINT;
-        wanted.config = opening->stand_in;
-        wanted.config1 = wanted.config2 = 0;
-    }
+    stand_in_apply(opening->stand_in, &wanted);
     struct attr attr; /* with its flags as this host's compiler lays out bit fields */
     if (!attr_to_bytes(&wanted, &attr, wanted.size, HOST_BIG_ENDIAN))
         return -ENOMEM;

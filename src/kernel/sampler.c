@@ -32,7 +32,7 @@ static bool is_inherited(const perch_events *events, const perch_event_options *
 static int describe_events(perch_sampler *sampler, perch_error *error) {
     int status = counters_describe(sampler->counters, &sampler->events, error);
     for (size_t i = 0; status == 0 && i < sampler->events.all.count; i++) {
-        const char *tracepoint = sampler->counters->all.items[i].spec.tracepoint;
+        const char *tracepoint = counter_tracepoint(&sampler->counters->all.items[i]);
         perch_format *format = NULL;
         if (tracepoint)
             status = perch_format_load(tracepoint, &format, error);

@@ -21,6 +21,7 @@ static const struct {
     [CATALOG_CACHE] = {"cache", "cache,hwcache", "Cache events"},
     [CATALOG_PMU] = {"pmu", "pmu", "Events that the kernel's PMUs name"},
     [CATALOG_VENDOR] = {"vendor", "vendor,pfm", "Events that the CPU's vendor names"},
+    [CATALOG_USDT] = {"usdt", "usdt,sdt", "Probes in programs"},
     [CATALOG_TRACEPOINT] = {"tracepoint", "tracepoint,tp", "Tracepoints"},
 };
 
@@ -32,7 +33,11 @@ static const char other_forms[] =
     "  mem:ADDRESS[/LENGTH][:rwx]              Accesses to an address\n"
     "  kprobe:FUNCTION[+OFFSET]                Calls in the kernel; kretprobe for returns\n"
     "  uprobe:PATH:FUNCTION[+OFFSET]           Calls in a program or library; uretprobe for "
-    "returns\n";
+    "returns\n"
+    "  uprobe:PATH:FILE:LINE                   A line of source\n"
+    "  usdt:PATH:PROVIDER:NAME                 A program's own probes, which `perch list "
+    "usdt:PATH` "
+    "shows\n";
 
 enum { NAME_WIDTH = 39 };
 
@@ -60,15 +65,23 @@ static bool name_matches(const char *pattern, const char *name) {
     return name && (strcasestr(name, pattern) || fnmatch(pattern, name, FNM_CASEFOLD) == 0);
 }
 
+/* The BINARY[:PATTERN] of a word that asks for a program's probes, or NULL. */
+static const char *program_in(const char *pattern) {
+    if (text_starts_with(pattern, "usdt:"))
+        return pattern + strlen("usdt:");
+    return strchr(pattern, '/') && access(pattern, F_OK) == 0 ? pattern : NULL;
+}
+
 /* With a NULL entry: whether any of the kind may be wanted. */
 static bool is_wanted(const char *const *patterns, enum catalog_kind kind,
                       const struct catalog_entry *entry) {
     if (!patterns)
         return true;
     for (; *patterns; patterns++) {
-        if (is_a_kind(*patterns) ? text_list_has(kinds[kind].patterns, *patterns)
-                                 : !entry || name_matches(*patterns, entry->name) ||
-                                       name_matches(*patterns, entry->alias))
+        if (program_in(*patterns)  ? kind == CATALOG_USDT
+            : is_a_kind(*patterns) ? text_list_has(kinds[kind].patterns, *patterns)
+                                   : !entry || name_matches(*patterns, entry->name) ||
+                                         name_matches(*patterns, entry->alias))
             return true;
     }
     return false;
@@ -90,7 +103,7 @@ static int try_event(perch_events *events, const char *name, perch_error *proble
 /* Closing a tracepoint takes the kernel tens of milliseconds, so a software event stands in. */
 static const char *find_problem(struct listing *listing, const struct catalog_entry *entry,
                                 perch_error *problem) {
-    const char *name = entry->kind == CATALOG_TRACEPOINT ? "dummy" : entry->name;
+    const char *name = entry->kind >= CATALOG_TRACEPOINT ? "dummy" : entry->name;
     if (try_event(listing->events, name, problem) == 0)
         return NULL;
     problem->message[strcspn(problem->message, "\n")] = '\0';
@@ -132,6 +145,13 @@ static int list_kind(struct listing *listing, enum catalog_kind kind, perch_erro
     CLEANUP(catalog_free) struct catalog catalog = {0};
     if (!catalog_load(&catalog, listing->events, kind))
         return fail_memory(error);
+    for (const char *const *word = options->patterns; kind == CATALOG_USDT && word && *word;
+         word++) {
+        const char *program = program_in(*word);
+        int status = program ? catalog_load_usdt(&catalog, listing->events, program, error) : 0;
+        if (status < 0)
+            return status;
+    }
 
     size_t count_before = listing->count;
     vec_each (entry, &catalog.entries) {
@@ -171,6 +191,10 @@ int perch_list(const perch_list_options *given, int fd, perch_error *error) {
         out_text(&listing.out, other_forms);
     }
     if (!listing.count)
-        notify(options->listener, "no event matches");
+        notify(options->listener, "no event matches%s",
+               options->patterns &&
+                       text_list_has(kinds[CATALOG_USDT].patterns, options->patterns[0])
+                   ? "; name a program or library, as in `perch list usdt:python3`"
+                   : "");
     return out_flush(&listing.out, error);
 }

@@ -107,7 +107,7 @@ static struct instruction decode(struct cursor *code) {
     if (is(word, CALL) || is(word, CALL_REGISTER))
         return (struct instruction){FLOW_CALL};
     if (is(word, RETURN) || is(word, JUMP_X16_OR_X17))
-        return (struct instruction){FLOW_RETURN};
+        return (struct instruction){FLOW_RETURN, .jumps_indirectly = !is(word, RETURN)};
     if (is(word, JUMP))
         return go_to(false, signed_field(word, 0, 26));
     if (is(word, BRANCH_ON_FLAGS) || is(word, BRANCH_ON_ZERO))
@@ -116,7 +116,7 @@ static struct instruction decode(struct cursor *code) {
         return go_to(true, signed_field(word, 5, 14));
     if (is(word, JUMP_REGISTER) || is(word, BREAKPOINT) || is(word, UNDEFINED) ||
         is(word, ADD_REGISTER_TO_SP) || is(word, AND_TO_SP))
-        return (struct instruction){FLOW_LOST};
+        return (struct instruction){FLOW_LOST, .jumps_indirectly = is(word, JUMP_REGISTER)};
     return decode_stack_use(word);
 }
 

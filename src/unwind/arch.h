@@ -23,6 +23,8 @@ struct instruction {
         enum { TRANSFER_NONE, TRANSFER_SAVE, TRANSFER_RESTORE } kind;
         int64_t slot;
     } fp, link;
+    bool jumps_indirectly;
+    bool is_unknown; /* even its length */
 };
 
 struct code_pattern {

@@ -254,7 +254,7 @@ static struct instruction indirect(const struct parts *parts) {
     case INDIRECT_CALL:
         return (struct instruction){FLOW_CALL};
     case INDIRECT_JUMP:
-        return (struct instruction){is_in_got ? FLOW_RETURN : FLOW_LOST};
+        return (struct instruction){is_in_got ? FLOW_RETURN : FLOW_LOST, .jumps_indirectly = true};
     case INDIRECT_PUSH:
         /* Only the stub of lazy binding pushes from there, and its target pops for it. */
         return (struct instruction){parts->base == NO_BASE && parts->is_64_bit ? FLOW_LOST
@@ -317,11 +317,17 @@ static struct instruction interpret(const struct parts *parts, int64_t target) {
     }
 }
 
+static bool is_trap(const struct parts *parts) {
+    enum { BREAKPOINT = 0xcc, HALT = 0xf4, UNDEFINED = 0x0b };
+    return parts->map == MAP_ONE_BYTE ? parts->opcode == BREAKPOINT || parts->opcode == HALT
+                                      : parts->opcode == UNDEFINED;
+}
+
 struct instruction x86_decode(struct cursor *code, bool is_64_bit) {
     size_t start = code->at;
     struct parts parts = {.is_64_bit = is_64_bit};
     if (!read_parts(code, &parts))
-        return (struct instruction){FLOW_LOST};
+        return (struct instruction){FLOW_LOST, .is_unknown = !is_trap(&parts)};
     int64_t target = (int64_t)(code->at - start + (uint64_t)parts.immediate);
     if (parts.map == MAP_ONE_BYTE)
         return interpret(&parts, target);

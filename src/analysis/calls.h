@@ -1,0 +1,83 @@
+/* Pairs the entries and returns of system calls and of probed functions.
+ *
+ *     CLEANUP(calls_free) struct calls calls = {perch_samples_header(samples)};
+ *     while (perch_samples_next_record(samples, &record, &sample, error) > 0)
+ *         calls_add(&calls, record, sample, sample ? sample->stack : 0);
+ *     calls_finish(&calls);
+ *
+ * A loss is reported after the calls that it spoils, so nothing is sure before the end.
+ */
+#pragma once
+
+#include "analysis/call_events.h"
+#include "analysis/gaps.h"
+#include "base/pool.h"
+#include "base/table.h"
+
+/* What was called. */
+struct callee {
+    struct callee_key {
+        const char *name;
+        const char *binary; /* as the probe named it; NULL for a system call */
+    } key;
+    /* The system calls whose two ends do not look alike. */
+    enum { CALLEE_PLAIN, CALLEE_EXITS, CALLEE_FORKS, CALLEE_EXECS, CALLEE_RESUMES } kind;
+};
+
+enum call_outcome {
+    CALL_WHOLE,
+    CALL_NO_RETURN, /* open at the end, or left by an exception, a longjmp or its thread's death */
+    CALL_NO_ENTRY,
+    CALL_IN_DOUBT, /* its return may be that of another call */
+    CALL_OUTCOME_COUNT,
+};
+
+struct timed_call {
+    uint64_t start, end; /* equal if only one of them was seen */
+    int64_t result;
+    int32_t pid, tid;
+    uint32_t callee;
+    uint32_t tag; /* what came with its entry, or else with its return */
+    enum call_outcome outcome;
+    bool has_result, is_wanted;
+};
+
+struct calls {
+    const perch_header *header;
+    bool returns_choose; /* a call is wanted if its return is, as for a filter on the result */
+
+    /* The rest starts zeroed. */
+    VEC(struct timed_call) all; /* by start; after calls_finish, only those that are wanted */
+    TABLE(struct callee) callees;
+
+    struct pool names;
+    struct gaps gaps;
+    VEC(struct known_event) events;
+    TABLE(struct calling_thread) threads;
+    TABLE(struct open_frame) frames;
+    TABLE(struct nesting) nestings;
+    struct map syscalls;    /* callees, by number */
+    struct map narrow_pids; /* the processes of 32 bits */
+};
+
+/* All three return false when memory runs out. */
+
+/* It must see every record in time order, also the samples that are not wanted. */
+bool calls_add(struct calls *calls, const perch_record *record, bool is_wanted, uint32_t tag);
+bool calls_finish(struct calls *calls);
+
+/* Gives the part that an event's samples play. */
+bool calls_role(struct calls *calls, const perch_event *event, enum call_role *role);
+
+void calls_free(struct calls *calls);
+
+static inline const struct callee *calls_callee(const struct calls *calls,
+                                                const struct timed_call *call) {
+    return &calls->callees.items[call->callee];
+}
+
+/* Nothing says how a function reports a failure, so only a system call has any. */
+static inline bool calls_failed(const struct calls *calls, const struct timed_call *call) {
+    enum { MAX_ERRNO = 4095 };
+    return !calls_callee(calls, call)->key.binary && call->result < 0 && call->result >= -MAX_ERRNO;
+}
