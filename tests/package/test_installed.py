@@ -125,8 +125,8 @@ class Static(ClientCase, TerminalCase):
     def test_it_browses_and_disassembles(self):
         self.check_profiling(self.perch_path)
         self.open_terminal(80, 24)
-        self.start_perch("report --tui", "spin")
-        self.press("/ s p i n Enter Enter s", "Address")
+        self.start_perch("report --tui", " work\n")
+        self.press("/ w o r k Enter Enter s", "Address")
 
     def test_it_knows_the_same_vendor_events(self):
         self.env["LIBPFM_FORCE_PMU"] = {"aarch64": "arm_ac57"}.get(os.uname().machine, "skl")
