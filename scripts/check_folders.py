@@ -21,7 +21,7 @@ USES: dict[str, list[str]] = {
     "runtimes": ["unwind", "records"],
     "samples": ["machine", "runtimes", "perfdata", "analysis"],
     "rewrite": ["samples"],
-    "analysis": ["records"],
+    "analysis": ["records", "tracepoint"],
     "capture": ["kernel", "rewrite"],
     "stat": ["capture"],
     "profile": ["samples"],

@@ -7,7 +7,9 @@
 #include <stdio.h>
 
 #include "analysis/syscall_names.h"
+#include "base/pages.h"
 #include "records/event.h"
+#include "tracepoint/field.h"
 
 /* Positions in calls->all count from 1 here, and 0 stands for no call. */
 
@@ -20,7 +22,8 @@ struct known_event {
 /* A thread is in one system call at a time. */
 struct calling_thread {
     int32_t key;
-    bool has_called;
+    enum call_role last_role;
+    uint64_t last_time;
     size_t open;
     size_t interrupted; /* its last call, if a signal ended that */
     uint64_t exec_time; /* of an exec that has not yet returned, or 0 */
@@ -113,12 +116,19 @@ bool calls_role(struct calls *calls, const perch_event *event, enum call_role *r
     return known;
 }
 
-static bool read_field(const struct hit *hit, const perch_field *field, uint64_t *number) {
+static inline bool read_field(const struct hit *hit, const perch_field *field, uint64_t *number) {
     const perch_record_sample *sample = hit->record->sample;
-    perch_field_value value;
-    if (!perch_field_read(field, sample->raw, sample->raw_size, &value))
+    return field && field_read_number((const struct field *)field, sample->raw, sample->raw_size, number);
+}
+
+/* Past the first few, they get a block that is seldom copied. Untouched, it costs nothing. */
+static bool make_room(struct calls *calls) {
+    enum { FEW = 1 << 14, MANY = 1 << 21 };
+    size_t count = calls->all.count;
+    if (!vec_reserve(&calls->all, count < FEW ? count + 1 : MAX(count + 1, MANY)))
         return false;
-    *number = value.number;
+    if (count >= FEW)
+        pages_prepare(calls->all.items, calls->all.capacity * sizeof *calls->all.items);
     return true;
 }
 
@@ -126,10 +136,11 @@ static bool read_field(const struct hit *hit, const perch_field *field, uint64_t
 static size_t begin_call(struct calls *calls, const struct hit *hit, uint32_t callee,
                          enum call_outcome outcome) {
     const perch_record *record = hit->record;
-    const struct timed_call call = {record->time, record->time, 0,
-                                    record->pid,  record->tid,  callee,
-                                    hit->tag,     outcome,      .is_wanted = hit->is_wanted};
-    return vec_push(&calls->all, call) ? calls->all.count : 0;
+    if (calls->all.count == calls->all.capacity && !make_room(calls))
+        return 0;
+    calls->all.items[calls->all.count] = (struct timed_call){
+        record->time, record->time, 0, record->pid, record->tid, hit->tag, callee, outcome, .is_wanted = hit->is_wanted};
+    return ++calls->all.count;
 }
 
 static struct timed_call *end_call(struct calls *calls, const struct hit *hit, size_t position) {
@@ -164,7 +175,9 @@ static uint32_t find_syscall(struct calls *calls, const struct hit *hit, uint64_
 
 /* NULL when memory runs out. */
 static struct calling_thread *find_thread(struct calls *calls, int32_t tid) {
-    uint32_t id = table_intern(&calls->threads, &tid);
+    uint32_t id = calls->last_thread;
+    if (id >= calls->threads.count || calls->threads.items[id].key != tid)
+        calls->last_thread = id = table_intern(&calls->threads, &tid);
     return id == NO_ID ? NULL : &calls->threads.items[id];
 }
 
@@ -191,7 +204,7 @@ static bool exit_without_entry(struct calls *calls, const struct hit *hit,
         return true; /* a child comes out of its parent's call */
     size_t position = begin_call(calls, hit, callee, CALL_NO_ENTRY);
     /* The recording of a command begins inside its first call, which is one all the same. */
-    if (position && kind == CALLEE_EXECS && thread->exec_time && !thread->has_called)
+    if (position && kind == CALLEE_EXECS && thread->exec_time && !thread->last_role)
         end_call(calls, hit, position)->start = MIN(thread->exec_time, hit->record->time);
     return position;
 }
@@ -204,7 +217,9 @@ static bool add_syscall(struct calls *calls, const struct hit *hit) {
     uint32_t callee = find_syscall(calls, hit, number);
     if (!thread || callee == NO_ID)
         return false;
-    struct calling_thread next = {thread->key, .has_called = true};
+    struct calling_thread next = {thread->key, hit->event->is.role, hit->record->time};
+    if (next.last_role == thread->last_role && next.last_time == thread->last_time)
+        return true; /* perf now and then writes a record twice */
     bool ok = true;
     if (hit->event->is.role == ROLE_SYSCALL_ENTRY) {
         if (calls->callees.items[callee].kind != CALLEE_EXITS)
@@ -337,8 +352,8 @@ bool calls_finish(struct calls *calls) {
     vec_each (call, &calls->all) {
         if (call->outcome == CALL_WHOLE && gaps_touch(&calls->gaps, call->start, call->end))
             call->outcome = CALL_IN_DOUBT;
-        if (call->is_wanted)
-            calls->all.items[kept++] = *call;
+        if (call->is_wanted && call != &calls->all.items[kept++])
+            calls->all.items[kept - 1] = *call;
     }
     calls->all.count = kept;
     return true;

@@ -36,11 +36,13 @@ struct timed_call {
     uint64_t start, end; /* equal if only one of them was seen */
     int64_t result;
     int32_t pid, tid;
-    uint32_t callee;
     uint32_t tag; /* what came with its entry, or else with its return */
-    enum call_outcome outcome;
-    bool has_result, is_wanted;
+    uint32_t callee : 28;
+    unsigned outcome : 2; /* a call_outcome */
+    bool has_result : 1, is_wanted : 1;
 };
+
+_Static_assert(sizeof(struct timed_call) == 40, "there are millions");
 
 struct calls {
     const perch_header *header;
@@ -56,6 +58,7 @@ struct calls {
     TABLE(struct calling_thread) threads;
     TABLE(struct open_frame) frames;
     TABLE(struct nesting) nestings;
+    uint32_t last_thread;
     struct map syscalls;    /* callees, by number */
     struct map narrow_pids; /* the processes of 32 bits */
 };

@@ -98,6 +98,8 @@ static bool find_variable(const struct image *image, struct span name, uint64_t 
     const char *const tables[] = {".symtab", ".dynsym"};
     size_t found = 0;
     for (size_t t = 0; !found && t < COUNT_OF(tables); t++) {
+        if (!image_find_section(image, tables[t]))
+            continue;
         const struct elf_table table = elf_table_open(image, tables[t]);
         for (size_t i = 0; i < table.count; i++) {
             const struct elf_symbol symbol = elf_table_get(&table, i);

@@ -39,7 +39,7 @@ struct perch_samples {
 
     /* samples.c takes a record through them. */
     size_t stackless_events;
-    bool keeps_no_stacks;
+    bool keeps_no_stacks, gives_records_only;
     struct thread *thread; /* of the last record, if it was a sample */
     perch_sample sample;
 

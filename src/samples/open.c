@@ -212,6 +212,10 @@ void samples_skip_stacks(perch_samples *samples, size_t event_count) {
         samples->stackless_events = event_count;
 }
 
+void samples_give_records_only(perch_samples *samples) {
+    samples->gives_records_only = true;
+}
+
 void samples_keep_no_stacks(perch_samples *samples) {
     samples->keeps_no_stacks = true;
 }

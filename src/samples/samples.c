@@ -132,7 +132,7 @@ int perch_samples_next_record(perch_samples *samples, const perch_record **recor
         return status;
     if ((*record)->type != PERF_RECORD_SAMPLE || !(*record)->event)
         return apply_record(samples, *record) ? 1 : fail_memory(error);
-    status = resolve_sample(samples, *record, error);
+    status = samples->gives_records_only ? 0 : resolve_sample(samples, *record, error);
     if (status > 0)
         *sample = &samples->sample;
     return status < 0 ? status : 1;

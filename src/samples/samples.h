@@ -40,6 +40,9 @@ struct machine *samples_machine(perch_samples *samples);
 /* The samples of this many events, from the first, get no stack, unless a filter needs it. */
 void samples_skip_stacks(perch_samples *samples, size_t event_count);
 
+/* Samples come as bare records, as if the filters dropped them. */
+void samples_give_records_only(perch_samples *samples);
+
 /* Samples are unwound for samples_chain, but get no `stack`, and count in no quality. */
 void samples_keep_no_stacks(perch_samples *samples);
 

@@ -33,6 +33,20 @@ bool field_is_scalar(const struct field *field);
 /* A cursor over all of the field's bytes, which has failed if they lie outside the data. */
 struct cursor field_bytes(const struct field *field, const uint8_t *raw, size_t raw_size);
 
+/* The quick way to a field that is one number. Returns false for any other, and if it lies outside
+ * the data. */
+static inline bool field_read_number(const struct field *field, const uint8_t *raw, size_t raw_size,
+                                     uint64_t *number) {
+    struct cursor data = cursor_over(raw, raw_size, field->big_endian);
+    cursor_seek(&data, field->public.offset);
+    uint64_t value = cursor_unsigned(&data, field->public.size);
+    if (data.failed || field->place != PLACE_FIXED || field->public.is_array)
+        return false;
+    *number = integer_convert(
+        value, (struct integer_type){(uint8_t)field->public.size, field->element.is_signed});
+    return true;
+}
+
 /* As perch_field_read, but takes the bytes to be of `type`. */
 bool field_read_as(const struct field *field, perch_type type, const uint8_t *raw, size_t raw_size,
                    perch_field_value *value);

@@ -1,5 +1,6 @@
 """`record --syscalls`, `record --function` and `latency`, on a program with known answers."""
 
+import os
 import re
 from collections import Counter
 
@@ -152,6 +153,18 @@ class Functions(CallsCase):
         phases = Counter(event["ph"] for event in self.trace())
         self.assertEqual((phases["b"], phases["e"], phases["X"]), (50, 50, 0))
         self.assertGreater(phases["B"], 0)
+
+    def test_perfs_own_probes(self):
+        group = f"probe_t{os.getpid()}"
+        self.addCleanup(self.perf, "probe", "-q", "-d", f"{group}:*", status=None)
+        self.perf("probe", "-x", "calls", "-a", f"{group}:descend=descend", "-a",
+                  f"{group}:descend=descend%return")
+        self.perf_record("-e", f"{group}:*", "./calls", "descend", 2)
+        # The kernel follows 64 returns, so without a stack pointer nothing balances.
+        self.assertEqual(self.latency(), ({}, {"descend": (72, 0, 128)}))
+        self.perf_record("--call-graph", "dwarf,64", "-e", f"{group}:*", "./calls", "descend", 2)
+        rows, apart = self.latency()
+        self.assertEqual((rows["descend"]["calls"], apart), (128, {"descend": (72, 0, 0)}))
 
     def test_refusals(self):
         self.assertIn("BINARY:NAME", self.perch("record", "--function", "f", "true", status=2).stderr)

@@ -1,5 +1,6 @@
 #include <perch/export.h>
 #include <perch/info.h>
+#include <perch/latency.h>
 #include <perch/report.h>
 #include <perch/rewrite.h>
 #include <perch/script.h>
@@ -59,9 +60,14 @@ static void run_rewrite(const perch_input *input) {
 }
 
 /* The first byte chooses a consumer, and the rest is a recording. */
+static void run_latency(const perch_input *input) {
+    perch_latency_options options = {sizeof options, .histograms = true, .stacks = true};
+    perch_latency(input, &options, fuzz_null_device(), NULL);
+}
+
 void fuzz_samples(struct cursor input) {
     static void (*const commands[])(const perch_input *) = {run_script, run_report, run_info,
-                                                            run_rewrite};
+                                                            run_rewrite, run_latency};
     static const char *const formats[] = {"folded", "svg",   "html",        "pprof", "speedscope",
                                           "trace",  "jsonl", "perf-decode", "stacks"};
     size_t choice = cursor_u8(&input) % (COUNT_OF(commands) + COUNT_OF(formats));

@@ -8,7 +8,7 @@ from pathlib import Path
 from support import PERCH, PROGRAMS
 from support.tracepoints import Recording, format_text
 
-CONSUMER_COUNT = 13  # of fuzz_samples
+CONSUMER_COUNT = 14  # of fuzz_samples
 NAMES_FEATURE = 241
 
 FIELDS = [("int small", 8, 4, 1), ("unsigned long flags", 16, 8, 0), ("char comm[8]", 24, 8, 0),
@@ -36,6 +36,8 @@ TEXTS = {
                "mem:0x1000/8:rw", "L1-dcache-load-misses,r1a8:W", "uncore_imc/data_read/",
                "cpu-clock/period=9,call-graph=dwarf,stack-size=64/", "arm_spe_0/min_latency=3/",
                "cpu_core/mem-loads,ldlat=30/P", "kprobe:vfs_read+4", "uretprobe:/bin/true:0x10"],
+    "usdt_arguments": ["-4@%r12d 8@$-5 -2@-0x18(%rbp) 8@4+total(%rip) 8@(%rax,%rbx,8)",
+                       "-4@x0 8@[sp, 16] 8@[x1] -4@-7"],
     "where": ["small == -5 && (flags & 0x10 || !yes)", 'comm == "bash" || path ~ "/t*"',
               "pair[1] < list[2] * 3 / zero ? big >> 2 : (u8)~pointer % 'a'"],
     "perf_map": ["1000 20 first\n0x1010 0x4000 LazyCompile:*second a.js:1\r\n\n2000 0 cut"],
@@ -68,6 +70,10 @@ def save_tracepoints(path):
                          format_text("App_L4K2f", 9, [("u8 eventheader_flags", 8, 1, 0)], '""'))
     for event in eventheader_events():
         recording.add_sample(9, event)
+    for number, name in (10, "sys_enter"), (11, "sys_exit"):
+        fields = [("long id", 8, 8, 1), ("long ret", 16, 8, 1)]
+        recording.add_format(number, "raw_syscalls", format_text(name, number, fields, '""'))
+        recording.add_sample(number, struct.pack("<qq", 3, -9))
     recording.save(path)
 
 
@@ -112,6 +118,12 @@ def elf_files(folder):
         yield (folder / "small").read_bytes()
 
 
+def probed_files(folder):
+    run(folder, "gcc", "-O2", "-g", "-nostartfiles", "-o", "guarded", PROGRAMS / "guarded.c",
+        "-Wl,-e,main,-z,noseparate-code,-z,norelro")
+    return [(folder / "guarded").read_bytes()]
+
+
 def cfi_inputs():
     expression = bytes.fromhex("7708 8000 3f1a 3b2a 3324 22")  # finds the CFA in a PLT
     program = bytes.fromhex("41 0e10 8602 0a 43 0d06 0b 0f0b") + expression
@@ -132,6 +144,7 @@ def make_seeds(folder):
         "eventheader": [bytes(8) + event for event in eventheader_events()],
         "jitdump": [jitdump("<"), jitdump(">")],
         "cfi": cfi_inputs(),
+        "probes": probed_files(folder),
         "elf": elf_files(folder),
     }
 

@@ -10,10 +10,20 @@ static const struct {
     const char *name;
     fuzz_target *run;
 } targets[] = {
-    {"records", fuzz_records}, {"samples", fuzz_samples}, {"own_sections", fuzz_own_sections},
-    {"folded", fuzz_folded},   {"format", fuzz_format},   {"eventheader", fuzz_eventheader},
-    {"where", fuzz_where},     {"jitdump", fuzz_jitdump}, {"perf_map", fuzz_perf_map},
-    {"cfi", fuzz_cfi},         {"elf", fuzz_elf},         {"events", fuzz_events},
+    {"records", fuzz_records},
+    {"samples", fuzz_samples},
+    {"own_sections", fuzz_own_sections},
+    {"folded", fuzz_folded},
+    {"format", fuzz_format},
+    {"eventheader", fuzz_eventheader},
+    {"where", fuzz_where},
+    {"jitdump", fuzz_jitdump},
+    {"perf_map", fuzz_perf_map},
+    {"cfi", fuzz_cfi},
+    {"elf", fuzz_elf},
+    {"events", fuzz_events},
+    {"probes", fuzz_probes},
+    {"usdt_arguments", fuzz_usdt_arguments},
 };
 
 fuzz_target *fuzz_find_target(const char *name) {

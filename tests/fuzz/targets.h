@@ -10,6 +10,7 @@ fuzz_target fuzz_records, fuzz_samples, fuzz_own_sections, fuzz_folded; /* recor
 fuzz_target fuzz_format, fuzz_eventheader, fuzz_where;                  /* tracepoints.c */
 fuzz_target fuzz_jitdump, fuzz_perf_map, fuzz_cfi, fuzz_elf;            /* binaries.c */
 fuzz_target fuzz_events;                                                /* events.c */
+fuzz_target fuzz_probes, fuzz_usdt_arguments;                           /* probes.c */
 
 /* NULL when there is none of this name. */
 fuzz_target *fuzz_find_target(const char *name);

@@ -22,14 +22,17 @@ static int read_calls(struct latency_view *view, const perch_input *input, perch
     int status = perch_samples_open(input, &view->samples, error);
     if (status < 0)
         return status;
-    if (!view->options.stacks)
+    bool wants_all = !input_has_filter(samples_input(view->samples));
+    if (!view->options.stacks && wants_all)
+        samples_give_records_only(view->samples);
+    else if (!view->options.stacks)
         samples_skip_stacks(view->samples, SIZE_MAX);
     view->calls.header = perch_samples_header(view->samples);
     view->calls.returns_choose = samples_input(view->samples)->where;
     const perch_record *record;
     const perch_sample *sample;
     while ((status = perch_samples_next_record(view->samples, &record, &sample, error)) > 0)
-        if (!calls_add(&view->calls, record, sample, stack_of(view, sample)))
+        if (!calls_add(&view->calls, record, wants_all || sample, stack_of(view, sample)))
             return fail_memory(error);
     if (status == 0 &&
         (!calls_finish(&view->calls) || !latency_build(&view->latency, &view->calls)))
