@@ -30,7 +30,8 @@ def calls(output: str, name: str) -> int:
 
 def measure_slowdown(perch: str, rounds: int) -> None:
     """dd times its own loop, so no tool's start and end count."""
-    tools = {"alone": [], "perch": [perch, "record", "--syscalls"], "strace": ["strace", "-c"]}
+    tools: dict[str, list[str]] = {
+        "alone": [], "perch": [perch, "record", "--syscalls"], "strace": ["strace", "-c"]}
     times: dict[str, list[float]] = {tool: [] for tool in tools}
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(rounds):

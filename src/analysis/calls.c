@@ -118,7 +118,8 @@ bool calls_role(struct calls *calls, const perch_event *event, enum call_role *r
 
 static inline bool read_field(const struct hit *hit, const perch_field *field, uint64_t *number) {
     const perch_record_sample *sample = hit->record->sample;
-    return field && field_read_number((const struct field *)field, sample->raw, sample->raw_size, number);
+    return field &&
+           field_read_number((const struct field *)field, sample->raw, sample->raw_size, number);
 }
 
 /* Past the first few, they get a block that is seldom copied. Untouched, it costs nothing. */
@@ -138,8 +139,10 @@ static size_t begin_call(struct calls *calls, const struct hit *hit, uint32_t ca
     const perch_record *record = hit->record;
     if (calls->all.count == calls->all.capacity && !make_room(calls))
         return 0;
-    calls->all.items[calls->all.count] = (struct timed_call){
-        record->time, record->time, 0, record->pid, record->tid, hit->tag, callee, outcome, .is_wanted = hit->is_wanted};
+    calls->all.items[calls->all.count] =
+        (struct timed_call){record->time, record->time, 0,
+                            record->pid,  record->tid,  hit->tag,
+                            callee,       outcome,      .is_wanted = hit->is_wanted};
     return ++calls->all.count;
 }
 

@@ -167,7 +167,8 @@ class Functions(CallsCase):
         self.assertEqual((rows["descend"]["calls"], apart), (128, {"descend": (72, 0, 0)}))
 
     def test_refusals(self):
-        self.assertIn("BINARY:NAME", self.perch("record", "--function", "f", "true", status=2).stderr)
+        self.assertIn("BINARY:NAME",
+                      self.perch("record", "--function", "f", "true", status=2).stderr)
         self.assertIn("did you mean serve",
                       self.perch("record", "--function", "./calls:serv", "true", status=1).stderr)
         self.perch("record", "-e", "uprobe:./calls:six", "./calls", "six", 3)

@@ -24,8 +24,8 @@ class Probes(CallsCase):
     def test_arguments_and_results_travel_with_the_recording(self):
         arguments = [f"arg{i}" for i in range(6)]
         for flags in [], ["--no-inherit"]:
-            self.perch("record", *flags, "-e", "uprobe:./calls:six,uretprobe:./calls:six", "./calls",
-                       "six", 3)
+            self.perch("record", *flags, "-e", "uprobe:./calls:six,uretprobe:./calls:six",
+                       "./calls", "six", 3)
             self.assertEqual(self.fields(*arguments),
                              [(i, -2, 3, 4, 5, 1 << 40) for i in (1, 2, 3)])
         (self.folder / "calls").unlink()
@@ -37,13 +37,15 @@ class Probes(CallsCase):
         self.assertIn("arg0=3 arg1=-2 ", self.perf("script").stdout)
 
     def test_the_kernel_filters_on_arguments(self):
-        self.perch("record", "-e", "uprobe:./calls:six", "--filter", "arg0 > 8", "./calls", "six", 10)
+        self.perch("record", "-e", "uprobe:./calls:six", "--filter", "arg0 > 8",
+                   "./calls", "six", 10)
         self.assertEqual(self.fields("arg0"), [(9,), (10,)])
 
     def test_every_overload_is_probed(self):
         events = "uprobe:./calls:shapes::area,uprobe:./calls:_ZN6shapes4areaEl"
         for flags in [], ["--no-inherit"]:
-            self.assertEqual(stat_values(self, *flags, "-e", events, "./calls", "areas", 7), [14, 7])
+            self.assertEqual(stat_values(self, *flags, "-e", events, "./calls", "areas", 7),
+                             [14, 7])
         self.perch("record", "--function", "./calls:shapes::area", "./calls", "areas", 7)
         self.assertEqual(self.latency()[0]["shapes::area"]["calls"], 14)
 
@@ -64,7 +66,8 @@ class Probes(CallsCase):
         self.compile("guarded.c")
         self.assertEqual(self.run_command("./guarded").stdout, "0\n")
         for flags in [], ["--no-inherit"]:
-            self.assertEqual(stat_values(self, *flags, "-e", "usdt:guarded:shop:*", "./guarded"), [10])
+            self.assertEqual(stat_values(self, *flags, "-e", "usdt:guarded:shop:*", "./guarded"),
+                             [10])
 
     def test_usdt_probes_are_listed(self):
         for word in "usdt:./calls", "./calls", "usdt:./calls:shop":
@@ -75,17 +78,19 @@ class Probes(CallsCase):
                       self.perch("stat", "-e", "usdt:./calls:shop:up", "true", status=1).stderr)
 
     def test_a_hit_every_ten_microseconds_is_not_lost(self):
-        said = self.perch("record", "-e", "uprobe:./calls:serve", "./calls", "paced", 100000).stderr
+        said = self.perch("record", "-e", "uprobe:./calls:serve",
+                          "./calls", "paced", 100000).stderr
         self.assertIn("100000 samples, 0 lost", said)
 
     def test_stacks_that_give_way_are_told_of(self):
-        said = self.perch("record", "-m", "1M", "-e", "uprobe:./calls:descend", "./calls", "descend",
-                          1).stderr
+        said = self.perch("record", "-m", "1M", "-e", "uprobe:./calls:descend",
+                          "./calls", "descend", 1).stderr
         self.assertIn("only 512 bytes of each stack", said)
 
     def test_a_killed_perch_leaves_no_probe(self):
         def defined():
-            return f"perch/u{recorder.pid}_" in Path("/sys/kernel/tracing/uprobe_events").read_text()
+            probes = Path("/sys/kernel/tracing/uprobe_events").read_text()
+            return f"perch/u{recorder.pid}_" in probes
 
         recorder = self.start(self.perch_path, "record", "--function", "./calls:six", "sh", "-c",
                               "echo; exec cat", stdin=subprocess.PIPE, stdout=subprocess.PIPE,

@@ -1,4 +1,4 @@
-// Calls whose numbers and times are known. The first argument chooses which, and the second how many.
+// Calls whose numbers and times are known. The arguments say which, and how many.
 #include <csetjmp>
 #include <csignal>
 #include <cstdio>

@@ -82,7 +82,7 @@ class Pairing(LatencyCase):
 
     def test_a_record_that_perf_wrote_twice_counts_once(self):
         recording = Calls()
-        for event, time in (ENTER, 10), (ENTER, 10), (EXIT, 20), (EXIT, 20), (ENTER, 20), (EXIT, 20):
+        for event, time in zip([ENTER, ENTER, EXIT, EXIT, ENTER, EXIT], [10, 10, 20, 20, 20, 20]):
             recording.hit(event, time)
         rows, apart = self.read(recording)
         self.assertEqual((rows["read"]["calls"], apart), (2, {}))
