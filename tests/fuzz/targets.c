@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/mman.h>
 
 #include "base/file.h"
 
@@ -37,15 +36,23 @@ char *fuzz_text(struct cursor input) {
     return strndup((const char *)input.bytes + input.at, cursor_left(&input));
 }
 
+static char input_path[64];
+
+static void remove_input(void) {
+    unlink(input_path);
+}
+
+/* It needs a name of its own: a binary is not opened through a link in /proc. */
 const char *fuzz_file(struct cursor input) {
-    static int fd = -1;
-    static char path[32];
-    close_descriptor(&fd);
-    fd = memfd_create("input", MFD_CLOEXEC);
+    if (*input_path)
+        remove_input();
+    else
+        atexit(remove_input);
+    snprintf(input_path, sizeof input_path, "/dev/shm/perch-fuzz-XXXXXX");
+    AUTO_CLOSE int fd = mkostemp(input_path, O_CLOEXEC);
     if (file_write_all(fd, input.bytes + input.at, cursor_left(&input)) < 0)
         abort();
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    return path;
+    return input_path;
 }
 
 int fuzz_null_device(void) {

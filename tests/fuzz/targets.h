@@ -18,7 +18,6 @@ fuzz_target *fuzz_find_target(const char *name);
 /* The rest of the input as a string, which the caller frees. */
 char *fuzz_text(struct cursor input);
 
-/* These two keep one descriptor each. A path to the rest of the input is lent until the next call.
- */
+/* A path to the rest of the input is lent until the next call. The descriptor is kept. */
 const char *fuzz_file(struct cursor input);
 int fuzz_null_device(void);
