@@ -322,8 +322,9 @@ static double percent(uint64_t part, uint64_t whole) {
 static void print_summary(const perch_capture_summary *summary,
                           const perch_capture_output *output) {
     const char *path = output->path;
-    char skipped[48] = "", stacks[48] = "", joined[96] = "", frames[48] = "", files[48] = "";
-    uint64_t checked = summary->complete_stacks + summary->joined_stacks + summary->cut_stacks;
+    char skipped[48] = "", stacks[48] = "", joined[144] = "", frames[48] = "", files[48] = "";
+    uint64_t checked = summary->complete_stacks + summary->joined_stacks + summary->cut_stacks +
+                       summary->stackless_waits;
     if (summary->skipped)
         snprintf(skipped, sizeof skipped, ", %" PRIu64 " skipped by the kernel", summary->skipped);
     if (checked)
@@ -335,6 +336,10 @@ static void print_summary(const perch_capture_summary *summary,
     if (summary->unread_stacks)
         snprintf(joined + strlen(joined), sizeof joined - strlen(joined),
                  ", %" PRIu64 " with unread frames", summary->unread_stacks);
+    if (summary->stackless_waits)
+        snprintf(joined + strlen(joined), sizeof joined - strlen(joined),
+                 ", %.1f%% of waiting time with stacks",
+                 percent(summary->waiting_ns - summary->stackless_ns, summary->waiting_ns));
     if (summary->frames)
         snprintf(frames, sizeof frames, ", %.1f%% of frames named",
                  percent(summary->named_frames, summary->frames));

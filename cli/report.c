@@ -146,7 +146,8 @@ static int run(int argc, char **argv) {
         {0, "stdio", NULL, FLAG_ON, &choices.plain, "the whole table and no colour, as for a pipe"},
         {0, "json", NULL, FLAG_ON, &options.json, "write JSON"},
         {'s', "sort", "KEYS", FLAG_LIST, &options.sort,
-         "comm, pid, tid, cpu, cgroup, event, host, label:KEY, dso, sym, srcline, field:NAME"},
+         "comm, pid, tid, cpu, cgroup, event, host, label:KEY, dso, sym, srcline, field:NAME, "
+         "wait, waker, lock"},
         {'F', "fields", "LIST", FLAG_LIST, &options.fields,
          "the columns: overhead, overhead_children, sample, period and sort keys"},
         {0, "hierarchy", NULL, FLAG_ON, &options.hierarchy, "nest the rows by their sort keys"},

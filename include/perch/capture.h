@@ -120,6 +120,9 @@ typedef struct perch_capture_summary {
     uint64_t cpu_time_ns, missed_ns;
     const char *missed_advice; /* the cause and remedy; NULL unless enough was missed to matter */
     uint64_t unread_stacks;    /* they lack frames of Python, Java or JavaScript */
+
+    uint64_t stackless_waits;          /* samples of off-CPU time for which no stack could be had */
+    uint64_t waiting_ns, stackless_ns; /* the time of all waits, and of those */
 } perch_capture_summary;
 
 /* Starts the capture and records it to its end. The summary lasts as long as the capture. After a

@@ -32,6 +32,7 @@ typedef struct perch_quality {
     bool is_poor; /* so much is lost, missed, cut or unnamed that a report would warn */
 
     uint64_t cpu_time_ns, missed_ns; /* as in a perch_capture_summary, for the whole recording */
+    uint64_t stackless_waits, stackless_ns; /* off-CPU time for which no stack could be had */
 } perch_quality;
 
 PERCH_API const perch_quality *perch_profile_quality(const perch_profile *profile);

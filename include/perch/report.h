@@ -31,8 +31,9 @@ typedef enum perch_chains {
 typedef struct perch_report_options {
     size_t size;
     /* What makes a row: "comm,dso,sym" by default. A list of comm, pid, tid, cpu, cgroup, event,
-     * host, label:KEY, dso, sym, srcline and field:NAME; for branch stacks dso_from, sym_from,
-     * dso_to, sym_to and mispredict; for memory samples mem, snoop, tlb and latency. */
+     * host, label:KEY, dso, sym, srcline and field:NAME; for off-CPU time wait, waker and lock; for
+     * branch stacks dso_from, sym_from, dso_to, sym_to and mispredict; for memory samples mem,
+     * snoop, tlb and latency. */
     const char *sort;
     perch_children children;
     perch_call_graph call_graph;

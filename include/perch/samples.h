@@ -113,12 +113,13 @@ PERCH_API int perch_samples_open_fd(int fd, const perch_input *input, perch_samp
                                     perch_error *error);
 PERCH_API void perch_samples_close(perch_samples *samples);
 
-/* Returns 1 and lends a sample until the next call, or 0 at the end. */
+/* Returns 1 and lends a sample until the next call, or 0 at the end. A wait that ended on the run
+ * queue comes as two, once the thread runs again: its sleep, and the rest under "[runnable]". */
 PERCH_API int perch_samples_next(perch_samples *samples, const perch_sample **sample,
                                  perch_error *error);
 
 /* The same, but it stops at every record, such as a mapping or a switch. `sample` is NULL for a
- * record that is no sample, and for a sample that the filters drop. */
+ * record that is no sample, and for a sample that the filters drop. A wait comes whole. */
 PERCH_API int perch_samples_next_record(perch_samples *samples, const perch_record **record,
                                         const perch_sample **sample, perch_error *error);
 

@@ -72,6 +72,10 @@ bool binary_add_ksymbol(struct binary *binary, uint64_t start, uint64_t size, co
 /* JIT code reuses addresses. This says which code was at `offset` at `time`; 0 for other kinds. */
 uint32_t binary_version(struct binary *binary, uint64_t offset, uint64_t time);
 
+/* With this version, a file's variables are named in place of its code. Their offsets count on from
+ * those of the code, as the addresses do, and so may lie past the end of the file. */
+enum { VERSION_OF_VARIABLES = 1 };
+
 /* What is at one address. Everything in it lasts as long as the set. */
 struct place {
     const struct name_frame *frames; /* innermost first; all but the last are inlined */

@@ -200,3 +200,37 @@ void elf_name(struct binary *binary, uint64_t offset, struct lookup *lookup) {
     warn_if_damaged(binary, (*names)->image);
     warn_if_damaged(binary, (*names)->debug);
 }
+
+static bool is_loaded(const struct image *image, uint64_t vaddr) {
+    vec_each (segment, &image->segments)
+        if (segment->type == PT_LOAD && vaddr - segment->vaddr < segment->memory_size)
+            return true;
+    return false;
+}
+
+/* Few addresses are ever asked for, so the table is searched as it lies. */
+static bool find_variable(const struct image *image, const char *name, uint64_t vaddr,
+                          struct elf_symbol *symbol) {
+    struct elf_table table = image ? elf_table_open(image, name) : (struct elf_table){0};
+    for (size_t i = 0; i < table.count; i++) {
+        *symbol = elf_table_get(&table, i);
+        if (symbol->type == STT_OBJECT && vaddr - symbol->value < symbol->size)
+            return true;
+    }
+    return false;
+}
+
+void elf_name_variable(struct binary *binary, uint64_t offset, struct lookup *lookup) {
+    const struct image *image = binary_image(binary);
+    const struct section *code = image ? image_find_section(image, ".text") : NULL;
+    uint64_t vaddr = code ? offset - code->offset + code->vaddr : 0;
+    if (!code || !is_loaded(image, vaddr) || binary_has_lost_file(binary))
+        return;
+    struct elf_symbol symbol;
+    struct demangled buffer;
+    if (find_variable(image, ".symtab", vaddr, &symbol) ||
+        find_variable(binary_debug_image(binary), ".symtab", vaddr, &symbol) ||
+        find_variable(image, ".dynsym", vaddr, &symbol))
+        lookup_add_function(lookup, pool_text(lookup->strings, demangle(symbol.name, &buffer)),
+                            offset - (vaddr - symbol.value));
+}

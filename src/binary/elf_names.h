@@ -11,3 +11,6 @@ void elf_name(struct binary *binary, uint64_t offset, struct lookup *lookup);
 bool elf_vaddr(struct binary *binary, uint64_t offset, uint64_t *vaddr);
 
 void elf_names_free(struct elf_names *names);
+
+/* See VERSION_OF_VARIABLES. */
+void elf_name_variable(struct binary *binary, uint64_t offset, struct lookup *lookup);

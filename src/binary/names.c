@@ -59,7 +59,7 @@ static void name_from_files(struct binary *binary, uint64_t offset, uint32_t ver
     switch (binary->key.kind) {
     case BINARY_FILE:
     case BINARY_VDSO:
-        elf_name(binary, offset, lookup);
+        (version == VERSION_OF_VARIABLES ? elf_name_variable : elf_name)(binary, offset, lookup);
         break;
     case BINARY_KERNEL:
         name_in_kernel(binary, offset, lookup);

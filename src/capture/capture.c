@@ -18,6 +18,12 @@ int capture_new_header(const perch_capture *capture, perch_header **result, perc
         /* perf knows off-CPU time by this kind of event. */
         header->events.all.items[setup->off_cpu_at]->attr.config = PERF_COUNT_SW_BPF_OUTPUT;
     }
+    if (status == 0 && setup->waking_format) {
+        /* Its samples are written without the tracepoint's fields. */
+        struct attr *attr = &header->events.all.items[setup->off_cpu_at + 1]->attr;
+        attr->type = PERF_TYPE_SOFTWARE;
+        attr->config = PERF_COUNT_SW_DUMMY;
+    }
     if (status == 0)
         status = perch_header_set_host(header, capture->argv, error);
     if (status == 0 && setup->tracing_data.size)
@@ -145,6 +151,8 @@ int capture_start(perch_capture *capture, perch_error *error) {
     if (status == 0)
         status = enable_events(&capture->setup, error);
     uint64_t enabled_at = setup_now(&capture->setup);
+    if (status == 0 && capture->drain.watcher)
+        status = watcher_start(capture->drain.watcher, error);
     if (status == 0)
         status = drain_start(&capture->drain, error);
     if (status == 0)
@@ -167,7 +175,7 @@ int perch_capture_samples(perch_capture *capture, const perch_input *input, perc
     int status = samples_open(&source, input, NULL, &samples, error);
     if (status < 0)
         return status;
-    capture->live.machine = samples_machine(samples);
+    live_source_set_consumer(&capture->live, samples);
     status = capture_start(capture, error);
     if (status < 0)
         perch_samples_close(samples);

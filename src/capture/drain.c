@@ -56,6 +56,8 @@ static int copy_record(struct drain *drain, const uint8_t *bytes, size_t size, s
     uint64_t lost = record->type == PERF_RECORD_LOST ? record->lost->count : 0;
     if (record->type == PERF_RECORD_MMAP2 && !(record->misc & PERF_RECORD_MISC_MMAP_DATA))
         drain->hurried_batches = BATCHES_TO_RELEASE;
+    if (drain->watcher)
+        watcher_notice(drain->watcher, record);
     drain->lost_by_kernel += lost;
     drain->newest_time = MAX(drain->newest_time, record->time);
     if (is_sample && queued + records->size > HIT_STACK_LIMIT)
@@ -102,6 +104,8 @@ static int fill_batch(struct drain *drain) {
         if (status < 0)
             return status;
     }
+    if (drain->watcher)
+        watcher_end_pass(drain->watcher);
     drain->has_been_full |= drain->dropped || drain->lost_by_kernel;
     if (queued < QUEUE_LIMIT)
         report_dropped(drain, PERF_RECORD_LOST, &batch->records);
@@ -224,6 +228,8 @@ static int obey_clock(struct drain *drain) {
 static struct timespec time_to_sleep(const struct drain *drain) {
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
     uint64_t wake_at = now + (is_hurried(drain) ? HURRIED_TICK_MS : TICK_MS) * NS_PER_MS;
+    if (drain->watcher)
+        wake_at = MIN(wake_at, now + watcher_tick_ns(drain->watcher));
     const uint64_t alarms[] = {drain->enable_at, drain->stop_at, drain->snapshot_at};
     for (size_t i = 0; i < COUNT_OF(alarms); i++)
         if (alarms[i])

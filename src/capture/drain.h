@@ -6,6 +6,7 @@
 #include "capture/channel.h"
 #include "capture/queue.h"
 #include "capture/setup.h"
+#include "capture/watcher.h"
 
 struct drain {
     /* Set by the owner before the start. */
@@ -13,7 +14,8 @@ struct drain {
     const struct event_list *events;
     struct queue *queue;
     struct channel *channel;
-    int request_fd; /* each byte is a perch_request */
+    struct watcher *watcher; /* or NULL */
+    int request_fd;          /* each byte is a perch_request */
     uint64_t delay_ns, duration_ns, snapshot_every_ns;
     bool reads_often; /* files will begin or end between snapshots, and need a usage there */
 

@@ -20,14 +20,12 @@ int live_source_init(struct live_source *live, struct drain *drain,
     live->made = out_to_memory();
     live->announcer = (struct announcer){events[0], &live->made};
     live->decoder = decoder_new(drain->events, HOST_BIG_ENDIAN);
-    live->waits = (struct waits){
-        .announcer = {options->off_cpu ? events[setup->off_cpu_at] : NULL, &live->made},
-        .decoder = decoder_new(drain->events, HOST_BIG_ENDIAN),
-        .follows_cpus = setup->counters->places.kind == OF_ALL_TASKS,
-    };
-    if (!live->decoder || !live->waits.decoder || !lookout_init(&live->lookout, drain, options) ||
-        !coverage_init(&live->coverage, setup))
+    live->off_cpu.listener = options->listener;
+    if (!live->decoder || !lookout_init(&live->lookout, drain, options) ||
+        !coverage_init(&live->coverage, setup) ||
+        !off_cpu_init(&live->off_cpu, setup, drain->events, &live->made))
         return fail_memory(error);
+    drain->watcher = live->off_cpu.watcher;
     return exclusions_init(&live->exclusions, setup, options, error);
 }
 
@@ -38,38 +36,17 @@ void live_source_free(struct live_source *live) {
     queue_recycle(live->drain->queue, live->batch);
     queue_recycle(live->drain->queue, live->previous);
     decoder_free(live->decoder);
-    decoder_free(live->waits.decoder);
     exclusions_free(&live->exclusions);
     coverage_free(&live->coverage);
-    waits_clear(&live->waits);
+    off_cpu_free(&live->off_cpu);
     order_free(&live->order);
     deferred_free(&live->deferred);
     out_free(&live->made);
 }
 
-/* A thread that sleeps already has no switch to begin its wait, and may never have one. */
-static bool begin_wait_if_asleep(struct live_source *live, int32_t pid, int32_t tid,
-                                 uint64_t time) {
-    char state = task_state(tid);
-    return (state != 'S' && state != 'D' && state != 'T') ||
-           waits_begin(&live->waits, pid, tid, time);
-}
-
-static bool find_sleepers(struct live_source *live, uint64_t time) {
-    const struct places *places = &live->drain->setup->counters->places;
-    for (size_t i = 0; i < places->all.count; i += places->cpus.count)
-        if (!begin_wait_if_asleep(live, places->all.items[i].pid, places->all.items[i].tid, time))
-            return false;
-    return true;
-}
-
-/* By the time that sampling is enabled, the target may have new threads. */
-static bool find_later_sleepers(struct live_source *live) {
-    size_t position = 0;
-    for (const struct thread *thread; (thread = machine_next_thread(live->machine, &position));)
-        if (!begin_wait_if_asleep(live, thread->process->pid, thread->tid, live->time))
-            return false;
-    return true;
+void live_source_set_consumer(struct live_source *live, perch_samples *samples) {
+    live->machine = samples_machine(samples);
+    live->off_cpu.samples = samples;
 }
 
 int live_source_announce_running(struct live_source *live, uint64_t enabled_at,
@@ -81,9 +58,7 @@ int live_source_announce_running(struct live_source *live, uint64_t enabled_at,
         sees_kernel |= !(counter->attr.flags & ATTR_EXCLUDE_KERNEL);
         wants_data_maps |= (counter->attr.flags & ATTR_MMAP_DATA) != 0;
     }
-    bool wants_sleepers =
-        live->waits.announcer.event && places->kind == OF_RUNNING_TASKS && !setup->starts_disabled;
-    if (wants_sleepers && !find_sleepers(live, enabled_at))
+    if (!off_cpu_find_sleepers(&live->off_cpu, enabled_at))
         return fail_memory(error);
     traces_announce(&live->announcer, &setup->rings);
     announce_cgroups(&live->announcer);
@@ -124,7 +99,8 @@ static int open_batch(struct live_source *live, perch_error *error) {
     queue_recycle(drain->queue, live->previous);
     live->previous = live->batch;
     live->batch = batch;
-    if (!add_to_order(live, &batch->records))
+    if (!add_to_order(live, &batch->records) ||
+        !off_cpu_look_ahead(&live->off_cpu, &batch->records))
         return fail_memory(error);
     if (batch->flags & BATCH_END)
         order_release(&live->order, UINT64_MAX);
@@ -159,10 +135,10 @@ static bool finish_closing(struct live_source *live) {
     if (!update_coverage(live))
         return false;
     left_out_look(&live->drain->setup->left_out, live->flags & BATCH_END, live->listener);
-    if (live->flags)
-        waits_cut(&live->waits, live->time);
+    if (!off_cpu_reach(&live->off_cpu, live->time, live->flags))
+        return false;
     if (live->flags & BATCH_DISABLED)
-        waits_clear(&live->waits);
+        waits_clear(&live->off_cpu.waits);
     /* Or an entry from before the pause would be paired with a return from after it. */
     if (live->flags & BATCH_DISABLED && live->drain->setup->tracing_data.size)
         announce(&live->announcer,
@@ -170,8 +146,8 @@ static bool finish_closing(struct live_source *live) {
                                  .throttle = &(perch_record_throttle){live->time}});
     announce(&live->announcer, &(perch_record){.type = PERCH_RECORD_FINISHED_ROUND});
     live->phase = BETWEEN_BATCHES;
-    return !(live->flags & BATCH_ENABLING) || !live->waits.announcer.event ||
-           live->waits.follows_cpus || find_later_sleepers(live);
+    return !(live->flags & BATCH_ENABLING) ||
+           off_cpu_find_later_sleepers(&live->off_cpu, live->time);
 }
 
 /* Moves on when the batch's released records are used up. Returns 1 if more may be ready. */
@@ -234,7 +210,7 @@ static int next_made(struct live_source *live, const perch_record **result, perc
 static bool serves_only_waits(const struct live_source *live, const perch_record *record) {
     if (is_switch(record))
         return !live->drain->setup->keeps_switches;
-    return record->type == PERF_RECORD_SAMPLE && record->event == live->waits.announcer.event;
+    return off_cpu_consumes(&live->off_cpu, record);
 }
 
 static int next_unfiltered(struct live_source *live, const perch_record **record,
@@ -246,7 +222,7 @@ static int next_unfiltered(struct live_source *live, const perch_record **record
         status = next_from_kernel(live, record, error);
         if (status > 0 && live->lookout.prompt.runtimes)
             runtimes_apply(live->lookout.prompt.runtimes, *record);
-        if (status > 0 && live->waits.announcer.event && !waits_apply(&live->waits, *record))
+        if (status > 0 && !off_cpu_apply(&live->off_cpu, *record))
             return fail_memory(error);
         if (status < 0 || (status > 0 && !serves_only_waits(live, *record)))
             return status;

@@ -5,11 +5,11 @@
  */
 #pragma once
 
-#include "analysis/waits.h"
 #include "capture/coverage.h"
 #include "capture/drain.h"
 #include "capture/exclusions.h"
 #include "capture/lookout.h"
+#include "capture/off_cpu.h"
 #include "records/deferred.h"
 #include "records/order.h"
 
@@ -18,7 +18,7 @@ struct live_source {
     struct decoder *decoder;
     struct exclusions exclusions;
     const struct machine *machine; /* the consumer's, which has seen all records so far */
-    struct waits waits;            /* its announcer has no event without off-CPU time */
+    struct off_cpu off_cpu;
     struct coverage coverage;
     const perch_listener *listener;
     struct lookout lookout;
@@ -40,6 +40,9 @@ struct live_source {
 int live_source_init(struct live_source *live, struct drain *drain,
                      const perch_capture_options *options, perch_error *error);
 void live_source_free(struct live_source *live);
+
+/* Call it before the first record, and whenever another takes over. */
+void live_source_set_consumer(struct live_source *live, perch_samples *samples);
 
 /* Puts what is already running at the front. Call it once the events are on, so that nothing falls
  * between the two. */

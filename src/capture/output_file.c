@@ -100,7 +100,7 @@ int output_file_renew(const struct recorder *recorder, struct output_file **outp
                                  old ? samples_machine(old->samples) : NULL, output, error);
     if (status < 0)
         return status;
-    capture->live.machine = samples_machine((*output)->samples);
+    live_source_set_consumer(&capture->live, (*output)->samples);
     if (old) {
         recorder_release(recorder, earlier);
         *earlier = samples_close_keeping_binaries(old->samples);
@@ -179,6 +179,9 @@ int output_file_finish(struct output_file *output, perch_error *error) {
     summary->joined_stacks += quality.joined;
     summary->cut_stacks += quality.cut;
     summary->unread_stacks += quality.unread;
+    summary->stackless_waits += quality.stackless.samples;
+    summary->stackless_ns += quality.stackless.ns;
+    summary->waiting_ns += quality.stackless.all_ns;
     summary->frames += quality.frames;
     summary->named_frames += quality.frames - quality.unnamed;
     summary->bytes += sink_size(output->sink);

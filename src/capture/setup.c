@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/utsname.h>
 
+#include "analysis/wakeups.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "capture/config.h"
@@ -68,19 +70,41 @@ static struct config plain_config(const struct config *config) {
     return plain;
 }
 
+/* Wake-ups come as often as waits do, and a shorter copy is joined to the thread's other stacks. */
+static int add_wakers(struct setup *setup, struct config *own, perch_error *error) {
+    enum { WAKER_STACK_SIZE = 16 << 10 };
+    if (perch_format_load("sched:sched_waking", &setup->waking_format, NULL) < 0)
+        return 0;
+    own->stack_size = MIN(own->stack_size, WAKER_STACK_SIZE);
+    own->base.sample_fields |= PERF_SAMPLE_WEIGHT;
+    if (own->call_graph == CALL_GRAPH_OPEN)
+        own->call_graph = CALL_GRAPH_DWARF;
+    AUTO_EVENTS perch_events *events = NULL;
+    int status = parse_list("sched:sched_waking/name=" WAKER_EVENT "/", &events, error);
+    return status < 0 ? status : add_events(setup, events, own, error);
+}
+
 /* A switch is sampled in the kernel. Those who may not look there still get the SWITCH records. */
 static int add_off_cpu(struct setup *setup, const struct config *config, perch_error *error) {
     bool has_stacks = host_is_privileged() || host_paranoid() <= PARANOID_KERNEL;
     struct config own = plain_config(config);
-    own.base.record_switches = true;
-    if (!has_stacks || own.call_graph == CALL_GRAPH_LBR)
+    if ((!has_stacks && own.call_graph != CALL_GRAPH_NONE) || own.call_graph == CALL_GRAPH_LBR)
         own.call_graph = CALL_GRAPH_FP;
+    struct config waits = own;
+    struct utsname host;
+    waits.base.record_switches = true;
+    waits.base.sample_fields |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT;
+    if (has_stacks && uname(&host) == 0)
+        waits.base.user_registers = futex_register_mask(futex_registers_of(host.machine));
     AUTO_EVENTS perch_events *events = NULL;
     int status =
         parse_list(has_stacks ? "context-switches/name=offcpu-time/" : "dummy/name=offcpu-time/u",
                    &events, error);
     setup->off_cpu_at = setup->counters->all.count;
-    return status < 0 ? status : add_events(setup, events, &own, error);
+    if (status == 0)
+        status = add_events(setup, events, &waits, error);
+    bool sees_fields = host_is_privileged() || host_paranoid() <= PARANOID_TRACEPOINT_DATA;
+    return status == 0 && sees_fields ? add_wakers(setup, &own, error) : status;
 }
 
 /* Maps and names must be followed even where and while nothing is sampled. */
@@ -319,7 +343,10 @@ void setup_tell_of_limits(const struct setup *setup, const perch_listener *liste
         notify(listener, "sampling user space only, because %s; see `perch doctor`",
                examine(TOPIC_PARANOID).state);
     if (setup->off_cpu_at != SIZE_MAX && all[setup->off_cpu_at].attr.flags & ATTR_EXCLUDE_KERNEL)
-        notify(listener, "without privileges, waits have no stacks and show as [off-cpu]");
+        notify(listener, "without privileges, short waits have no stacks and show as [off-cpu], "
+                         "and no wait has a waker");
+    else if (setup->off_cpu_at != SIZE_MAX && !setup->waking_format)
+        notify(listener, "waits have no wakers, which take tracepoints; see `perch doctor`");
 }
 
 static int store_formats(struct setup *setup, const char *tracefs, perch_error *error) {
@@ -357,6 +384,7 @@ void setup_free(struct setup *setup) {
     rings_free(&setup->rings);
     perch_counters_close(setup->counters);
     out_free(&setup->tracing_data);
+    perch_format_free(setup->waking_format);
     left_out_free(&setup->left_out);
     *setup = (struct setup){.rings = NO_RINGS, .off_cpu_at = SIZE_MAX};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <perch/capture.h>
+#include <perch/tracepoint.h>
 
 #include "kernel/left_out.h"
 #include "kernel/rings.h"
@@ -16,10 +17,11 @@ struct setup {
     bool measures_coverage; /* the first event measures time, and starts anew in each task */
     bool has_late_threads;  /* they may have inherited the events that were then opened on them */
     bool starts_at_exec, starts_disabled;
-    bool keeps_switches;       /* the caller asked for SWITCH records */
-    bool lacks_cycles;         /* so cpu-clock stands in */
-    bool has_default_event;    /* the caller named none */
-    uint64_t capped_frequency; /* the kernel's limit, if more was asked for */
+    bool keeps_switches;         /* the caller asked for SWITCH records */
+    bool lacks_cycles;           /* so cpu-clock stands in */
+    bool has_default_event;      /* the caller named none */
+    uint64_t capped_frequency;   /* the kernel's limit, if more was asked for */
+    perch_format *waking_format; /* if "offcpu-waker" follows "offcpu-time", or NULL */
     struct out tracing_data;
     struct left_out left_out;
 };

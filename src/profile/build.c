@@ -70,7 +70,8 @@ uint32_t profile_add_origin(struct profile *profile, const struct profile_origin
 
 uint32_t profile_add_context(struct profile *profile, struct context_key key) {
     bool ok = key.event != NO_ID && key.origin != NO_ID && adopt(profile, &key.comm) &&
-              adopt(profile, &key.cgroup) && adopt(profile, &key.tag);
+              adopt(profile, &key.cgroup) && adopt(profile, &key.tag) &&
+              adopt(profile, &key.lock) && adopt(profile, &key.waker);
     return ok ? table_intern(&profile->contexts, &key) : NO_ID;
 }
 

@@ -84,6 +84,19 @@ static uint32_t find_row(struct collector *collector, struct row_key key) {
     return row - 1;
 }
 
+static bool explain_wait(struct collector *collector, struct context_key *context,
+                         uint32_t *stack) {
+    struct wait_story story;
+    if (!samples_explain_wait(collector->samples, &story))
+        return false;
+    context->wait = story.reason;
+    context->lock = story.lock;
+    context->waker = story.waker;
+    if (collector->detail & PROFILE_WAKER_STACKS)
+        *stack = story.stack_with_waker;
+    return true;
+}
+
 static bool add_weight(struct collector *collector, const perch_sample *sample,
                        const perch_event *event, const char *tag, uint64_t weight) {
     const perch_record *record = sample->record;
@@ -98,10 +111,13 @@ static bool add_weight(struct collector *collector, const perch_sample *sample,
         .cpu = has_cpu ? (int32_t)record->cpu : -1,
         .event = event->index,
     };
+    uint32_t stack = sample->stack;
+    if (collector->detail & PROFILE_WAITS && !explain_wait(collector, &context, &stack))
+        return false;
     if (!collector->contexts.count ||
         memcmp(&context, &collector->contexts.items[collector->last_context], sizeof context) != 0)
         collector->last_context = table_intern(&collector->contexts, &context);
-    struct row_key key = {sample->stack, collector->last_context};
+    struct row_key key = {stack, collector->last_context};
     uint32_t row = key.context == NO_ID ? NO_ID : find_row(collector, key);
     if (row == NO_ID)
         return false;
@@ -340,6 +356,8 @@ bool collector_flush(struct collector *collector) {
 
 static int collect(perch_samples *samples, struct collector *collector, perch_error *error) {
     samples_name_ahead(samples);
+    if (collector->detail & PROFILE_WAITS)
+        samples_explain_waits(samples);
     const perch_sample *sample;
     int status;
     while ((status = perch_samples_next(samples, &sample, error)) > 0 &&
@@ -354,6 +372,7 @@ int profile_read_recording(const perch_input *input, const struct profile_option
                            struct profile *profile, perch_error *error) {
     perch_input lean = *input;
     lean.no_lines = !(options->detail & PROFILE_LINES);
+    lean.no_stacks &= !(options->detail & PROFILE_WAITS);
     perch_samples *samples;
     int status = samples_open(NULL, &lean, options->cache, &samples, error);
     if (status < 0)

@@ -15,6 +15,9 @@ static const struct {
     [KEY_EVENT] = {"event", "Event"},
     [KEY_HOST] = {"host", "Host"},
     [KEY_LABEL] = {"label:"},
+    [KEY_WAIT] = {"wait", "Wait"},
+    [KEY_WAKER] = {"waker", "Waker"},
+    [KEY_LOCK] = {"lock", "Lock"},
     [KEY_BINARY] = {"dso,binary", "Shared Object"},
     [KEY_FUNCTION] = {"sym,symbol,function", "Symbol"},
     [KEY_LINE] = {"srcline", "Source:Line"},
@@ -80,11 +83,14 @@ bool keys_have(const struct keys *keys, enum key_kind first, enum key_kind last)
 
 int keys_load_profile(const struct keys *keys, const perch_input *input, struct profile *profile,
                       perch_error *error) {
-    unsigned detail = PROFILE_ALL_EVENTS |
-                      (keys_have(keys, KEY_EVENT, KEY_EVENT) ? PROFILE_CORE_PARTS : 0) |
-                      (keys_have(keys, KEY_PID, KEY_TID) ? PROFILE_THREADS : 0) |
-                      (keys_have(keys, KEY_CPU, KEY_CPU) ? PROFILE_CPUS : 0) |
-                      (keys_have(keys, KEY_LINE, KEY_LINE) ? PROFILE_LINES : 0);
+    unsigned detail =
+        PROFILE_ALL_EVENTS | (keys_have(keys, KEY_EVENT, KEY_EVENT) ? PROFILE_CORE_PARTS : 0) |
+        (keys_have(keys, KEY_PID, KEY_TID) ? PROFILE_THREADS : 0) |
+        (keys_have(keys, KEY_CPU, KEY_CPU) ? PROFILE_CPUS : 0) |
+        (keys_have(keys, KEY_WAIT, KEY_LOCK) ? PROFILE_WAITS | PROFILE_THREADS | PROFILE_TIMELINE
+                                             : 0) |
+        (keys_have(keys, KEY_WAKER, KEY_LOCK) ? PROFILE_WAKER_STACKS : 0) |
+        (keys_have(keys, KEY_LINE, KEY_LINE) ? PROFILE_LINES : 0);
     struct tagger tagger = {keys, keys_tag};
     bool has_tags = keys->by_latency || keys_have(keys, KEY_FIELD, KEY_MISPREDICTED);
     struct profile_options options = {detail, has_tags ? &tagger : NULL};
@@ -135,6 +141,15 @@ static void write_context_cell(const struct key *key, const struct profile *prof
         break;
     case KEY_LABEL:
         write_name(cells, find_label(origin, key_argument(key)));
+        break;
+    case KEY_WAIT:
+        write_name(cells, wait_reason_name(context->wait));
+        break;
+    case KEY_WAKER:
+        write_name(cells, context->waker ? context->waker : "[not seen]");
+        break;
+    case KEY_LOCK:
+        write_name(cells, context->lock ? context->lock : "[none]");
         break;
     default:
         write_name(cells, context->comm);

@@ -13,6 +13,9 @@ enum key_kind {
     KEY_EVENT,
     KEY_HOST,
     KEY_LABEL,
+    KEY_WAIT,
+    KEY_WAKER,
+    KEY_LOCK,
     /* Of a frame. */
     KEY_BINARY,
     KEY_FUNCTION,

@@ -18,6 +18,8 @@ enum profile_detail {
     PROFILE_CORE_PARTS = 64, /* an event that was opened on several kinds of core stays in parts */
     PROFILE_CODE = 1024,     /* frames differ by instruction, and say where their code is */
     PROFILE_OVERLOADS = 128, /* frames differ by mangled symbol */
+    PROFILE_WAITS = 2048,    /* contexts differ by the reason, lock and waker of a wait */
+    PROFILE_WAKER_STACKS = 4096, /* with those, a stack goes on: WOKEN_BY_MARK, then the waker's */
 };
 
 enum frame_flag {
@@ -63,7 +65,8 @@ struct profile_context {
         int32_t pid, tid;       /* with PROFILE_THREADS, or -1 */
         int32_t cpu;            /* with PROFILE_CPUS, or -1 */
         uint32_t event, origin; /* indexes in the profile */
-        uint32_t spare;         /* zero, in place of padding */
+        uint32_t wait;          /* this and the next two as in a wait_story, with PROFILE_WAITS */
+        const char *lock, *waker;
     } key;
 };
 

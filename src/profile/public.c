@@ -41,6 +41,8 @@ static void describe(perch_profile *profile) {
         .is_poor = quality_is_poor(quality),
         .cpu_time_ns = quality->cpu_time.used_ns,
         .missed_ns = quality->cpu_time.missed_ns,
+        .stackless_waits = quality->stackless.samples,
+        .stackless_ns = quality->stackless.ns,
     };
 }
 

@@ -119,6 +119,16 @@ static int compare_by_total(const void *left, const void *right) {
     return COMPARE(b->total, a->total);
 }
 
+static void find_longest(struct ranking *ranking) {
+    vec_each (tick, &ranking->profile->timeline) {
+        const struct profile_row *row = &ranking->profile->rows.items[tick->row];
+        if (!ranking_has_row(ranking, row))
+            continue;
+        struct entry *entry = &ranking->entries.items[ranking_find(ranking, row, row->key.node)];
+        entry->longest = MAX(entry->longest, tick->weight);
+    }
+}
+
 bool ranking_build(struct ranking *ranking, bool by_total) {
     if (ranking->keys && !make_cells(ranking))
         return false;
@@ -129,6 +139,8 @@ bool ranking_build(struct ranking *ranking, bool by_total) {
         if (ranking_has_counter(ranking, event) && !add_counter_row(ranking, row, event))
             return false;
     }
+    if (ranking->has_longest)
+        find_longest(ranking);
     vec_each (entry, &ranking->entries)
         if (!vec_push(&ranking->order, entry))
             return false;

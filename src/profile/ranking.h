@@ -12,6 +12,7 @@ struct entry {
     uint32_t frame; /* the first of its frames */
     uint32_t flags; /* the FRAME_* bits that all its frames have */
     uint64_t samples, self, total;
+    uint64_t longest;  /* the heaviest of its own samples, with has_longest */
     uint32_t last_row; /* plus one; a recursive function counts once for each row */
 };
 
@@ -29,6 +30,7 @@ struct ranking {
     uint32_t event;          /* or NO_ID for all of them, each in entries of its own */
     bool has_totals;         /* otherwise only entries with a cost of their own exist */
     bool counts_marks;       /* "[truncated]" has a total, as if it were a caller */
+    bool has_longest;        /* it takes a profile with a timeline */
 
     /* The rest starts zeroed. */
     TABLE(struct entry) entries;

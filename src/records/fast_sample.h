@@ -8,7 +8,7 @@
 #define FAST_FIELDS                                                                                \
     (IDENTITY_FIELDS | PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR |                \
      PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_USER |        \
-     PERF_SAMPLE_STACK_USER | PERF_SAMPLE_DATA_SRC)
+     PERF_SAMPLE_STACK_USER | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC)
 
 static inline bool is_word_aligned(const void *bytes) {
     return (uintptr_t)bytes % WORD_SIZE == 0;
@@ -87,6 +87,8 @@ static inline bool decode_fast_sample(perch_record *record) {
             return false;
     }
     read_dump(&cursor, sample, attr);
+    if (sample->fields & PERF_SAMPLE_WEIGHT)
+        sample->weight = cursor_u64(&cursor);
     if (sample->fields & PERF_SAMPLE_DATA_SRC)
         sample->data_source = cursor_u64(&cursor);
     return !cursor.failed && !cursor_left(&cursor) &&

@@ -33,6 +33,7 @@ int sink_open(int fd, const char *name, perch_samples *samples, const struct sin
     sink->options = *options;
     sink->options.writer.size = sizeof sink->options.writer;
     sink->samples = samples;
+    samples_keep_wakers(samples);
     sink->attr_edit = (struct attr_edit){edit_attr, sink};
     int status = writer_open(fd, name, perch_samples_header(samples), &sink->options.writer,
                              &sink->attr_edit, options->gives_up, &sink->writer, error);

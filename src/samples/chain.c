@@ -196,6 +196,27 @@ bool chain_store(struct chain *chain, const perch_record *record) {
     return true;
 }
 
+static bool has_runtime(const struct space *space) {
+    for (enum language language = 0; language < LANGUAGE_COUNT; language++)
+        if (space_find(space, managed_start(language)))
+            return true;
+    return false;
+}
+
+bool chain_of_sleeper(struct chain *chain, const perch_record *record, struct thread *thread,
+                      struct unwinder *unwinder, bool lies_still) {
+    struct unwind_input input = {&thread->process->maps->space, record->sample, HOST_BIG_ENDIAN,
+                                 thread->serial};
+    start_chain(chain, record);
+    if (lies_still && chain->runtimes && has_runtime(input.space)
+            ? !runtimes_unwind_sleeper(chain->runtimes, unwinder, record->pid, record->tid, &input,
+                                       &chain->unwound)
+            : !unwind(unwinder, &input, &chain->unwound))
+        return false;
+    chain->state = chain->unwound.state;
+    return chain_store(chain, record);
+}
+
 void chain_free(struct chain *chain) {
     vec_free(&chain->calls);
     vec_free(&chain->stored);

@@ -37,4 +37,8 @@ uint64_t chain_ip(const struct chain *chain, const perch_record *record);
 /* Fills chain->stored with the chain as a recording holds it, for the record that it came from. */
 bool chain_store(struct chain *chain, const perch_record *record);
 
+/* Fills chain->stored and the state, for a thread that was read while it slept. */
+bool chain_of_sleeper(struct chain *chain, const perch_record *record, struct thread *thread,
+                      struct unwinder *unwinder, bool lies_still);
+
 void chain_free(struct chain *chain);

@@ -4,6 +4,7 @@
 #include "samples/filter.h"
 #include "samples/samples.h"
 #include "samples/stacks.h"
+#include "samples/waits.h"
 #include "samples/weights.h"
 
 /* The tables of names that came with the source. names.c may take them out of its header. */
@@ -17,6 +18,7 @@ struct quality_counts {
     uint64_t by_state[STACK_STATE_COUNT]; /* samples delivered */
     struct map cuts;                      /* samples, by outermost location << 8 | state */
     uint64_t lost_records, lost_samples;  /* as LOST and LOST_SAMPLES count them */
+    struct stackless stackless;
 };
 
 struct perch_samples {
@@ -35,6 +37,7 @@ struct perch_samples {
     struct chain chain;
     struct locations locations;
     struct stacks stacks;
+    struct wait_state waits;
     struct quality_counts counts;
 
     /* samples.c takes a record through them. */

@@ -13,7 +13,9 @@ enum location_flag {
     LOCATION_MARK = 4,   /* no code: the offset is one of the marks below */
 };
 
-enum mark { MARK_CUT, MARK_OFF_CPU, MARK_PREEMPTED };
+enum mark { MARK_CUT, MARK_OFF_CPU, MARK_PREEMPTED, MARK_RUNNABLE, MARK_WOKEN };
+
+#define WOKEN_BY_MARK "[woken by]"
 
 struct location_key {
     uint64_t offset;

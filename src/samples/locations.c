@@ -38,7 +38,8 @@ void locations_free(struct locations *locations) {
 /* Nameless code is labelled by where its function starts, so that its samples add up. */
 static const char *make_label(const struct location *location, const struct place *place,
                               struct arena *names) {
-    static const char *const marks[] = {"[truncated]", "[off-cpu]", "[preempted]"};
+    static const char *const marks[] = {"[truncated]", "[off-cpu]", "[preempted]", "[runnable]",
+                                        WOKEN_BY_MARK};
     if (location->key.flags & LOCATION_MARK)
         return marks[location->key.offset];
     enum binary_kind kind = location->binary ? location->binary->key.kind : BINARY_NONE;

@@ -164,6 +164,7 @@ static void close_rest(perch_samples *samples) {
     weights_free(&samples->weights);
     filter_free(&samples->filter);
     chain_free(&samples->chain);
+    wait_state_free(&samples->waits);
     vec_free(&samples->frames);
     map_free(&samples->counts.cuts);
     perch_reader_close(samples->reader);
@@ -217,7 +218,7 @@ void samples_give_records_only(perch_samples *samples) {
 }
 
 void samples_keep_no_stacks(perch_samples *samples) {
-    samples->keeps_no_stacks = true;
+    samples->keeps_no_stacks = samples->waits.keeps_wakers = true;
 }
 
 void samples_ignore_stack_copies(perch_samples *samples) {

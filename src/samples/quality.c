@@ -68,7 +68,20 @@ void quality_count_record(struct quality_counts *counts, const perch_record *rec
         counts->lost_samples += record->lost->count;
 }
 
+static void add_stackless(struct stackless *sum, struct stackless added) {
+    sum->samples += added.samples;
+    sum->ns += added.ns;
+    sum->all_ns += added.all_ns;
+}
+
 bool quality_count_stack(perch_samples *samples, uint32_t stack, perch_stack_state state) {
+    const perch_record *record = samples->sample.record;
+    if (is_off_cpu_event(record->event)) {
+        uint64_t ns = record->sample->period;
+        bool has_none = !record->sample->ip && !record->sample->chain_count;
+        add_stackless(&samples->counts.stackless,
+                      (struct stackless){has_none, has_none ? ns : 0, ns});
+    }
     samples->counts.by_state[state]++;
     if (state < PERCH_STACK_CUT || samples->input.no_stacks)
         return true;
@@ -191,6 +204,7 @@ int samples_add_quality(perch_samples *samples, struct quality *quality, perch_e
     quality->joined += samples->counts.by_state[PERCH_STACK_JOINED];
     quality->lost += perch_samples_lost(samples);
     quality->overflowed += samples->counts.lost_records;
+    add_stackless(&quality->stackless, samples->counts.stackless);
     const perch_header *header = samples->source.header;
     if (header->events.all.count &&
         filter_passes_event(&samples->filter, header->events.all.items[0]) &&
@@ -211,6 +225,7 @@ bool quality_merge(struct quality *quality, const struct quality *other) {
     quality->joined += other->joined;
     quality->cut += other->cut;
     quality->unread += other->unread;
+    add_stackless(&quality->stackless, other->stackless);
     quality->frames += other->frames;
     quality->unnamed += other->unnamed;
     quality->unnamed_samples += other->unnamed_samples;
@@ -243,8 +258,15 @@ const char *quality_missed_advice(const struct cpu_time *time) {
            "(-F), or as root with --whole-cpus";
 }
 
+const char *quality_stackless_advice(const struct quality *quality) {
+    if (!exceeds(quality->stackless.ns, quality->stackless.all_ns, POOR_CUT))
+        return NULL;
+    return "without privileges a thread is read only once it has slept for some milliseconds; "
+           "record as root";
+}
+
 bool quality_is_poor(const struct quality *quality) {
-    return quality_missed_advice(&quality->cpu_time) ||
+    return quality_stackless_advice(quality) || quality_missed_advice(&quality->cpu_time) ||
            exceeds(quality->lost, quality->samples + quality->lost, POOR_LOST) ||
            exceeds(quality->cut, quality->samples, POOR_CUT) ||
            exceeds(quality->unread, quality->samples, POOR_CUT) ||
@@ -286,6 +308,9 @@ void quality_write_json(const struct quality *quality, struct json *json, const 
     json_unsigned(json, "complete", quality->complete);
     json_unsigned(json, "joined", quality->joined);
     json_unsigned(json, "cut", quality->cut);
+    json_unsigned(json, "stackless", quality->stackless.samples);
+    json_unsigned(json, "stackless_ns", quality->stackless.ns);
+    json_string(json, "stackless_advice", quality_stackless_advice(quality));
     json_unsigned(json, "frames", quality->frames);
     json_unsigned(json, "unnamed", quality->unnamed);
     json_unsigned(json, "unnamed_samples", quality->unnamed_samples);

@@ -22,6 +22,12 @@ struct binary_quality {
     perch_stack_state commonest_cut;
 };
 
+/* The waits for which no stack could be had. */
+struct stackless {
+    uint64_t samples, ns;
+    uint64_t all_ns; /* of all waits */
+};
+
 /* How far a profile can be trusted. A zeroed one is empty. */
 struct quality {
     uint64_t samples, lost;
@@ -31,14 +37,16 @@ struct quality {
     uint64_t unnamed_samples;
     uint64_t unread;          /* samples that lack managed frames */
     struct cpu_time cpu_time; /* of whole recordings, whatever the filters keep of them */
+    struct stackless stackless;
     VEC(struct binary_quality) binaries; /* worst first */
     struct pool strings;
 };
 
 bool quality_merge(struct quality *quality, const struct quality *other);
 bool quality_is_poor(const struct quality *quality);
-const char *quality_lost_advice(const struct quality *quality);   /* NULL if none were lost */
-const char *quality_missed_advice(const struct cpu_time *time);   /* NULL if too little was */
-const char *quality_unread_advice(const struct quality *quality); /* NULL if none were */
+const char *quality_lost_advice(const struct quality *quality);      /* NULL if none were lost */
+const char *quality_missed_advice(const struct cpu_time *time);      /* NULL if too little was */
+const char *quality_unread_advice(const struct quality *quality);    /* NULL if none were */
+const char *quality_stackless_advice(const struct quality *quality); /* NULL if too few are */
 void quality_write_json(const struct quality *quality, struct json *json, const char *key);
 void quality_free(struct quality *quality);

@@ -44,27 +44,13 @@ static bool find_thread(perch_samples *samples, const perch_record *record) {
     return samples->thread;
 }
 
-/* A wait without a stack is a frame of its own. A wait for a CPU ends in one that says so. */
-static bool mark_wait(struct chain *chain, const perch_record *record) {
-    if (chain->calls.count == 1 && !chain->calls.items[0].ip)
-        chain->calls.items[0] = (struct call){MARK_OFF_CPU, LOCATION_MARK};
-    if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT))
-        return true;
-    if (!vec_reserve(&chain->calls, chain->calls.count + 1))
-        return false;
-    struct call *calls = chain->calls.items;
-    memmove(calls + 1, calls, chain->calls.count++ * sizeof *calls);
-    calls[0] = (struct call){MARK_PREEMPTED, LOCATION_MARK};
-    return true;
-}
-
 static bool find_chain(perch_samples *samples, const perch_record *record) {
     struct chain *chain = &samples->chain;
     if (samples->input.no_stacks
             ? !chain_of_leaf(chain, record)
             : !chain_of_sample(chain, record, samples->thread, samples->unwinder))
         return false;
-    return !is_off_cpu_event(record->event) || mark_wait(chain, record);
+    return !is_off_cpu_event(record->event) || wait_state_mark(&samples->waits, chain, record);
 }
 
 /* 1 if the sampled address passes the filters, 0 if not, and -1 when memory runs out. */
@@ -93,6 +79,9 @@ static int keep_stack(perch_samples *samples, const perch_record *record) {
         return 0;
     samples->stacks.nodes.items[shown.stack].samples++;
     samples->sample.stack = shown.stack;
+    samples->waits.whole_stack = stack;
+    if (is_off_cpu_event(record->event) && !wait_state_hit_lock(samples, record))
+        return -1;
     return quality_count_stack(samples, stack, chain->state) ? 1 : -1;
 }
 
@@ -122,26 +111,59 @@ static int resolve_sample(perch_samples *samples, const perch_record *record, pe
     return wanted < 0 ? fail_memory(error) : wanted;
 }
 
-int perch_samples_next_record(perch_samples *samples, const perch_record **record,
-                              const perch_sample **sample, perch_error *error) {
+/* A waker explains another thread's wait, whatever the filters say of its own. */
+static int resolve_waker(perch_samples *samples, const perch_record *record, perch_error *error) {
+    if (samples->waits.explains && (!find_thread(samples, record) || !find_chain(samples, record) ||
+                                    !wait_state_keep_waker(samples, record)))
+        return fail_memory(error);
+    return samples->waits.keeps_wakers || samples->input.events
+               ? resolve_sample(samples, record, error)
+               : 0;
+}
+
+/* `record` becomes the part of the wait that is delivered. */
+static int resolve_wait(perch_samples *samples, const perch_record **record, bool splits,
+                        perch_error *error) {
+    const perch_record *wait = *record;
+    if (samples->filter.awaits_origin)
+        filter_set_origin(&samples->filter, wait->time - MIN(wait->time, wait->sample->period));
+    const perch_record *part = wait_state_cut(&samples->waits, &samples->filter, wait, splits);
+    return part ? resolve_sample(samples, *record = part, error) : 0;
+}
+
+static inline int step(perch_samples *samples, bool splits_waits, const perch_record **record,
+                       const perch_sample **sample, perch_error *error) {
     *sample = NULL;
-    int status = samples->source.next(samples->source.context, record, error);
+    const perch_record *rest = *record = samples->waits.rest;
+    int status = rest ? 1 : wait_state_next(samples, record, error);
     if (status == 0)
         return weights_check(&samples->weights, samples->source.header, error);
     if (status < 0)
         return status;
     if ((*record)->type != PERF_RECORD_SAMPLE || !(*record)->event)
         return apply_record(samples, *record) ? 1 : fail_memory(error);
-    status = samples->gives_records_only ? 0 : resolve_sample(samples, *record, error);
+    if (samples->gives_records_only)
+        status = 0;
+    else if (is_off_cpu_event((*record)->event))
+        status = resolve_wait(samples, record, splits_waits || rest, error);
+    else if (is_waker_event((*record)->event))
+        status = resolve_waker(samples, *record, error);
+    else
+        status = resolve_sample(samples, *record, error);
     if (status > 0)
         *sample = &samples->sample;
     return status < 0 ? status : 1;
 }
 
+int perch_samples_next_record(perch_samples *samples, const perch_record **record,
+                              const perch_sample **sample, perch_error *error) {
+    return step(samples, false, record, sample, error);
+}
+
 int perch_samples_next(perch_samples *samples, const perch_sample **sample, perch_error *error) {
     const perch_record *record;
     int status;
-    while ((status = perch_samples_next_record(samples, &record, sample, error)) > 0 && !*sample)
+    while ((status = step(samples, true, &record, sample, error)) > 0 && !*sample)
         continue;
     return status;
 }
@@ -166,6 +188,23 @@ int samples_chain(perch_samples *samples, perch_record_sample *stored, perch_err
     stored->chain = samples->chain.stored.items;
     stored->chain_count = samples->chain.stored.count;
     return 0;
+}
+
+bool samples_unwind_sleeper(perch_samples *samples, int32_t pid, int32_t tid, bool lies_still,
+                            perch_record_sample *sample, perch_stack_state *state) {
+    perch_record record = {PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER,
+                           HOST_BIG_ENDIAN,    .known = PERF_SAMPLE_TID,
+                           .pid = pid,         .tid = tid,
+                           .sample = sample};
+    struct chain *chain = &samples->chain;
+    if (!find_thread(samples, &record) ||
+        !chain_of_sleeper(chain, &record, samples->thread, samples->unwinder, lies_still))
+        return false;
+    sample->ip = chain_ip(chain, &record);
+    sample->chain = chain->stored.items;
+    sample->chain_count = chain->stored.count;
+    *state = chain->state;
+    return true;
 }
 
 const char *samples_comm(perch_samples *samples, int32_t tid) {

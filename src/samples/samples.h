@@ -3,6 +3,7 @@
 
 #include <perch/samples.h>
 
+#include "analysis/wait_reasons.h"
 #include "machine/machine.h"
 #include "perfdata/header.h"
 #include "samples/location.h"
@@ -86,6 +87,32 @@ int samples_hit_fields(perch_samples *samples, const perch_sample *sample, perch
  * pointer in a tracepoint. The frame is the outermost there, and lasts as long as the handle.
  * NULL when memory runs out. */
 const perch_frame *samples_name_ip(perch_samples *samples, uint64_t ip);
+
+/* Waits. The samples of wakers serve to explain them, and are delivered only after the first call,
+ * or if the input names their event. Call these two before the first record. */
+void samples_keep_wakers(perch_samples *samples);
+void samples_explain_waits(perch_samples *samples);
+
+/* Its strings last as long as the handle. */
+struct wait_story {
+    enum wait_reason reason;
+    const char *lock;  /* "name+0x8 (0x1234)" or "0x1234"; NULL unless it is a futex */
+    const char *waker; /* "TID:NAME" or "[interrupt]"; NULL if none was seen */
+    /* The sample's stack, then WOKEN_BY_MARK and the waker's stack, as if it had called those. */
+    uint32_t stack_with_waker;
+};
+
+/* These three are about the last sample, and give false or NULL when memory runs out. The last
+ * names an address in its process. */
+bool samples_explain_wait(perch_samples *samples, struct wait_story *story);
+const struct wait_clues *samples_wait_clues(perch_samples *samples);
+const char *samples_name_lock(perch_samples *samples, uint64_t address);
+
+/* Gives a chain to the registers and stack bytes that were read from a thread. It is lent until the
+ * next step. Managed frames are read only if the thread has not run since. A source may call this
+ * from its `next`. Returns false when memory runs out. */
+bool samples_unwind_sleeper(perch_samples *samples, int32_t pid, int32_t tid, bool lies_still,
+                            perch_record_sample *sample, perch_stack_state *state);
 
 /* A thread's name now, or NULL. It lasts as long as the handle. */
 const char *samples_comm(perch_samples *samples, int32_t tid);

@@ -71,6 +71,10 @@ static uint32_t intern_node(struct stacks *stacks, struct stack_key key) {
     return added ? count : NO_ID;
 }
 
+uint32_t stacks_add_call(struct stacks *stacks, uint32_t parent, uint32_t location) {
+    return intern_node(stacks, (struct stack_key){parent, location});
+}
+
 /* How many calls, from the root, the thread's last stack has in common with this one. */
 static size_t common_root(const struct recent_stack *recent, const struct call *calls,
                           size_t count) {

@@ -50,6 +50,9 @@ uint32_t stacks_intern(struct stacks *stacks, const struct thread *thread, uint6
 struct location *stacks_locate(struct stacks *stacks, const struct process *process, uint64_t time,
                                struct call call);
 
+/* The stack in which `parent` calls a location, or NO_ID when memory runs out. */
+uint32_t stacks_add_call(struct stacks *stacks, uint32_t parent, uint32_t location);
+
 /* It names the stack's locations. Returns false when memory runs out. */
 bool stacks_filter(struct stacks *stacks, uint32_t stack, struct filtered_stack *result);
 

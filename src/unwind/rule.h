@@ -58,3 +58,7 @@ bool full_rule_at(const struct site *site, struct full_rule *rule);
 
 /* Works the rule out from the instructions, for code that no table describes. */
 struct rule rule_from_code(const struct site *site);
+
+/* For code whose CFI goes by a frame pointer that is not known, as in a thread that was read
+ * without stopping it. Returns false if the size of the frame varies. */
+bool rule_without_fp(const struct site *site, struct rule *rule);

@@ -10,13 +10,14 @@ struct path {
     uint64_t vaddr;
     int64_t sp;
     struct transfer fp, link; /* the first save, or the last restore from elsewhere */
-    bool is_after_call;
+    bool is_after_call, has_entered_frame;
 };
 
 /* Paths are taken in the order in which they are found, so that a short one wins. */
 struct search {
     const struct site *site;
     bool is_from_start;
+    bool passes_frame; /* and goes on counting where the code has set up its frame pointer */
     struct path paths[MAX_PATHS];
     size_t count;
     int instructions_left;
@@ -93,12 +94,17 @@ static bool follow_path(struct search *search, struct path path) {
     struct cursor code = image_at(site->image, path.vaddr);
     while (search->instructions_left-- > 0) {
         if (search->is_from_start && path.vaddr == site->vaddr)
-            return describe_frame(search, &path, path.sp, call_size(site->arch));
+            return path.has_entered_frame == search->passes_frame &&
+                   describe_frame(search, &path, path.sp, call_size(site->arch));
         size_t start = code.at;
         struct instruction instruction = site->arch->decode(&code);
         /* A call that never returns is followed by another function. */
         if (path.is_after_call && begins_function(&instruction))
             return false;
+        if (instruction.flow == FLOW_ENTERS_FRAME && search->passes_frame) {
+            path.has_entered_frame = true;
+            instruction.flow = FLOW_NEXT;
+        }
         /* With more than a frame record on the stack, the frame pointer is a plain register. */
         if (instruction.flow == FLOW_ENTERS_FRAME && search->is_from_start && !site->arch->link &&
             path.sp != -site->arch->word_size)
@@ -119,17 +125,21 @@ static bool follow_path(struct search *search, struct path path) {
     return false;
 }
 
-static bool search_from(const struct site *site, struct path first, bool is_from_start,
-                        struct rule *rule) {
-    struct search search = {site, is_from_start, .instructions_left = MAX_INSTRUCTIONS};
-    add_path(&search, first, first.vaddr);
-    for (size_t i = 0; i < search.count; i++) {
-        if (follow_path(&search, search.paths[i])) {
-            *rule = search.rule;
+static bool search_on(struct search *search, struct path first, struct rule *rule) {
+    add_path(search, first, first.vaddr);
+    for (size_t i = 0; i < search->count; i++) {
+        if (follow_path(search, search->paths[i])) {
+            *rule = search->rule;
             return true;
         }
     }
     return false;
+}
+
+static bool search_from(const struct site *site, struct path first, bool is_from_start,
+                        struct rule *rule) {
+    struct search search = {site, is_from_start, .instructions_left = MAX_INSTRUCTIONS};
+    return search_on(&search, first, rule);
 }
 
 static bool search_from_site(const struct site *site, struct rule *rule) {
@@ -146,6 +156,14 @@ static bool search_from_start(const struct site *site, struct rule *rule) {
            binary_name(site->binary, offset, 0, 0, &place) && place.has_start &&
            image_offset_to_vaddr(site->image, place.function_start, &first.vaddr) &&
            search_from(site, first, true, rule);
+}
+
+bool rule_without_fp(const struct site *site, struct rule *rule) {
+    struct cfi_function function;
+    if (!binary_find_cfi(site->binary, site->vaddr - !site->is_exact, &function))
+        return false;
+    struct search search = {site, true, true, .instructions_left = MAX_INSTRUCTIONS};
+    return search_on(&search, (struct path){function.start}, rule);
 }
 
 /* Whether straight code leads from the binary's entry point to the site. */

@@ -101,6 +101,17 @@ static enum guidance add_guided_caller(struct walk *walk) {
     return GUIDE_FOUND;
 }
 
+/* /proc shows only the ip and the stack pointer of a sleeping thread. */
+static bool do_without_fp(struct walk *walk) {
+    const struct unwind_frame *frame = &walk->frames[walk->count - 1];
+    struct site site;
+    uint64_t fp;
+    return walk->rule.kind == RULE_FROM_FP && !walk->rule.is_inferred && !frame->fp &&
+           !walk_sampled_register(walk, walk->arch->fp, &fp) &&
+           site_of_frame(walk->arch, walk->space, frame, &site) &&
+           rule_without_fp(&site, &walk->rule);
+}
+
 static perch_stack_state state_of_failure(const struct walk *walk) {
     /* A frame pointer that leads far out of the copy is more likely not one at all. */
     enum { MAX_LIKELY_STACK_SIZE = 8 << 20 };
@@ -119,7 +130,7 @@ perch_stack_state walk_copy(struct walk *walk) {
             walk->guide && walk->rule.is_inferred ? add_guided_caller(walk) : GUIDE_PASS;
         if (guidance == GUIDE_LOST || guidance == GUIDE_OFF_COPY)
             return guidance == GUIDE_LOST ? PERCH_STACK_CUT : PERCH_STACK_CUT_BY_SIZE;
-        if (guidance == GUIDE_FOUND || add_caller(walk))
+        if (guidance == GUIDE_FOUND || add_caller(walk) || do_without_fp(walk))
             continue;
         /* Code that was misread may still keep a frame record. */
         if (!walk->rule.is_inferred || walk->rule.kind == RULE_FROM_FP || walk->ran_off_copy)

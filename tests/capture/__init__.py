@@ -16,10 +16,10 @@ PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subproce
 
 
 @functools.cache
-def built_subject():
+def built(name):
     with tempfile.TemporaryDirectory() as folder:
-        program = Path(folder, "subject")
-        subprocess.run(["gcc", "-O2", "-g", "-pthread", "-D_GNU_SOURCE", PROGRAMS / "subject.c",
+        program = Path(folder, name)
+        subprocess.run(["gcc", "-O2", "-g", "-pthread", "-D_GNU_SOURCE", PROGRAMS / f"{name}.c",
                         "-o", program], check=True)
         return program.read_bytes()
 
@@ -43,9 +43,14 @@ def totals(closing_line):
 class RecorderCase(Case):
     def setUp(self):
         super().setUp()
-        self.subject = self.folder / "subject"
-        self.subject.write_bytes(built_subject())
-        self.subject.chmod(0o755)
+        self.subject = self.copy_of("subject")
+
+    def copy_of(self, name):
+        """A program of tests/programs, which is built only once."""
+        program = self.folder / name
+        program.write_bytes(built(name))
+        program.chmod(0o755)
+        return program
 
     def need_tracepoints(self):
         if not os.access("/sys/kernel/tracing/events/" + CALL.replace(":", "/"), os.R_OK):

@@ -132,15 +132,15 @@ class OffCpu(RecorderCase):
         self.assertIn("offcpu-time", self.perf("script").stdout)
         self.assertNotIn("SWITCH", self.info()["records"])
 
-    def test_without_privileges_no_stack_is_guessed(self):
+    def test_without_privileges_a_sleeping_thread_is_read(self):
         self.drop_privileges()
         if kernel.paranoid_level() < 2:
             self.skipTest("this machine lets any user sample the kernel")
         said = self.record("--off-cpu", self.subject, "wall").stderr
-        self.assertIn("waits have no stacks", said)
+        self.assertIn("short waits have no stacks", said)
         times = self.wall_times()
         self.assertGreater(times["[off-cpu]"], 299)
-        self.assertLess(times["nap"], 5)
+        self.assertGreater(times["nap"], 299)
 
     def test_blocked_and_preempted_time_are_told_apart(self):
         pinned = ("taskset", "-c", min(os.sched_getaffinity(0)))

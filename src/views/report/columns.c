@@ -70,8 +70,13 @@ int columns_parse(const perch_report_options *options, struct columns *columns, 
         add_cost(columns, COLUMN_SAMPLES);
     if (keys->count && !options->sort)
         return 0;
-    return add_keys(options->sort ? options->sort : "comm,dso,sym", options->fields, columns, keys,
-                    error);
+    int status = add_keys(options->sort ? options->sort : "comm,dso,sym", options->fields, columns,
+                          keys, error);
+    /* A wait goes by its reason and by the function that asked for it. */
+    if (status == 0 && !options->fields && keys_have(keys, KEY_WAIT, KEY_WAIT) &&
+        !keys_have(keys, KEY_WAKER, KEY_LINE))
+        status = add_keys("sym", true, columns, keys, error);
+    return status;
 }
 
 struct order {

@@ -18,6 +18,11 @@ static void write_costs(const struct ranking *ranking, const struct entry *entry
     json_unsigned(json, "samples", entry->samples);
     json_unsigned(json, "self", entry->self);
     json_fixed(json, "self_percent", percent_of_event(profile, entry->event, entry->self), 2);
+    if (ranking->has_longest) {
+        json_unsigned(json, "count", entry->samples);
+        json_unsigned(json, "total_ns", entry->self);
+        json_unsigned(json, "longest_ns", entry->longest);
+    }
     if (ranking->has_totals) {
         json_unsigned(json, "children", entry->total);
         json_fixed(json, "children_percent", percent_of_event(profile, entry->event, entry->total),
@@ -37,7 +42,9 @@ static void write_costs(const struct ranking *ranking, const struct entry *entry
 static bool write_tree(struct call_graph *graph, const struct entry *entry, struct json *json) {
     if (!call_graph_grow(graph, entry))
         return false;
-    json_begin_array(json, graph->of_callees ? "callees" : "callers");
+    json_begin_array(json, graph->of_callees                                      ? "callees"
+                           : keys_have(graph->ranking->keys, KEY_WAKER, KEY_LOCK) ? "wakers"
+                                                                                  : "callers");
     vec_each (branch, &graph->branches) {
         json_begin_object(json, NULL);
         json_unsigned(json, "depth", branch->depth);

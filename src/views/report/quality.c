@@ -39,6 +39,9 @@ static void write_problems(const struct quality *quality, struct out *out) {
                       "of the whole recording's was missed", quality_missed_advice(time));
     write_problem(out, "managed frames", percent(quality->unread, quality->samples),
                   "of samples " MANAGED_UNREAD, quality_unread_advice(quality));
+    if (quality_stackless_advice(quality))
+        write_problem(out, "waits", percent(quality->stackless.ns, quality->stackless.all_ns),
+                      "of their time has no stack", quality_stackless_advice(quality));
     vec_each (binary, &quality->binaries) {
         write_problem(out, binary->name, percent(binary->cut, quality->samples), "cut",
                       binary->cut_advice);

@@ -2,8 +2,10 @@
 #include <errno.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "profile/simplify.h"
 #include "views/report/table.h"
+#include "views/report/waits.h"
 #include "views/summary/summary.h"
 
 static const double DEFAULT_GRAPH_LIMIT = 0.5;
@@ -24,6 +26,9 @@ static bool build_table(struct report_table *table) {
     const perch_report_options *options = table->options;
     bool with_stacks = profile_has_stacks(table->ranking.profile);
     table->ranking.has_totals = with_stacks && options->children != PERCH_CHILDREN_NONE;
+    table->ranking.has_longest =
+        keys_ask_for_waits(table->ranking.keys) &&
+        text_equal(table->ranking.profile->events.items[0].unit, "nanoseconds");
     if (!ranking_build(&table->ranking, options->children == PERCH_CHILDREN_FIRST))
         return false;
     if (options->fields)
@@ -63,7 +68,8 @@ static bool write_tables(const struct profile *profile, const struct layout *lay
     const perch_report_options *options = &layout->options;
     const struct keys *keys = &layout->keys;
     bool all_in_one = keys_have(keys, KEY_EVENT, KEY_EVENT);
-    for (uint32_t event = 0; event < (all_in_one ? 1 : profile->events.count); event++) {
+    for (uint32_t event = 0; event < MIN(all_in_one ? 1 : SIZE_MAX, profile->events.count);
+         event++) {
         if (!all_in_one && follows_another(profile, event))
             continue;
         CLEANUP(table_release)
@@ -78,8 +84,32 @@ static bool write_tables(const struct profile *profile, const struct layout *lay
     return true;
 }
 
-static int write_report(const struct profile *profile, const struct layout *layout, int fd,
-                        perch_error *error) {
+static bool write_idle(const struct idle_threads *idle, const struct layout *layout,
+                       struct json *json) {
+    struct layout brief = *layout;
+    if (layout->options.json) {
+        json_begin_object(json, "idle");
+        json_unsigned(json, "threads", idle->count);
+        json_begin_array(json, "tables");
+    } else if (idle->profile.rows.count && !layout->options.quiet) {
+        brief.options.call_graph = PERCH_GRAPH_NONE;
+        out_format(json->out, "\n# Set apart: %zu of %zu threads only idled\n", idle->count,
+                   idle->of_count);
+    } else {
+        return true;
+    }
+    if (!write_tables(&idle->profile, &brief, json))
+        return false;
+    if (layout->options.json) {
+        json_end_array(json);
+        json_end_object(json);
+    }
+    return true;
+}
+
+/* `idle` is NULL unless the report is about waits. */
+static int write_report(const struct profile *profile, const struct idle_threads *idle,
+                        const struct layout *layout, int fd, perch_error *error) {
     const perch_report_options *options = &layout->options;
     AUTO_OUT struct out out = out_to_fd(fd);
     struct json json = {&out};
@@ -92,8 +122,11 @@ static int write_report(const struct profile *profile, const struct layout *layo
     }
     if (!write_tables(profile, layout, &json))
         return fail_memory(error);
-    if (options->json) {
+    if (options->json)
         json_end_array(&json);
+    if (idle && !write_idle(idle, layout, &json))
+        return fail_memory(error);
+    if (options->json) {
         json_end_object(&json);
         json_end_line(&json);
     }
@@ -152,9 +185,26 @@ static int choose_layout(struct layout *layout, perch_error *error) {
                                                                            : PERCH_CHILDREN_NONE;
     if (options->hierarchy || !keys_have(&layout->keys, KEY_BINARY, KEY_LINE))
         options->children = PERCH_CHILDREN_NONE;
-    if (!keys_have(&layout->keys, KEY_FUNCTION, KEY_LINE))
+    if (keys_ask_for_waits(&layout->keys))
+        options->children = PERCH_CHILDREN_NONE;
+    if (keys_have(&layout->keys, KEY_WAKER, KEY_LOCK) && options->call_graph != PERCH_GRAPH_NONE)
+        options->call_graph = PERCH_GRAPH_CALLERS;
+    else if (!keys_have(&layout->keys, KEY_FUNCTION, KEY_LINE))
         options->call_graph = PERCH_GRAPH_NONE;
     return 0;
+}
+
+static int report_waits(const perch_input *input, const struct layout *layout, int fd,
+                        perch_error *error) {
+    AUTO_PROFILE struct profile profile = {0};
+    struct idle_threads idle = {0};
+    int status = report_load_waits(&layout->keys, input, &profile, &idle, error);
+    if (status == 0 && profile.rows.count)
+        status = shorten_stacks(&layout->options, &profile, error);
+    if (status == 0)
+        status = write_report(&profile, &idle, layout, fd, error);
+    profile_free(&idle.profile);
+    return status;
 }
 
 int perch_report(const perch_input *given_input, const perch_report_options *given_options, int fd,
@@ -173,6 +223,8 @@ int perch_report(const perch_input *given_input, const perch_report_options *giv
         return summary_write(&input, options, fd, error);
     if ((status = choose_layout(&layout, error)) < 0)
         return status;
+    if (keys_ask_for_waits(&layout.keys))
+        return report_waits(&input, &layout, fd, error);
     input.no_stacks |=
         options->children == PERCH_CHILDREN_NONE && options->call_graph == PERCH_GRAPH_NONE;
 
@@ -180,5 +232,5 @@ int perch_report(const perch_input *given_input, const perch_report_options *giv
     status = load_profile(&layout.keys, &input, &profile, error);
     if (status == 0)
         status = shorten_stacks(options, &profile, error);
-    return status < 0 ? status : write_report(&profile, &layout, fd, error);
+    return status < 0 ? status : write_report(&profile, NULL, &layout, fd, error);
 }

@@ -3,10 +3,11 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "export/picture.h"
 #include "views/report/table.h"
 
 enum { SHARE_WIDTH = 8, SAMPLES_WIDTH = 10, PERIOD_WIDTH = 16, MAX_CELL_WIDTH = 60 };
-enum { TREE_INDENT = 12, LEVEL_INDENT = 3 };
+enum { TIME_WIDTH = 10, TREE_INDENT = 12, LEVEL_INDENT = 3 };
 
 static const double HOT_PERCENT = 5, WARM_PERCENT = 0.5;
 
@@ -155,6 +156,11 @@ static void write_cost_heading(struct printer *printer, enum column_kind kind) {
         write_heading(printer, "Period", PERIOD_WIDTH - 2);
     else if (kind == COLUMN_SELF)
         write_heading(printer, ranking->has_totals ? "Self" : "Overhead", SHARE_WIDTH);
+    if (kind == COLUMN_SELF && ranking->has_longest) {
+        write_heading(printer, "Total", TIME_WIDTH);
+        write_heading(printer, "Count", SAMPLES_WIDTH - 2);
+        write_heading(printer, "Longest", TIME_WIDTH);
+    }
     for (uint32_t event = 0; kind == COLUMN_SELF && event < printer->profile->events.count; event++)
         if (ranking_has_counter(ranking, event))
             write_heading(printer, printer->profile->events.items[event].name,
@@ -201,6 +207,12 @@ static void write_key(struct printer *printer, const struct entry *entry, size_t
         out_repeat(printer->out, ' ', width - MIN(width, cell_width(printer, entry, i)));
 }
 
+static void write_wait_costs(struct printer *printer, const struct entry *entry) {
+    write_cost(printer->out, entry->self, "nanoseconds", begin_cell(printer, TIME_WIDTH));
+    write_count(printer, entry->samples, SAMPLES_WIDTH);
+    write_cost(printer->out, entry->longest, "nanoseconds", begin_cell(printer, TIME_WIDTH));
+}
+
 static void write_cell(struct printer *printer, const struct entry *entry, struct column column) {
     const struct ranking *ranking = &printer->table->ranking;
     if (column.kind == COLUMN_KEY)
@@ -213,6 +225,8 @@ static void write_cell(struct printer *printer, const struct entry *entry, struc
         write_count(printer, entry->self, PERIOD_WIDTH);
     else if (column.kind == COLUMN_SELF)
         write_share(printer, entry->event, entry->self, SHARE_WIDTH);
+    if (column.kind == COLUMN_SELF && ranking->has_longest)
+        write_wait_costs(printer, entry);
     for (uint32_t event = 0; column.kind == COLUMN_SELF && event < printer->profile->events.count;
          event++)
         if (ranking_has_counter(ranking, event))

@@ -187,3 +187,14 @@ void write_next_steps(struct page *page, const struct subject *subject,
 
     write_steps(&steps);
 }
+
+void write_wait_steps(struct page *page, const struct subject *subject, bool has_locks) {
+    struct steps steps = {page, input_flags(page, subject)};
+    add_reading(&steps, "report", "--sort wait",
+                "each wait with its callers, and the idle threads");
+    if (has_locks)
+        add_reading(&steps, "report", "--sort lock", "each lock, and the stacks that released it");
+    add_reading(&steps, "report", "--sort waker", "who ended the waits");
+    add_reading(&steps, "export", "-o wall.html", "a flame graph and a timeline");
+    write_steps(&steps);
+}

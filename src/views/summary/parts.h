@@ -78,3 +78,11 @@ void write_verdict(struct page *page, const struct subject *subject, const struc
                    bool with_libraries, struct process_cost process);
 void write_next_steps(struct page *page, const struct subject *subject,
                       const struct hot_list *list);
+
+/* Those for a summary of waits. */
+void write_wait_steps(struct page *page, const struct subject *subject, bool has_locks);
+
+/* waits.c */
+
+/* The whole page, for a profile that is loaded as profile/waits.h says. */
+bool write_wait_summary(struct page *page, const struct subject *subject);

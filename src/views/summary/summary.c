@@ -1,9 +1,11 @@
 #include "views/summary/summary.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "profile/own_code.h"
 #include "profile/simplify.h"
 #include "profile/transform.h"
+#include "profile/waits.h"
 #include "views/summary/parts.h"
 
 /* With the line of the command and the next prompt, it fills a terminal of 45. */
@@ -107,6 +109,9 @@ int summary_write(const perch_input *input, const perch_report_options *options,
     struct profile_options loading = {PROFILE_ALL_EVENTS | PROFILE_THREADS | PROFILE_LINES |
                                           (input->no_demangle ? 0 : PROFILE_OVERLOADS),
                                       &process_tagger};
+    /* Numbers of samples would say nothing of the time that threads wait. */
+    bool asks_why = input->wall && (!input->weight || text_equal(input->weight, "period"));
+    loading.detail |= asks_why ? PROFILE_WAITS | PROFILE_WAKER_STACKS : 0;
     int status = profile_load_with(input, &loading, &summary.subject.loaded, error);
     if (status < 0)
         return status;
@@ -117,7 +122,10 @@ int summary_write(const perch_input *input, const perch_report_options *options,
         .color = options->color,
         .whole = summary.subject.loaded.events.items[0].weight,
     };
-    if (!analyse(&summary) || !compose(&summary))
+    bool has_waits = asks_why && profile_has_waits(&summary.subject.loaded);
+    summary.subject.has_stacks = profile_has_stacks(&summary.subject.loaded);
+    if (has_waits ? !write_wait_summary(&summary.top, &summary.subject)
+                  : !analyse(&summary) || !compose(&summary))
         return fail_memory(error);
     AUTO_OUT struct out out = out_to_fd(fd);
     out_bytes(&out, summary.top.out.bytes, summary.top.out.size);
