@@ -19,8 +19,8 @@ struct command {
 
 extern const struct command annotate_command, diff_command, doctor_command, dump_command,
     export_command, info_command, latency_command, list_command, record_command, report_command,
-    rewrite_command, run_command, perf_to_profile_command, script_command, stat_command,
-    top_command;
+    rewrite_command, run_command, perf_to_profile_command, script_command, stacks_command,
+    stat_command, top_command;
 
 /* Each kind names the type of the flag's target. */
 enum flag_kind {

@@ -6,9 +6,10 @@
 #include "cli.h"
 
 static const struct command *const commands[] = {
-    &record_command,  &report_command, &export_command, &annotate_command, &latency_command,
-    &diff_command,    &top_command,    &script_command, &info_command,     &dump_command,
-    &rewrite_command, &stat_command,   &list_command,   &run_command,      &doctor_command,
+    &record_command,  &report_command, &export_command, &annotate_command,
+    &latency_command, &diff_command,   &top_command,    &stacks_command,
+    &script_command,  &info_command,   &dump_command,   &rewrite_command,
+    &stat_command,    &list_command,   &run_command,    &doctor_command,
 };
 enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };
 

@@ -24,6 +24,7 @@ USES: dict[str, list[str]] = {
     "analysis": ["records", "tracepoint"],
     "capture": ["kernel", "rewrite"],
     "stat": ["capture"],
+    "stacks": ["capture"],
     "profile": ["samples"],
     "export": ["profile"],
     "views": ["export"],

@@ -28,6 +28,7 @@
 #include <perch/sampler.h>
 #include <perch/samples.h>
 #include <perch/script.h>
+#include <perch/stacks.h>
 #include <perch/stat.h>
 #include <perch/target.h>
 #include <perch/top.h>

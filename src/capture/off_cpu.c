@@ -40,7 +40,7 @@ void off_cpu_free(struct off_cpu *off_cpu) {
 
 /* A thread that sleeps already has no switch to begin its wait, and may never have one. */
 static bool begin_wait_if_asleep(struct off_cpu *off_cpu, int32_t pid, int32_t tid, uint64_t time) {
-    char state = task_state(tid);
+    char state = peek_state(pid, tid);
     if (state != 'S' && state != 'D' && state != 'T')
         return true;
     if (off_cpu->watcher)

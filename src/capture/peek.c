@@ -1,5 +1,6 @@
 #include "capture/peek.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
@@ -7,7 +8,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include "base/file.h"
+#include "base/macros.h"
 #include "base/text.h"
 
 /* In perf's numbering, the ip follows the stack pointer. */
@@ -91,10 +92,28 @@ static const struct call_kind {
 #endif
 };
 
+/* It comes several times for each of thousands of threads, and /proc needs no care about devices.
+ */
+static int read_line(int32_t pid, int32_t tid, const char *file, char *line, size_t size) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, file);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? -1 : read(fd, line, size - 1);
+    line[MAX(length, 0)] = '\0';
+    return length < 0 ? -errno : 0;
+}
+
+char peek_state(int32_t pid, int32_t tid) {
+    char line[128];
+    read_line(pid, tid, "stat", line, sizeof line);
+    const char *name_end = strrchr(line, ')');
+    return name_end && name_end[1] ? name_end[2] : 'X';
+}
+
 /* The line is "running", or the number of the call, its arguments if there is one, sp and ip. */
 int peek_thread(int32_t pid, int32_t tid, struct peek *peek) {
     char line[256], *at;
-    int status = file_read_line(line, sizeof line, "/proc/%d/task/%d/syscall", pid, tid);
+    int status = read_line(pid, tid, "syscall", line, sizeof line);
     if (status < 0)
         return status;
     *peek = (struct peek){strtoll(line, &at, 10)};
@@ -173,7 +192,7 @@ static enum wait_reason reason_of_file(int32_t pid, int32_t tid, int fd) {
 static enum wait_reason reason_of_channel(int32_t pid, int32_t tid) {
     char function[128];
     struct wait_clues clues = {0};
-    if (file_read_line(function, sizeof function, "/proc/%d/task/%d/wchan", pid, tid) < 0)
+    if (read_line(pid, tid, "wchan", function, sizeof function) < 0)
         return WAIT_OTHER;
     wait_clues_add(&clues, function, true);
     return wait_clues_reason(&clues, WAIT_UNKNOWN);
@@ -200,7 +219,7 @@ enum wait_reason peek_reason(int32_t pid, int32_t tid, const struct peek *peek) 
 /* The line has the time on CPUs, the time on run queues, and the number of turns. */
 bool peek_run_queue(int32_t pid, int32_t tid, struct run_queue_reading *reading) {
     char line[96], *at;
-    if (file_read_line(line, sizeof line, "/proc/%d/task/%d/schedstat", pid, tid) < 0)
+    if (read_line(pid, tid, "schedstat", line, sizeof line) < 0)
         return false;
     strtoull(line, &at, 10);
     reading->delay = strtoull(at, &at, 10);

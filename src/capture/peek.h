@@ -18,6 +18,9 @@ struct peek {
  * right to attach a debugger. */
 int peek_thread(int32_t pid, int32_t tid, struct peek *peek);
 
+/* The letter that ps shows; 'X' if the thread is gone. */
+char peek_state(int32_t pid, int32_t tid);
+
 /* Copies as much as is mapped from `address` on, and returns how much that is. */
 size_t peek_memory(int32_t tid, uint64_t address, void *bytes, size_t size);
 

@@ -90,9 +90,8 @@ void announce_cgroups(const struct announcer *announcer) {
     fts_close(walk);
 }
 
-/* Returns false if this thread shows no maps, as one that has exited does. */
-static bool announce_maps(const struct announcer *announcer, int32_t pid, int32_t tid,
-                          bool with_data_maps) {
+bool announce_maps(const struct announcer *announcer, int32_t pid, int32_t tid,
+                   bool with_data_maps) {
     char line[LINE_SIZE];
     snprintf(line, sizeof line, "/proc/%d/task/%d/maps", pid, tid);
     FILE *maps = fopen(line, "re");
