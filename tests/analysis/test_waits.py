@@ -62,9 +62,14 @@ class Privileged(WaitCase):
     def test_a_mix_of_waits(self):
         truth = self.run_waiting("mix")
         self.assert_reasons(truth, {"take": "lock", "fetch": "network", "back_off": "sleep"})
-        # Time that a virtual CPU loses to its host looks like sleep to the program.
-        waits = self.waits()
-        self.assert_close(waits["disk", "commit"] + waits["lock", "commit"], truth["commit"], 5)
+        # Writing runs as long as it waits, and a virtual machine's clock of CPU time misses some of
+        # that, so the program knows only the sum.
+        commit = {reason: ms for (reason, function), ms in self.waits("--wall").items()
+                  if function == "commit"}
+        self.assert_close(sum(commit.values()), truth["commit"])
+        sleeps = sum(commit.values()) - sum(commit.get(reason, 0) for reason in
+                                            ("running", "runnable", "preempted"))
+        self.assert_close(commit.get("disk", 0), sleeps)
 
         report = self.report("wait")
         self.assertEqual(report["idle"]["threads"], 6)

@@ -51,7 +51,11 @@ static long queued(void) {
 }
 
 static long asleep(void) {
-    return off_cpu() - queued();
+    for (;;) {
+        long queue = queued(), off = off_cpu();
+        if (queue == queued()) /* or it was preempted in between */
+            return off - queue;
+    }
 }
 
 #define TIMED(sum, ...) ((sum) -= asleep(), __VA_ARGS__, (sum) += asleep())
@@ -146,7 +150,9 @@ static void mix(void) {
         ask();
         TIMED(network, fetch(sockets[0]));
         TIMED(sleeping, back_off(20));
-        TIMED(disk, commit(fd, block));
+        disk -= now(CLOCK_MONOTONIC);
+        commit(fd, block);
+        disk += now(CLOCK_MONOTONIC);
     }
     pthread_join(server, NULL);
     tell("take", lock);

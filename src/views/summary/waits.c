@@ -12,7 +12,7 @@
 enum { MOST_WAITS = 12, MOST_LOCKS = 4, MOST_CALLERS = 6 };
 enum { TIME_WIDTH = 11, COUNT_WIDTH = 8, REASON_WIDTH = 10, NAME_WIDTH = 40 };
 
-static const double LEAST_PERCENT = 0.5;
+static const double LEAST_PERCENT = 0.5, LARGE_PERCENT = 25, LEAST_CHAIN_SHARE = 0.15;
 
 /* A profile, ranked by some keys. */
 struct listing {
@@ -80,25 +80,52 @@ static const char *function_of(struct page *page, const struct listing *listing,
     return frame->file ? page_format(page, "%s (%s)", name, line_of(page, frame)) : name;
 }
 
-/* The callers that most of an entry's time comes through, as far as they fit in `room`. */
-static const char *callers_of(struct page *page, struct listing *listing, const struct entry *entry,
-                              size_t room) {
-    const char *text = "";
+/* Leaves in the graph only the chains that have a good part of the entry's time. */
+static void grow_chains(struct page *page, struct listing *listing, const struct entry *entry) {
+    listing->graph.limit = percent_of_event(&listing->profile, 0, entry->self) * LEAST_CHAIN_SHARE;
     if (!call_graph_grow(&listing->graph, entry))
-        return page_checked(page, NULL);
-    uint32_t depth = 0;
-    vec_each (branch, &listing->graph.branches) {
-        if (branch->depth != depth++ || branch->weight <= entry->self / 2)
-            break;
-        if (!(branch->frame->flags & FRAME_OWN) || branch->frame->flags & FRAME_UNNAMED)
+        page_checked(page, NULL);
+}
+
+static bool ends_chain(const struct call_graph *graph, const struct call_branch *branch) {
+    return branch == vec_last(&graph->branches) || branch[1].depth <= branch->depth;
+}
+
+/* The program's functions on the way to a branch, as far as they fit in `room`. */
+static const char *chain_text(struct page *page, const struct call_graph *graph,
+                              const struct call_branch *end, size_t room) {
+    const struct frame_key *frames[MOST_CALLERS];
+    for (const struct call_branch *branch = graph->branches.items; branch <= end; branch++)
+        frames[branch->depth] = branch->frame;
+    const char *text = "";
+    for (uint32_t depth = 0; depth <= end->depth; depth++) {
+        if (!(frames[depth]->flags & FRAME_OWN) || frames[depth]->flags & FRAME_UNNAMED)
             continue;
         const char *longer =
-            page_format(page, "%s < %s", text, page_fit(page, branch->frame->label, NAME_WIDTH));
+            page_format(page, "%s < %s", text, page_fit(page, frames[depth]->label, NAME_WIDTH));
         if (plain_width(longer) > room)
             break;
         text = longer;
     }
     return text;
+}
+
+/* The chain that most of the entry's time comes through. */
+static const char *main_chain(struct page *page, const struct call_graph *graph,
+                              const struct entry *entry, size_t room) {
+    const struct call_branch *branches = graph->branches.items;
+    size_t count = 0;
+    while (count < graph->branches.count && branches[count].depth == count &&
+           branches[count].weight > entry->self / 2)
+        count++;
+    return count ? chain_text(page, graph, &branches[count - 1], room) : "";
+}
+
+static size_t count_chains(const struct call_graph *graph) {
+    size_t count = 0;
+    vec_each (branch, &graph->branches)
+        count += ends_chain(graph, branch);
+    return count;
 }
 
 static void write_start(struct wait_summary *summary) {
@@ -180,19 +207,40 @@ static size_t rows_to_show(const struct page *page, const struct listing *listin
     return count;
 }
 
+/* Servers do all their waiting in one function, and only its callers tell the waits apart. */
+static void write_chains(struct page *page, const struct call_graph *graph, size_t room) {
+    vec_each (branch, &graph->branches) {
+        if (!ends_chain(graph, branch))
+            continue;
+        page_write_share(page, branch->weight, SHARE_WIDTH);
+        write_cost(&page->out, branch->weight, "nanoseconds", TIME_WIDTH);
+        out_repeat(&page->out, ' ', COUNT_WIDTH + REASON_WIDTH + 2 * strlen("  "));
+        out_format(&page->out, "%s\n", chain_text(page, graph, branch, room));
+    }
+}
+
 static void write_waits(struct page *page, struct listing *waits) {
     size_t room = room_after_costs(page) - REASON_WIDTH - strlen("  ");
     write_headings(page, "The program's functions, and why they wait",
                    "Reason      Function < its callers");
-    for (size_t i = 0; i < MAX(rows_to_show(page, waits, MOST_WAITS), 1); i++) {
+    size_t count = MAX(rows_to_show(page, waits, MOST_WAITS), 1), lines = 0;
+    for (size_t i = 0; i < count && lines++ < MOST_WAITS; i++) {
         const struct entry *entry = waits->ranking.order.items[i];
         const char *reason = ranking_cell(&waits->ranking, entry, 0);
         const char *name = function_of(page, waits, entry);
         if (plain_width(name) > room)
             name = page_fit(page, ranking_cell(&waits->ranking, entry, 1), room);
+        grow_chains(page, waits, entry);
+        bool forks =
+            count_chains(&waits->graph) > 1 && page_reaches(page, entry->self, LARGE_PERCENT);
         write_costs(page, entry, !text_equal(reason, "running"));
-        out_format(&page->out, "%-*s  %s%s\n", REASON_WIDTH, reason, name,
-                   callers_of(page, waits, entry, room - MIN(room, plain_width(name))));
+        out_format(
+            &page->out, "%-*s  %s%s\n", REASON_WIDTH, reason, name,
+            forks ? ""
+                  : main_chain(page, &waits->graph, entry, room - MIN(room, plain_width(name))));
+        if (forks)
+            write_chains(page, &waits->graph, room);
+        lines += forks ? count_chains(&waits->graph) : 0;
     }
 }
 
@@ -203,9 +251,10 @@ static void write_locks(struct page *page, struct listing *locks) {
     for (size_t i = 0; i < count; i++) {
         const struct entry *entry = locks->ranking.order.items[i];
         const char *name = page_fit(page, ranking_cell(&locks->ranking, entry, 0), room);
+        grow_chains(page, locks, entry);
         write_costs(page, entry, true);
         out_format(&page->out, "%s%s\n", name,
-                   callers_of(page, locks, entry, room - MIN(room, plain_width(name))));
+                   main_chain(page, &locks->graph, entry, room - MIN(room, plain_width(name))));
     }
 }
 
