@@ -21,7 +21,7 @@ static const char *format_of(const char *path) {
 static const char *const *choose_paths(const char *const *given) {
     static const char *const usual[] = {"perf.data.old", "perf.data", NULL};
     const char *const *paths = given ? given : usual;
-    if (!paths[1] || paths[2])
+    if (paths[1] && paths[2])
         wrong_call(&diff_command, "name two profiles, the old and the new; a folder counts as one");
     return paths;
 }
@@ -54,7 +54,8 @@ static int run(int argc, char **argv) {
     reading_finish(&reading);
     perch_input old_input = reading.input, new_input = reading.input;
     old_input.path = paths[0];
-    new_input.path = paths[1];
+    options.two_counts = !paths[1];
+    new_input.path = paths[1] ? paths[1] : paths[0];
     if (path && strlen(path) > strlen(".gz") && strcmp(strchr(path, 0) - strlen(".gz"), ".gz") == 0)
         wrong_call(&diff_command, "a comparison is not compressed; leave out the .gz");
     if (!options.format)
@@ -71,5 +72,5 @@ static int run(int argc, char **argv) {
     return status == 0 && regressions > 0 ? EXIT_THRESHOLD : status;
 }
 
-const struct command diff_command = {"diff", "[OLD NEW]",
+const struct command diff_command = {"diff", "[OLD NEW | BOTH]",
                                      "Compare two profiles, and tell real changes from noise", run};

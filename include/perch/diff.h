@@ -19,9 +19,12 @@ typedef struct perch_diff_options {
      * in a function that has at least `least_share` percent of the new profile. */
     bool find_regressions;
     double threshold, least_share;
+
+    /* Only `new_input` is read: folded text with an old and a new count on each line. */
+    bool two_counts;
 } perch_diff_options;
 
-/* Writes the comparison to `fd`, which stays open. Each input may be recordings, folded text or
+/* Writes the comparison to `fd`, which stays open. Each input may be recordings, text or
  * folders of them; functions are matched by name. Returns the number of regressions, and names
  * each in a note to the listener of `new_input`. */
 PERCH_API int perch_diff(const perch_input *old_input, const perch_input *new_input,

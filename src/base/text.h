@@ -65,3 +65,20 @@ bool span_to_number(struct span span, uint64_t *value);
 
 /* Reads a number, or two with a dash between them, as in a list of CPUs. */
 bool span_to_range(struct span span, uint64_t *first, uint64_t *last);
+
+/* Each takes `text` off one end of a span, and returns whether it was there. */
+static inline bool span_strip_start(struct span *span, const char *text) {
+    size_t length = strlen(text);
+    if (span->length < length || memcmp(span->start, text, length) != 0)
+        return false;
+    *span = (struct span){span->start + length, span->length - length};
+    return true;
+}
+
+static inline bool span_strip_end(struct span *span, const char *text) {
+    size_t length = strlen(text);
+    if (span->length < length || memcmp(span->start + span->length - length, text, length) != 0)
+        return false;
+    span->length -= length;
+    return true;
+}

@@ -195,9 +195,6 @@ int picture_write_html(const struct picture *picture, struct out *out, perch_err
 
 int export_html(const perch_input *input, const perch_export_options *options, struct out *out,
                 perch_error *error) {
-    AUTO_PROFILE struct profile profile = {0};
     unsigned detail = PROFILE_THREADS | PROFILE_TIMELINE | PROFILE_ALL_EVENTS;
-    int status = profile_load(input, detail, &profile, error);
-    return status < 0 ? status
-                      : picture_write_html(&(struct picture){&profile, options->title}, out, error);
+    return picture_export(input, detail, options->title, picture_write_html, out, error);
 }

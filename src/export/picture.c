@@ -4,6 +4,7 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "profile/compare.h"
 
 const char *picture_title(const struct picture *picture) {
     if (picture->title)
@@ -66,4 +67,18 @@ void write_event_json(struct json *json, const struct profile_event *event) {
     json_unsigned(json, "samples", event->samples);
     json_unsigned(json, "weight", event->weight);
     json_end_object(json);
+}
+
+int picture_export(const perch_input *input, unsigned detail, const char *title,
+                   picture_writer *write, struct out *out, perch_error *error) {
+    AUTO_PROFILE struct profile profile = {0};
+    CLEANUP(comparison_free) struct comparison comparison = {0};
+    struct picture picture = {&profile, title, .listener = input->listener};
+    int status = profile_load(input, detail | PROFILE_BOTH_SIDES, &profile, error);
+    if (status == 0 && profile_is_comparison(&profile)) {
+        status = comparison_of_counts(input, &profile, false, false, &comparison, error);
+        picture.profile = &comparison.profile;
+        picture.test = &comparison.test;
+    }
+    return status < 0 ? status : write(&picture, out, error);
 }

@@ -15,6 +15,12 @@ struct picture {
 int picture_write_svg(const struct picture *picture, struct out *out, perch_error *error);
 int picture_write_html(const struct picture *picture, struct out *out, perch_error *error);
 
+typedef int picture_writer(const struct picture *picture, struct out *out, perch_error *error);
+
+/* Draws an input with one of those two. Folded text with two counts is drawn as a comparison. */
+int picture_export(const perch_input *input, unsigned detail, const char *title,
+                   picture_writer *write, struct out *out, perch_error *error);
+
 /* The title given, or else the name of the busiest thread or of the file. */
 const char *picture_title(const struct picture *picture);
 

@@ -192,10 +192,5 @@ int picture_write_svg(const struct picture *picture, struct out *out, perch_erro
 
 int export_svg(const perch_input *input, const perch_export_options *options, struct out *out,
                perch_error *error) {
-    AUTO_PROFILE struct profile profile = {0};
-    int status = profile_load(input, 0, &profile, error);
-    return status < 0 ? status
-                      : picture_write_svg(&(struct picture){&profile, options->title,
-                                                            .listener = input->listener},
-                                          out, error);
+    return picture_export(input, 0, options->title, picture_write_svg, out, error);
 }

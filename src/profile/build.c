@@ -115,3 +115,10 @@ bool profile_has_stacks(const struct profile *profile) {
             return true;
     return false;
 }
+
+bool profile_is_comparison(const struct profile *profile) {
+    vec_each (origin, &profile->origins)
+        if (!origin->has_two_counts)
+            return false;
+    return profile->events.count == 2;
+}

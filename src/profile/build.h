@@ -20,5 +20,10 @@ uint32_t profile_add_samples(struct profile *profile, struct row_key key, uint64
 /* These add one input, with a single path, to an empty profile. */
 int profile_read_recording(const perch_input *input, const struct profile_options *options,
                            struct profile *profile, perch_error *error);
-int profile_read_folded(const perch_input *input, int fd, struct profile *profile,
-                        perch_error *error);
+int profile_read_folded(const perch_input *input, const struct profile_options *options,
+                        struct cursor text, struct profile *profile, perch_error *error);
+int profile_read_script(const perch_input *input, const struct profile_options *options,
+                        struct cursor text, struct profile *profile, perch_error *error);
+
+/* Whether a text is for the last of these. */
+bool text_is_from_script(struct cursor text);

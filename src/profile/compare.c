@@ -15,7 +15,7 @@ enum { LEAST_PERIOD = 100000, LEAST_SAMPLES_FOR_A_PERIOD = 20, TOO_MANY_FOR_SAMP
 /* Making the two sides alike */
 
 static bool is_folded_text(const struct profile *profile) {
-    return !profile->contexts.items[0].key.comm;
+    return profile->origins.items[0].is_folded;
 }
 
 static uint64_t greatest_common_divisor(uint64_t a, uint64_t b) {
@@ -47,7 +47,9 @@ static void infer_samples(const perch_input *input, struct profile *profile) {
 static bool are_alike(const struct profile_event *a, const struct profile_event *b) {
     if (text_equal(a->unit, "nanoseconds") && text_equal(b->unit, "nanoseconds"))
         return true;
-    return differ_in_modifiers_only(a->name, b->name);
+    /* The text of perf script need not name its event. */
+    return differ_in_modifiers_only(a->name, b->name) || text_equal(a->name, "samples") ||
+           text_equal(b->name, "samples");
 }
 
 /* The unit that both sides can be had in. */
@@ -114,9 +116,9 @@ static int combine(const struct profile sides[SIDE_COUNT], bool keeps_inlines, s
         return status;
     CLEANUP(names_free) struct names names = {0};
     for (enum side side = OLD; side <= NEW; side++) {
-        struct transform transform = {
-            &names, keeps_inlines ? frame_by_name_and_kind : frame_by_name, without_threads,
-            .as_event = {side == OLD ? "old" : "new", unit}};
+        struct transform transform = {&names,
+                                      keeps_inlines ? frame_by_name_and_kind : frame_by_name,
+                                      without_threads, .as_event = {side_name(side), unit}};
         if (!profile_merge(both, &sides[side], &transform))
             return fail_memory(error);
     }
@@ -125,16 +127,22 @@ static int combine(const struct profile sides[SIDE_COUNT], bool keeps_inlines, s
     return 0;
 }
 
-static int load_side(const perch_input *input, struct image_cache *cache, struct profile *side,
-                     perch_error *error) {
-    int status = profile_load_with(input, &(struct profile_options){.cache = cache}, side, error);
-    if (status < 0)
-        return status;
-    if (!side->events.items[0].weight)
+static int prepare_side(const perch_input *input, struct profile *side, perch_error *error) {
+    if (!side->events.count || !side->events.items[0].weight)
         return fail(error, PERCH_NO_SAMPLES, "%s: every sample weighs 0", input->path);
     if (is_folded_text(side))
         infer_samples(input, side);
     return 0;
+}
+
+static int load_side(const perch_input *input, struct image_cache *cache, struct profile *side,
+                     perch_error *error) {
+    int status = profile_load_with(input, &(struct profile_options){.cache = cache}, side, error);
+    return status < 0 ? status : prepare_side(input, side, error);
+}
+
+static bool is_of_side(void *side, struct context_key *key) {
+    return key->event == *(enum side *)side;
 }
 
 /* Judging */
@@ -246,15 +254,9 @@ static bool judge_real_functions(struct comparison *comparison, struct profile *
     return true;
 }
 
-int comparison_load(const perch_input inputs[SIDE_COUNT], bool children, bool by_share,
-                    struct comparison *comparison, perch_error *error) {
-    struct profile sides[SIDE_COUNT] = {0};
-    AUTO_CACHE struct image_cache *cache = image_cache_new();
-    int status = cache ? 0 : fail_memory(error);
-    for (enum side side = OLD; side <= NEW && status == 0; side++) {
-        comparison->paths[side] = inputs[side].path;
-        status = load_side(&inputs[side], cache, &sides[side], error);
-    }
+/* Frees the sides, also if loading them has failed with `status`. */
+static int compare_sides(struct profile sides[SIDE_COUNT], int status, bool children, bool by_share,
+                         struct comparison *comparison, perch_error *error) {
     if (status == 0)
         status = combine(sides, false, &comparison->profile, error);
     AUTO_PROFILE struct profile marked = {0};
@@ -275,6 +277,37 @@ int comparison_load(const perch_input inputs[SIDE_COUNT], bool children, bool by
                               &comparison->functions) &&
               judge_real_functions(comparison, &marked, children);
     return ok ? 0 : fail_memory(error);
+}
+
+int comparison_load(const perch_input inputs[SIDE_COUNT], bool children, bool by_share,
+                    struct comparison *comparison, perch_error *error) {
+    struct profile sides[SIDE_COUNT] = {0};
+    AUTO_CACHE struct image_cache *cache = image_cache_new();
+    int status = cache ? 0 : fail_memory(error);
+    for (enum side side = OLD; side <= NEW && status == 0; side++) {
+        comparison->paths[side] = inputs[side].path;
+        status = load_side(&inputs[side], cache, &sides[side], error);
+    }
+    return compare_sides(sides, status, children, by_share, comparison, error);
+}
+
+int comparison_of_counts(const perch_input *input, const struct profile *both, bool children,
+                         bool by_share, struct comparison *comparison, perch_error *error) {
+    if (!profile_is_comparison(both))
+        return fail(error, PERCH_INVALID,
+                    "name two profiles, the old and the new; %s alone would have to be folded text "
+                    "with two counts on each line",
+                    input->path);
+    struct profile sides[SIDE_COUNT] = {0};
+    int status = 0;
+    for (enum side side = OLD; side <= NEW && status == 0; side++) {
+        comparison->paths[side] = input->path;
+        struct transform transform = {&side, .edit_context = is_of_side};
+        status = profile_merge(&sides[side], both, &transform)
+                     ? prepare_side(input, &sides[side], error)
+                     : fail_memory(error);
+    }
+    return compare_sides(sides, status, children, by_share, comparison, error);
 }
 
 void comparison_free(struct comparison *comparison) {

@@ -28,4 +28,8 @@ struct comparison {
  * function's cost includes that of its callees. */
 int comparison_load(const perch_input inputs[SIDE_COUNT], bool children, bool by_share,
                     struct comparison *comparison, perch_error *error);
+
+/* The same for what was loaded from `input` with PROFILE_BOTH_SIDES. */
+int comparison_of_counts(const perch_input *input, const struct profile *both, bool children,
+                         bool by_share, struct comparison *comparison, perch_error *error);
 void comparison_free(struct comparison *comparison);

@@ -1,45 +1,18 @@
-/* A profile from folded text: one "root;...;leaf WEIGHT" a line. */
-#include "base/cursor.h"
+/* A profile from folded text: one "root;...;leaf WEIGHT" a line, or "root;...;leaf OLD NEW". */
 #include "base/error.h"
 #include "profile/build.h"
+#include "profile/noise.h"
 #include "profile/text_file.h"
 #include "profile/transform.h"
-
-#define UTF8_BOM "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 struct parser {
     const perch_input *input;
     struct profile *profile;
-    uint32_t context;
-    struct map frames; /* their ids plus one, by label */
+    bool has_two_counts;
+    uint32_t contexts[SIDE_COUNT]; /* NO_ID for a count that is not wanted; a lone one is NEW */
+    struct map frames;             /* their ids plus one, by label */
     size_t rounded_count;
 };
-
-static bool strip_start(struct span *span, const char *text) {
-    size_t length = strlen(text);
-    if (span->length < length || memcmp(span->start, text, length) != 0)
-        return false;
-    *span = (struct span){span->start + length, span->length - length};
-    return true;
-}
-
-static bool strip_end(struct span *span, const char *text) {
-    size_t length = strlen(text);
-    if (span->length < length || memcmp(span->start + span->length - length, text, length) != 0)
-        return false;
-    span->length -= length;
-    return true;
-}
-
-/* Returns whether there were blanks to take off. */
-static bool strip_blanks(struct span *span, bool (*strip)(struct span *, const char *)) {
-    size_t before = span->length;
-    while (strip(span, " ") || strip(span, "\t") || strip(span, NO_BREAK_SPACE) ||
-           strip(span, UTF8_BOM) || strip(span, "\x1a"))
-        continue;
-    return span->length < before;
-}
 
 static struct span take_last_digits(struct span *line) {
     size_t end = line->length;
@@ -52,16 +25,16 @@ static struct span take_last_digits(struct span *line) {
 /* Takes the number off the end of a line. Some tools write fractions, which are rounded. */
 static bool take_weight(struct parser *parser, struct span *line, uint64_t *weight) {
     struct span whole = take_last_digits(line), fraction = {0};
-    if (strip_end(line, ".")) {
+    if (span_strip_end(line, ".")) {
         fraction = whole;
         whole = take_last_digits(line);
     }
     if (!span_to_number(whole, weight) || *weight > INT64_MAX)
         return false;
     *weight += fraction.length && fraction.start[0] >= '5';
-    if (!strip_blanks(line, strip_end) || !line->length)
+    if (!text_strip_blanks(line, span_strip_end) || !line->length)
         return false;
-    while (strip_end(&fraction, "0"))
+    while (span_strip_end(&fraction, "0"))
         continue;
     parser->rounded_count += fraction.length > 0;
     return true;
@@ -84,7 +57,7 @@ static uint32_t frame_named(struct parser *parser, struct span name) {
     return id != NO_ID && map_put(&parser->frames, pool_id(label), id + UINT64_C(1)) ? id : NO_ID;
 }
 
-static bool add_stack(struct parser *parser, struct span stack, uint64_t weight) {
+static bool add_stack(struct parser *parser, struct span stack, const uint64_t *weights) {
     uint32_t node = NO_ID;
     for (const char *at = stack.start, *end = at + stack.length; at < end;) {
         const char *stop = memchr(at, ';', (size_t)(end - at));
@@ -94,44 +67,60 @@ static bool add_stack(struct parser *parser, struct span stack, uint64_t weight)
             return false;
         at = stop ? stop + 1 : end;
     }
-    struct row_key key = {node, parser->context};
-    parser->profile->quality.samples += weight;
-    return !weight || profile_add_samples(parser->profile, key, weight, weight) != NO_ID;
+    for (enum side side = OLD; side <= NEW; side++) {
+        struct row_key key = {node, parser->contexts[side]};
+        if (weights[side] && key.context != NO_ID &&
+            profile_add_samples(parser->profile, key, weights[side], weights[side]) == NO_ID)
+            return false;
+    }
+    return true;
+}
+
+static bool is_empty(struct span *line) {
+    text_strip_blanks(line, span_strip_start);
+    return !line->length || (text_is_comment(*line) && !memchr(line->start, ';', line->length));
+}
+
+/* A name may end in a number too, but hardly every name does, and it has no tab before it. */
+static bool has_two_counts(struct cursor text) {
+    struct parser scratch = {0};
+    size_t pairs = 0, others = 0;
+    uint64_t weight;
+    for (struct span line; text_next_line(&text, &line);) {
+        if (is_empty(&line) || !take_weight(&scratch, &line, &weight))
+            continue;
+        bool has_tab = line.start[line.length] == '\t';
+        if (take_weight(&scratch, &line, &weight) && has_tab == (line.start[line.length] == '\t'))
+            pairs++;
+        else if (cursor_left(&text) || text.bytes[text.size - 1] == '\n')
+            return false;
+        else
+            others++; /* the file may be cut short */
+    }
+    return pairs > others;
 }
 
 static int parse_lines(struct parser *parser, struct cursor text, perch_error *error) {
     const perch_input *input = parser->input;
-    size_t number = 0, good_count = 0, bad_count = 0, first_bad = 0;
-    for (struct span line; cursor_line(&text, &line);) {
-        number++;
-        strip_blanks(&line, strip_start);
-        strip_blanks(&line, strip_end);
-        uint64_t weight;
-        if (!line.length || (line.start[0] == '#' && !memchr(line.start, ';', line.length)))
+    struct line_tally tally = {0};
+    for (struct span line; text_next_line(&text, &line);) {
+        uint64_t weights[SIDE_COUNT] = {0};
+        tally.line++;
+        if (is_empty(&line))
             continue;
-        if (!take_weight(parser, &line, &weight)) {
-            first_bad = bad_count++ ? first_bad : number;
-            continue;
-        }
-        good_count++;
-        if (!add_stack(parser, line, weight))
+        if (!take_weight(parser, &line, &weights[NEW]) ||
+            (parser->has_two_counts && !take_weight(parser, &line, &weights[OLD])))
+            tally_bad_line(&tally);
+        else if (add_stack(parser, line, weights))
+            tally.good++;
+        else
             return fail_memory(error);
     }
-    if (bad_count && bad_count >= good_count)
-        return fail(error, PERCH_NOT_A_RECORDING,
-                    "%s: not a recording, nor folded stacks: line %zu does not end in a weight; "
-                    "make one with `perch record`",
-                    input->path, first_bad);
-    if (bad_count && input->strict)
-        return fail(error, PERCH_DAMAGED, "%s: line %zu does not end in a weight", input->path,
-                    first_bad);
-    if (bad_count)
-        notify(input->listener, "%s: left out %zu line%s without a weight; the first is line %zu",
-               input->path, bad_count, plural(bad_count), first_bad);
-    if (parser->rounded_count)
+    int status = tally_judge(&tally, input, "does not end in a weight", error);
+    if (status == 0 && parser->rounded_count)
         notify(input->listener, "%s: rounded %zu weight%s; scale small ones up to whole numbers",
                input->path, parser->rounded_count, plural(parser->rounded_count));
-    return 0;
+    return status;
 }
 
 static int apply_patterns(const perch_input *input, struct profile *profile, perch_error *error) {
@@ -141,29 +130,57 @@ static int apply_patterns(const perch_input *input, struct profile *profile, per
         return status;
     if (!profile_filter(profile, &patterns))
         return fail_memory(error);
-    profile->quality.samples = profile->events.items[0].samples;
+    vec_each (event, &profile->events)
+        profile->quality.samples += event->samples;
     return 0;
 }
 
-int profile_read_folded(const perch_input *input, int fd, struct profile *profile,
-                        perch_error *error) {
+static bool wants_side(const perch_input *input, unsigned detail, enum side side) {
+    if (input->events)
+        return text_list_has(input->events, side_name(side));
+    return side == NEW || detail & (PROFILE_ALL_EVENTS | PROFILE_BOTH_SIDES);
+}
+
+static bool add_contexts(struct parser *parser, unsigned detail) {
+    struct profile *profile = parser->profile;
+    struct profile_origin origin = {parser->input->path, .is_folded = true,
+                                    .has_two_counts = parser->has_two_counts};
+    struct context_key key = {.pid = -1, .tid = -1, .cpu = -1};
+    key.origin = profile_add_origin(profile, &origin);
+    for (enum side side = OLD; side <= NEW; side++) {
+        parser->contexts[side] = NO_ID;
+        if (parser->has_two_counts ? !wants_side(parser->input, detail, side) : side == OLD)
+            continue;
+        const char *name = parser->has_two_counts ? side_name(side) : "samples";
+        key.event = profile_add_event(profile, (struct profile_event){name, "samples"});
+        if ((parser->contexts[side] = profile_add_context(profile, key)) == NO_ID)
+            return false;
+    }
+    return key.origin != NO_ID;
+}
+
+static void note_two_counts(const struct parser *parser) {
+    const char *path = parser->input->path;
+    notify(parser->input->listener,
+           "%s has an old and a new count on each line%s; `perch diff %s` compares them", path,
+           parser->contexts[OLD] == NO_ID ? ", and this is the new one" : "", path);
+}
+
+int profile_read_folded(const perch_input *input, const struct profile_options *options,
+                        struct cursor text, struct profile *profile, perch_error *error) {
+    struct parser parser = {input, profile, has_two_counts(text)};
     perch_input others = *input;
     others.focus = others.ignore = others.hide = NULL;
+    others.events = parser.has_two_counts ? NULL : input->events;
     if (input_has_filter(&others) || input->wall)
         return fail(error, PERCH_UNSUPPORTED,
                     "%s: filters cannot apply to folded text, but for --focus, --ignore and --hide",
                     input->path);
-    AUTO_OUT struct out text = out_to_memory();
-    int status = text_file_read(input->path, fd, &text, error);
-    if (status < 0)
-        return status;
-    struct context_key context = {.pid = -1, .tid = -1, .cpu = -1};
-    context.event = profile_add_event(profile, (struct profile_event){"samples", "samples"});
-    context.origin = profile_add_origin(profile, &(struct profile_origin){input->path});
-    struct parser parser = {input, profile, profile_add_context(profile, context)};
-    status = parser.context == NO_ID
-                 ? fail_memory(error)
-                 : parse_lines(&parser, cursor_over(text.bytes, text.size, false), error);
+    int status = add_contexts(&parser, options->detail) ? parse_lines(&parser, text, error)
+                                                        : fail_memory(error);
     map_free(&parser.frames);
+    if (status == 0 && parser.has_two_counts && !input->events &&
+        !(options->detail & PROFILE_BOTH_SIDES))
+        note_two_counts(&parser);
     return status < 0 ? status : apply_patterns(input, profile, error);
 }

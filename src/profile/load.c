@@ -1,4 +1,4 @@
-/* A profile from all of an input's paths: recordings, folded text and folders of them. */
+/* A profile from all of an input's paths: recordings, text and folders of them. */
 #include <fcntl.h>
 
 #include "base/error.h"
@@ -48,11 +48,23 @@ static bool has_recording(const struct inputs *inputs) {
     return false;
 }
 
+static int read_text(const struct loader *loader, const perch_input *input, int fd,
+                     struct profile *profile, perch_error *error) {
+    AUTO_OUT struct out bytes = out_to_memory();
+    int status = text_file_read(input->path, fd, &bytes, error);
+    if (status < 0)
+        return status;
+    struct cursor text = cursor_over(bytes.bytes, bytes.size, false);
+    return text_is_from_script(text)
+               ? profile_read_script(input, &loader->options, text, profile, error)
+               : profile_read_folded(input, &loader->options, text, profile, error);
+}
+
 static int read_one(const struct loader *loader, const perch_input *input, struct profile *profile,
                     perch_error *error) {
     AUTO_CLOSE int fd = open_path(input->path);
     if (fd >= 0 && !loader->has_recording && content_of(fd) == CONTENT_TEXT)
-        return profile_read_folded(input, fd, profile, error);
+        return read_text(loader, input, fd, profile, error);
     return profile_read_recording(input, &loader->options, profile, error);
 }
 
@@ -188,7 +200,8 @@ int profile_load_with(const perch_input *input, const struct profile_options *op
     if (profile->has_overflowed)
         return fail(error, PERCH_TOO_LARGE,
                     "the weights add up to over 2^64; for a recording, try --weight samples");
-    if (profile->events.count > 1 && !(options->detail & PROFILE_ALL_EVENTS))
+    bool keeps_both = options->detail & PROFILE_BOTH_SIDES && profile_is_comparison(profile);
+    if (profile->events.count > 1 && !(options->detail & PROFILE_ALL_EVENTS) && !keeps_both)
         return keep_first_event(input, profile, error);
     return 0;
 }

@@ -9,6 +9,10 @@
 
 enum side { OLD, NEW, SIDE_COUNT };
 
+static inline const char *side_name(enum side side) {
+    return side == OLD ? "old" : "new";
+}
+
 struct noise_test {
     uint64_t totals[SIDE_COUNT]; /* not zero */
     double grain[SIDE_COUNT];    /* the weight of one sample */

@@ -20,6 +20,7 @@ enum profile_detail {
     PROFILE_OVERLOADS = 128, /* frames differ by mangled symbol */
     PROFILE_WAITS = 2048,    /* contexts differ by the reason, lock and waker of a wait */
     PROFILE_WAKER_STACKS = 4096, /* with those, a stack goes on: WOKEN_BY_MARK, then the waker's */
+    PROFILE_BOTH_SIDES = 8192,   /* folded text with two counts keeps both, for a comparison */
 };
 
 enum frame_flag {
@@ -59,7 +60,7 @@ struct profile_node {
 
 struct profile_context {
     struct context_key {
-        const char *comm;       /* NULL for folded text */
+        const char *comm;       /* NULL for text that has none */
         const char *cgroup;     /* or NULL */
         const char *tag;        /* from a tagger, or NULL */
         int32_t pid, tid;       /* with PROFILE_THREADS, or -1 */
@@ -92,6 +93,8 @@ struct profile_origin {
     uint64_t first_time, last_time; /* of its samples, by its own clock */
     bool has_wall_clock;
     int64_t wall_clock_offset;
+    bool is_folded;      /* text, whose weights need not be samples */
+    bool has_two_counts; /* they are the events "old" and "new" */
 };
 
 struct profile_tick {
@@ -139,6 +142,9 @@ int profile_load_with(const perch_input *input, const struct profile_options *op
 
 /* Whether any frame has a caller, and is not just inlined. */
 bool profile_has_stacks(const struct profile *profile);
+
+/* Whether all of it is from folded text with two counts, and it has both. */
+bool profile_is_comparison(const struct profile *profile);
 
 void profile_free(struct profile *profile);
 #define AUTO_PROFILE CLEANUP(profile_free)

@@ -11,6 +11,8 @@
 #include "base/text.h"
 #include "perfdata/input.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 enum { PEEK_SIZE = 4096, JUDGED_SIZE = 512, MAX_TEXT_SIZE = 1 << 30 };
 
 static ssize_t peek(int fd, uint8_t bytes[PEEK_SIZE]) {
@@ -100,7 +102,7 @@ int text_file_read(const char *path, int fd, struct out *text, perch_error *erro
         status = convert(text, from_utf16);
     if (status == -EFBIG)
         return fail(error, PERCH_TOO_LARGE,
-                    "%s: folded text may be 1 GiB at most, and %d times its gzipped size", path,
+                    "%s: text may be 1 GiB at most, and %d times its gzipped size", path,
                     MAX_GZIP_EXPANSION);
     if (status == -EBADMSG || status == -EILSEQ)
         return fail(error, PERCH_DAMAGED, "%s: its %s is cut short or damaged", path,
@@ -111,5 +113,38 @@ int text_file_read(const char *path, int fd, struct out *text, perch_error *erro
     for (size_t i = 0; i < text->size; i++)
         if (text->bytes[i] == '\r' && (i + 1 == text->size || text->bytes[i + 1] != '\n'))
             text->bytes[i] = '\n';
+    return 0;
+}
+
+bool text_strip_blanks(struct span *span, bool (*strip)(struct span *, const char *)) {
+    size_t before = span->length;
+    while (strip(span, " ") || strip(span, "\t") || strip(span, NO_BREAK_SPACE) ||
+           strip(span, UTF8_BOM) || strip(span, "\x1a"))
+        continue;
+    return span->length < before;
+}
+
+bool text_next_line(struct cursor *text, struct span *line) {
+    if (!cursor_line(text, line))
+        return false;
+    /* Files that were joined have a byte order mark at the start of each. */
+    while (span_strip_start(line, UTF8_BOM))
+        continue;
+    text_strip_blanks(line, span_strip_end);
+    return true;
+}
+
+int tally_judge(const struct line_tally *tally, const perch_input *input, const char *fault,
+                perch_error *error) {
+    if (tally->bad && tally->bad >= tally->good)
+        return fail(error, PERCH_NOT_A_RECORDING,
+                    "%s: not a recording, nor folded stacks or the text of perf script: line %zu "
+                    "%s; make one with `perch record`",
+                    input->path, tally->first_bad, fault);
+    if (tally->bad && input->strict)
+        return fail(error, PERCH_DAMAGED, "%s: line %zu %s", input->path, tally->first_bad, fault);
+    if (tally->bad)
+        notify(input->listener, "%s: left out %zu line%s; the first is line %zu, which %s",
+               input->path, tally->bad, plural(tally->bad), tally->first_bad, fault);
     return 0;
 }

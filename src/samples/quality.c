@@ -110,6 +110,26 @@ static struct binary_quality *entry_of(struct quality *quality, const struct bin
     return entry_named(quality, binary ? binary->name : "[unknown]");
 }
 
+bool quality_add_unnamed(struct quality *quality, const char *binary, uint64_t frames,
+                         uint64_t leaves, const char *advice) {
+    struct binary_quality *entry = entry_named(quality, binary ? binary : "[unknown]");
+    if (!entry)
+        return false;
+    /* One name can stand for several causes. This keeps that of most frames, if one has most. */
+    if (entry->unnamed_advice == advice || frames >= entry->advice_lead) {
+        entry->advice_lead = entry->unnamed_advice == advice ? entry->advice_lead + frames
+                                                             : frames - entry->advice_lead;
+        entry->unnamed_advice = advice;
+    } else {
+        entry->advice_lead -= frames;
+    }
+    quality->unnamed += frames;
+    entry->unnamed += frames;
+    quality->unnamed_samples += leaves;
+    entry->unnamed_samples += leaves;
+    return true;
+}
+
 static bool add_cuts(perch_samples *samples, struct quality *quality) {
     for (uint32_t id = 0; samples->counts.cuts.count && id < samples->locations.all.count; id++) {
         const struct binary *binary = locations_get(&samples->locations, id)->binary;

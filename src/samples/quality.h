@@ -18,6 +18,7 @@ struct binary_quality {
     uint64_t unnamed_samples;   /* those whose own code is such a frame */
     const char *cut_advice;     /* the commonest cause and its remedy, or NULL */
     const char *unnamed_advice; /* likewise */
+    uint64_t advice_lead;       /* how many more frames that is for than not */
     uint64_t cut_by_state[STACK_STATE_COUNT];
     perch_stack_state commonest_cut;
 };
@@ -42,6 +43,10 @@ struct quality {
     struct pool strings;
 };
 
+/* Counts `frames` without a name, of which `leaves` were sampled. `binary` may be NULL. The advice
+ * outlives the quality. Both return false when memory runs out. */
+bool quality_add_unnamed(struct quality *quality, const char *binary, uint64_t frames,
+                         uint64_t leaves, const char *advice);
 bool quality_merge(struct quality *quality, const struct quality *other);
 bool quality_is_poor(const struct quality *quality);
 const char *quality_lost_advice(const struct quality *quality);      /* NULL if none were lost */

@@ -136,6 +136,8 @@ static int write_picture(const struct comparison *comparison, const perch_diff_o
                          struct out *out, perch_error *error) {
     CLEANUP(arena_free) struct arena arena = {0};
     struct picture picture = {&comparison->profile, options->title, &comparison->test};
+    if (!picture.title && options->two_counts)
+        picture.title = comparison->paths[NEW];
     if (!picture.title)
         picture.title =
             arena_format(&arena, "%s → %s", comparison->paths[OLD], comparison->paths[NEW]);
@@ -190,6 +192,15 @@ static int load_input(perch_input *input, const perch_input *given, perch_error 
     return status;
 }
 
+static int compare_counts(const perch_input *input, const perch_diff_options *options,
+                          struct comparison *comparison, perch_error *error) {
+    AUTO_PROFILE struct profile both = {0};
+    int status = profile_load(input, PROFILE_BOTH_SIDES, &both, error);
+    return status < 0 ? status
+                      : comparison_of_counts(input, &both, options->children, options->by_share,
+                                             comparison, error);
+}
+
 int perch_diff(const perch_input *old_input, const perch_input *new_input,
                const perch_diff_options *given_options, int fd, perch_error *error) {
     perch_input inputs[SIDE_COUNT];
@@ -209,7 +220,9 @@ int perch_diff(const perch_input *old_input, const perch_input *new_input,
 
     CLEANUP(comparison_free) struct comparison comparison = {0};
     AUTO_OUT struct out out = out_to_fd(fd);
-    status = comparison_load(inputs, options.children, options.by_share, &comparison, error);
+    status = options.two_counts
+                 ? compare_counts(&inputs[NEW], &options, &comparison, error)
+                 : comparison_load(inputs, options.children, options.by_share, &comparison, error);
     if (status == 0)
         status = format->write(&comparison, &options, &out, error);
     if (status == 0)

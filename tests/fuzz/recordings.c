@@ -7,6 +7,7 @@
 
 #include "fuzz/targets.h"
 #include "perfdata/own_sections.h"
+#include "profile/script_line.h"
 
 /* Reads every record, describes it, and writes it in the other byte order. */
 void fuzz_records(struct cursor input) {
@@ -83,6 +84,18 @@ void fuzz_folded(struct cursor input) {
     run_report(&text);
     export_as(&text, "folded");
     export_as(&text, "svg");
+}
+
+/* Each line also serves as each kind of line, whatever the reader would take it for. */
+void fuzz_script_text(struct cursor input) {
+    const perch_input text = input_of(input);
+    run_report(&text);
+    export_as(&text, "html");
+    for (struct span line; cursor_line(&input, &line);) {
+        script_read_head(line);
+        script_read_call(line, &(struct script_call){0});
+        script_read_source(line, &(struct span){0}, &(uint32_t){0});
+    }
 }
 
 static void read_own_sections(struct cursor section) {

@@ -41,7 +41,13 @@ TEXTS = {
     "where": ["small == -5 && (flags & 0x10 || !yes)", 'comm == "bash" || path ~ "/t*"',
               "pair[1] < list[2] * 3 / zero ? big >> 2 : (u8)~pointer % 'a'"],
     "perf_map": ["1000 20 first\n0x1010 0x4000 LazyCompile:*second a.js:1\r\n\n2000 0 cut"],
-    "folded": ["main;work;leaf_[k] 12\nmain;a b_[i];<c&d>_[j] 3\r\n\n# note\nmain 1.5\n"],
+    "folded": ["main;work;leaf_[k] 12\nmain;a b_[i];<c&d>_[j] 3\r\n\n# note\nmain 1.5\n",
+               "main;work 12 0\nmain;rest 3 4\n"],
+    "script_text": [
+        "# a\nmy app 7/8 [001] K 1.500000:  250 cpu-clock:u: \n\t  1f in+0x1 (inlined)\n  a.c:3\n"
+        "\t  1f f (int)+0x2 (/a b (deleted))\n\tffffffff81000000 [unknown] ([kernel.kallsyms])\n\n",
+        "  cc1    12 2.5: sched:wake: a=1            401000 main (/a+0x10) 0x1/0x2/P/-/-/0\n",
+        "\n\t          401000 leaf\n\t          401100 main\n\n"],
 }
 
 

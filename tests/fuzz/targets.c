@@ -23,6 +23,7 @@ static const struct {
     {"events", fuzz_events},
     {"probes", fuzz_probes},
     {"usdt_arguments", fuzz_usdt_arguments},
+    {"script_text", fuzz_script_text},
 };
 
 fuzz_target *fuzz_find_target(const char *name) {

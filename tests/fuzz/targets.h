@@ -7,6 +7,7 @@
 typedef void fuzz_target(struct cursor input);
 
 fuzz_target fuzz_records, fuzz_samples, fuzz_own_sections, fuzz_folded; /* recordings.c */
+fuzz_target fuzz_script_text;                                           /* likewise */
 fuzz_target fuzz_format, fuzz_eventheader, fuzz_where;                  /* tracepoints.c */
 fuzz_target fuzz_jitdump, fuzz_perf_map, fuzz_cfi, fuzz_elf;            /* binaries.c */
 fuzz_target fuzz_events;                                                /* events.c */
