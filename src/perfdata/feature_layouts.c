@@ -65,6 +65,17 @@ static const struct member memory_range[] = {
     {"local_region", MEMBER_U8}, {"remote_region", MEMBER_U8}, {0},
 };
 
+static const struct member domain[] = {
+    {"domain", MEMBER_U32}, {"name", MEMBER_TEXT, .since = 17}, {"mask", MEMBER_TEXT}, {"cpus", MEMBER_TEXT}, {0},
+};
+
+static const struct member cpu_domains[] = {
+    {"schedstat_version", MEMBER_U32},
+    {"most_domains", MEMBER_U32},
+    {"cpus", MEMBER_REST, MEMBERS({"cpu", MEMBER_U32}, {"domains", MEMBER_LIST32, domain})},
+    {0},
+};
+
 #define LIST_OF(item) MEMBERS({NULL, MEMBER_LIST32, item})
 #define IN_PIPES true
 
@@ -102,10 +113,11 @@ static const struct feature_layout layouts[PERCH_FEATURE_LIMIT] = {
     [31] = {"pmu_capabilities",
             LIST_OF(MEMBERS({"capabilities", MEMBER_LIST32, capability}, {"pmu", MEMBER_TEXT})),
             IN_PIPES},
-    [32] = {"cpu_domains"},
+    [32] = {"cpu_domains", cpu_domains},
     [33] = {"elf_machine", MEMBERS({"machine", MEMBER_U32}, {"flags", MEMBER_U32})},
     [34] = {"cache_line_size", one_u32},
     [35] = {"memory_ranges", LIST_OF(memory_range)},
+    [36] = {"boot_id", one_text},
 
     [129] = {"simpleperf_meta",
              MEMBERS({NULL, MEMBER_REST,

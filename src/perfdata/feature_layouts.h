@@ -27,6 +27,7 @@ struct member {
     enum member_kind kind;
     const struct member *item; /* of a list */
     bool optional;             /* older recorders end the section before it */
+    unsigned since; /* if not 0: it is there only if the section's first number is at least this */
 };
 
 struct feature_layout {

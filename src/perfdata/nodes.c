@@ -32,6 +32,7 @@ struct parse {
     struct cursor bytes;
     uint64_t cpu_count;
     struct arena *arena;
+    uint32_t version;
 };
 
 static perch_node *decode_members(struct parse *parse, const struct member *members);
@@ -101,6 +102,8 @@ static perch_node *decode_members(struct parse *parse, const struct member *memb
     node->kind = PERCH_NODE_STRUCT;
     const perch_node **link = &node->first;
     for (const struct member *member = members; member->kind; member++) {
+        if (member->since > parse->version)
+            continue;
         perch_node *part = decode_member(parse, member);
         if (!part && member->optional && parse->bytes.failed) {
             parse->bytes.failed = false;
@@ -117,6 +120,7 @@ static perch_node *decode_members(struct parse *parse, const struct member *memb
 int nodes_decode(const struct member *members, struct cursor bytes, uint64_t cpu_count,
                  struct arena *arena, const perch_node **root) {
     struct parse parse = {bytes, cpu_count, arena};
+    parse.version = cursor_u32(&bytes);
     *root = decode_members(&parse, members);
     if (*root)
         return 0;
@@ -176,11 +180,14 @@ bool nodes_encode(const struct member *members, const perch_node *root, struct o
     if (!root || root->kind != PERCH_NODE_STRUCT)
         return false;
     const perch_node *part = root->first;
-    for (const struct member *member = members; member->kind; member++, part = part->next) {
+    for (const struct member *member = members; member->kind; member++) {
         if (!part && member->optional)
             return true;
+        if (member->since && !perch_node_member(root, member->name))
+            continue;
         if (!encode_member(member, part, out))
             return false;
+        part = part->next;
     }
     return !part;
 }
