@@ -9,13 +9,29 @@
 
 enum { MOST_THREADS = 64 };
 
-int thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
+static int start(pthread_t *thread, const pthread_attr_t *attr, void *(*run)(void *), void *argument) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int code = pthread_create(thread, NULL, run, argument);
+    int code = pthread_create(thread, attr, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return -code;
+}
+
+int thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
+    return start(thread, NULL, run, argument);
+}
+
+int thread_start_with_stack(pthread_t *thread, size_t size, void *(*run)(void *), void *argument) {
+    pthread_attr_t attr;
+    int status = -pthread_attr_init(&attr);
+    if (status < 0)
+        return status;
+    status = -pthread_attr_setstacksize(&attr, size);
+    if (status == 0)
+        status = start(thread, &attr, run, argument);
+    pthread_attr_destroy(&attr);
+    return status;
 }
 
 /* The C library falls back on clone only when clone3 gives ENOSYS. */

@@ -9,6 +9,7 @@
 
 /* Returns a negative errno on failure. */
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+int thread_start_with_stack(pthread_t *thread, size_t size, void *(*run)(void *), void *argument);
 
 /* Words such a failure, and returns it. */
 int fail_to_start_thread(int status, perch_error *error);

@@ -7,6 +7,7 @@
 #include "dwarf/dwarf.h"
 #include "elf/demangle.h"
 #include "elf/golang.h"
+#include "elf/labels.h"
 #include "elf/plt.h"
 #include "elf/symtab.h"
 
@@ -58,10 +59,12 @@ static struct elf_names *elf_names_new(struct binary *binary) {
     names->debug = binary_debug_image(binary);
     if (binary->key.kind == BINARY_KERNEL && names->debug)
         names->slide = find_slide(&binary->key, names->debug);
-    if (read_functions(binary, names) && symbols_sort(&names->functions))
-        return names;
-    elf_names_free(names);
-    return NULL;
+    if (!read_functions(binary, names) || !symbols_sort(&names->functions)) {
+        elf_names_free(names);
+        return NULL;
+    }
+    symbols_drop_covered_labels(&names->functions);
+    return names;
 }
 
 void elf_names_free(struct elf_names *names) {
@@ -118,13 +121,46 @@ static void name_by_dwarf(struct binary *binary, uint64_t vaddr, struct lookup *
                     names->debug->path);
 }
 
-/* A label has no size, so it ends where the unwind tables say that another function begins. */
+static bool is_inner(const struct elf_names *names, const struct symbol *label,
+                     const struct symbol *before) {
+    /* NASM names a local label after its function, as in "copy.loop". */
+    size_t length = strcspn(before->name, ".");
+    return (strncmp(label->name, before->name, length) == 0 && label->name[length] == '.') ||
+           (names->image && label_is_inner(names->image, label->start));
+}
+
+/* The function of a label that may be only a place within one. */
+static const struct symbol *function_of_label(struct elf_names *names, struct symbol *label) {
+    enum { MAX_INNER_LABELS = 1024 };
+    for (size_t i = 0; label->role != ROLE_FUNCTION && i < MAX_INNER_LABELS; i++) {
+        struct symbol *before = symbols_find(&names->functions, label->start - 1);
+        if (!before || !before->is_label || !before->name || !label->name)
+            break;
+        if (label->role == ROLE_UNDECIDED)
+            label->role = is_inner(names, label, before) ? ROLE_INNER : ROLE_FUNCTION;
+        if (label->role == ROLE_INNER)
+            label = before;
+    }
+    return label;
+}
+
+/* A label has no size, so unwind tables know better where its function begins and ends. */
 static const struct symbol *find_symbol(struct binary *binary, uint64_t vaddr) {
-    const struct symbol *symbol = symbols_find(&binary->cached->elf->functions, vaddr);
+    struct elf_names *names = binary->cached->elf;
+    struct symbol *symbol = symbols_find(&names->functions, vaddr);
     struct cfi_function bounds;
-    bool has_ended = symbol && symbol->is_label && binary_find_cfi(binary, vaddr, &bounds) &&
-                     bounds.start > symbol->start;
-    return has_ended ? NULL : symbol;
+    if (!symbol || !symbol->is_label)
+        return symbol;
+    if (!binary_find_cfi(binary, vaddr, &bounds))
+        return function_of_label(names, symbol);
+    if (bounds.start > symbol->start)
+        return NULL;
+    const struct symbol *first = symbols_find(&names->functions, bounds.start);
+    /* One entry may also cover several functions, if none of them moves the stack. */
+    if (symbol->role == ROLE_FUNCTION || !first || first->start != bounds.start)
+        return symbol;
+    const struct symbol *function = function_of_label(names, symbol);
+    return function->start < first->start ? first : function;
 }
 
 /* The outermost frame takes its symbol's name, so that it is the same with and without DWARF. A

@@ -2,7 +2,7 @@
 
 #include "base/out.h"
 #include "dwarf/die.h"
-#include "elf/demangle.h"
+#include "elf/spellings.h"
 
 /* Damaged references can go round in circles. */
 enum { MAX_ORIGINS = 8, MAX_NESTING = 32 };
@@ -96,6 +96,11 @@ static bool write_demangled(struct out *out, const char *linkage_name) {
     return name != linkage_name;
 }
 
+static void write_respelled(struct out *out, const char *ada_name) {
+    struct demangled buffer;
+    out_text(out, respell_as(DIALECT_ADA, ada_name, &buffer));
+}
+
 static const char *stand_in_name(const struct die *scope, const char *member) {
     if (scope->tag == DW_TAG_namespace)
         return "(anonymous namespace)";
@@ -109,6 +114,11 @@ static void write_name(struct out *out, struct die *die, const char *member, int
     follow_origins(die, &name, &linkage_name);
     if (die->tag == DW_TAG_subprogram && write_demangled(out, linkage_name))
         return;
+    /* GNAT puts the scopes into the name. */
+    if (die->unit->language == DW_LANG_Ada95 || die->unit->language == DW_LANG_Ada83) {
+        write_respelled(out, name);
+        return;
+    }
     if (!*name)
         name = member ? stand_in_name(die, member) : linkage_name;
     struct die scope;

@@ -1,9 +1,10 @@
+/* From a symbol to the name that its function has in the source. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/* A longer name is refused, since a short mangled one can expand without practical end. */
+/* A longer name loses its template arguments. If that does not help, it stays mangled. */
 enum { MAX_DEMANGLED_SIZE = 8192 };
 
 struct demangled {
@@ -11,7 +12,8 @@ struct demangled {
     char text[MAX_DEMANGLED_SIZE];
 };
 
-/* A C++ or Rust name without its parameters, in `buffer`. Any other name is returned as it is. */
+/* The name without its parameters, in `buffer`, if the symbol's own form tells its language. Any
+ * other is returned as it is. */
 const char *demangle(const char *name, struct demangled *buffer);
 
 /* The same, but a C++ name has its parameters. A compiler's copies of a function give the same. */

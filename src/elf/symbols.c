@@ -1,10 +1,10 @@
 #include "elf/symbols.h"
 
-#include "elf/demangle.h"
+#include "elf/spellings.h"
 
 enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS };
 
-/* How many labels and inner symbols may lie between an address and the start of its function. */
+/* How many inner symbols may lie between an address and the start of its function. */
 enum { MAX_LOOK_BACK = 32 };
 
 void symbols_free(struct symbols *symbols) {
@@ -51,16 +51,48 @@ bool symbols_sort(struct symbols *symbols) {
     return true;
 }
 
+void symbols_drop_covered_labels(struct symbols *symbols) {
+    size_t kept = 0;
+    uint64_t covered_end = 0;
+    vec_each (symbol, &symbols->all) {
+        if (!symbol->is_label)
+            covered_end = MAX(covered_end, symbol->start + symbol->size);
+        if (!symbol->is_label || symbol->start >= covered_end)
+            symbols->all.items[kept++] = *symbol;
+    }
+    symbols->all.count = kept;
+}
+
 /* The mangled name is kept here, so that the many symbols that are never hit stay small. */
 struct both_names {
     const char *mangled;
     char text[];
 };
 
+static const char *lent_name(const struct symbol *symbol) {
+    const char *mangled = symbol->is_demangled ? symbol_mangled_name(symbol) : NULL;
+    return mangled ? mangled : symbol->name ? symbol->name : "";
+}
+
+static bool has_dialect(struct symbols *symbols, enum dialect dialect) {
+    unsigned bit = 1u << dialect;
+    for (size_t i = 0; !((symbols->dialects_sought | symbols->dialects_found) & bit) && i < symbols->all.count; i++)
+        if (dialect_is_shown_by(dialect, lent_name(&symbols->all.items[i])))
+            symbols->dialects_found |= bit;
+    symbols->dialects_sought |= bit;
+    return symbols->dialects_found & bit;
+}
+
+static const char *demangle_among(struct symbols *symbols, const char *name, struct demangled *buffer) {
+    const char *plain = demangle(name, buffer);
+    enum dialect dialect = plain == name ? dialect_possible(name) : DIALECT_NONE;
+    return dialect && has_dialect(symbols, dialect) ? respell_as(dialect, name, buffer) : plain;
+}
+
 static const char *demangled_name(struct symbols *symbols, struct symbol *symbol) {
     if (!symbol->is_demangled) {
         struct demangled buffer;
-        const char *name = demangle(symbol->name, &buffer);
+        const char *name = demangle_among(symbols, symbol->name, &buffer);
         size_t size = strlen(name) + 1;
         struct both_names *both = arena_alloc(&symbols->demangled, 1, sizeof *both + size);
         if (both)
@@ -85,6 +117,8 @@ static bool is_better_name(const char *name, const char *rival) {
 /* `earlier` and `later` stand in this order in the table. They start together, or one is a label.
  */
 static bool is_preferred(struct symbols *symbols, struct symbol *earlier, struct symbol *later) {
+    if (earlier->is_label && later->is_label)
+        return earlier->is_typed && !later->is_typed;
     if (earlier->is_label || later->is_label)
         return !earlier->is_label;
     if (earlier->binding != later->binding)
@@ -104,7 +138,7 @@ static size_t count_up_to(const struct symbols *symbols, uint64_t address) {
     return low;
 }
 
-const struct symbol *symbols_find(struct symbols *symbols, uint64_t address) {
+struct symbol *symbols_find(struct symbols *symbols, uint64_t address) {
     struct symbol *items = symbols->all.items, *best = NULL;
     size_t end = count_up_to(symbols, address);
     for (size_t i = end; i--;) {

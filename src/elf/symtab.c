@@ -113,6 +113,8 @@ static struct symbol to_symbol(const struct image *image, const struct elf_symbo
                    : symbol->binding == STB_GLOBAL ? BINDING_GLOBAL
                                                    : BINDING_LOCAL,
         .is_label = !symbol->size,
+        .is_typed = symbol->type == STT_FUNC,
+        .role = !symbol->size && symbol->type == STT_NOTYPE && symbol->binding == STB_LOCAL ? ROLE_UNDECIDED : ROLE_FUNCTION,
     };
 }
 

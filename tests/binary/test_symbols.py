@@ -42,11 +42,75 @@ class Symbols(Naming):
             "_ZN4shop4openEv.cold": "shop::open",
             "_ZN4core3fmt5write17h0123456789abcdefE": "core::fmt::write",
             "_RNvCs1234_4shop4open": "shop::open",
+            "_ZN4shop4openEv._omp_fn.1": "shop::open._omp_fn.1",
+            "_ZN4shop4openEv.constprop.0._omp_fn.2.cold": "shop::open._omp_fn.2",
+            "_Z4openv.omp_outlined": "open.omp_outlined",
+            "_Z4openv.resume": "open.resume",
+            "_Z4openv.llvm.123": "open",
+            f"_ZN4shopI{'i' * 900}{'N1a1bE' * 90}E3addEv":
+                f"shop<{'int, ' * 900}{', '.join(['a::b'] * 90)}>::add",
+            f"_ZN4shopI{'y' * 900}EltIiEEvv": "shop<...>::operator< <...>",
+            f"_Z1fI{'P' * 60000}iEvv": f"_Z1fI{'P' * 60000}iEvv",
+            "_D4shop4Till3addMFiZv": "shop.Till.add",
+            "_D4shop__T3sumTiZQhFiZi": "shop.sum!(int).sum",
+            "camlStdlib__List__map_12": "Stdlib.List.map_12",
+            "camlShop.$2b$3e_7": "Shop.+>_7",
+            "__shop_MOD_add._omp_fn.0": "shop::add._omp_fn.0",
+            "_QMshopFaddPinner": "shop::add::inner",
+            "P$SHOP_$$_ADD$LONGINT$$LONGINT": "SHOP.ADD",
+            "SHOP$_$TTILL_$__$$_ADD$LONGINT": "SHOP.TTILL.ADD",
+            "_i_Till__add_times_": "-[Till add:times:]",
+            "_c_Till_Extra_open_late": "+[Till(Extra) open_late]",
+            "bpf_object__open": "bpf_object__open",
+            "Shop_get_info": "Shop_get_info",
+            "caml_call_gc": "caml_call_gc",
             "f": "f",
             "_Zebra": "_Zebra",
             bomb: bomb,
         }
         records = self.assemble([function(name) for name in expected])
+        self.assertEqual(self.names(records), [[name] for name in expected.values()])
+
+    def test_names_that_could_be_of_c_need_a_sign_of_their_language(self):
+        for expected in (
+                {"adainit": "adainit", "shop__till__add__2": "shop.till.add__2", "_ada_go": "go"},
+                {"base_GHCziBase_zpzp_info": "GHC.Base.++", "Main_zdwspin_info": "Main.$wspin",
+                 "stg_ap_p_info": "stg_ap_p_info"},
+                {"__go_init_main": "__go_init_main", "net_1http.get__one": "net/http.get_one"}):
+            records = self.assemble([function(name) for name in expected])
+            self.assertEqual(self.names(records), [[name] for name in expected.values()])
+
+    def test_labels_neither_steal_nor_lose_samples(self):
+        x86 = self.run_command("uname", "-m").stdout.strip() == "x86_64"
+        call, jump, work = ("call", "jmp", "cld") if x86 else ("bl", "b", "mov x0, x1")
+        many = "".join(f"in_sized_{i}: {work}\n" for i in range(100))
+        (self.folder / "code.s").write_text(f"""
+            .text
+            .type sized, STT_FUNC
+            sized: {many} ret
+            .size sized, . - sized
+            .globl bare
+            bare: {call} helper; {jump} slow_path
+            .p2align 4
+            loop: {work}
+            fallen_into: {jump} loop
+            slow_path: ret
+            helper: {work}
+            helper.part: ret
+            by_pointer: {work}; ret
+            .type typed, STT_FUNC
+            typed: at_its_start: ret
+            described: .cfi_startproc; {work}
+            in_described: ret; .cfi_endproc
+            """)
+        self.run_command("gcc", "-shared", "-nostdlib", "code.s", "-o", "lib.so")
+        library = self.folder / "lib.so"
+        symbols = self.symbols(library)
+        symbols["helper.part"] = symbols["helper"] + (1 if x86 else 4)
+        expected = {"in_sized_99": "sized", "loop": "bare", "fallen_into": "bare",
+                    "slow_path": "bare", "helper": "helper", "helper.part": "helper",
+                    "by_pointer": "by_pointer", "at_its_start": "typed", "in_described": "described"}
+        records = self.hits(library, [symbols[label] for label in expected])
         self.assertEqual(self.names(records), [[name] for name in expected.values()])
 
     def test_stubs(self):
