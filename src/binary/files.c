@@ -11,6 +11,7 @@
 
 #include "binary/debuginfod.h"
 #include "binary/jit.h"
+#include "binary/members.h"
 #include "binary/search.h"
 #include "elf/inflate.h"
 #include "elf/peek.h"
@@ -306,6 +307,7 @@ perch_build_id binary_build_id(struct binary *binary) {
 }
 
 bool binary_vaddr(struct binary *binary, uint64_t offset, uint64_t *vaddr) {
+    binary = binary_member(binary, &offset);
     bool is_in_file = binary->key.kind == BINARY_FILE || binary->key.kind == BINARY_VDSO;
     const struct image *image = is_in_file ? binary_image(binary) : NULL;
     if (image)

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "binary/elf_names.h"
 #include "binary/jit.h"
+#include "binary/members.h"
 #include "elf/demangle.h"
 #include "elf/got.h"
 
@@ -68,7 +69,11 @@ static int find_in_image(struct machine_code *code, perch_error *error) {
         return fail(error, PERCH_NOT_FOUND,
                     "%s is newer than the recording, which has no build id to check it by",
                     image->path);
-    if (elf_vaddr(binary, code->origin->start, &code->vaddr))
+    uint64_t start = code->origin->start;
+    binary = code->binary = binary_member(binary, &start);
+    if (!(image = code->image = binary_image(binary)))
+        return fail_without_image(binary, error);
+    if (elf_vaddr(binary, start, &code->vaddr))
         code->bytes = image_range(image, code->vaddr, LONGEST_FUNCTION);
     code->machine = image->machine;
     if (binary->cached->out_of_memory)

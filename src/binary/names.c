@@ -3,6 +3,7 @@
 #include "binary/elf_names.h"
 #include "binary/jit.h"
 #include "binary/kallsyms.h"
+#include "binary/members.h"
 
 bool binary_add_ksymbol(struct binary *binary, uint64_t start, uint64_t size, const char *name) {
     LOCKED(&binary->cached->codes_lock);
@@ -53,13 +54,31 @@ static void name_in_module(struct binary *module, uint64_t offset, struct lookup
         elf_name(module, offset, lookup);
 }
 
+static void name_in_file(struct binary *binary, uint64_t offset, struct lookup *lookup) {
+    uint64_t inner = offset;
+    struct binary *member = binary_member(binary, &inner);
+    struct place place;
+    if (member == binary) {
+        elf_name(binary, offset, lookup);
+    } else if (!binary_name(member, inner, 0, lookup->wants, &place)) {
+        lookup->out_of_memory = true;
+    } else if (!binary_has_lost_file(binary)) {
+        lookup->has_start = place.has_start;
+        lookup->function_start = place.function_start + (offset - inner);
+        lookup->mangled = place.mangled;
+        for (uint32_t i = 0; i < place.frame_count; i++)
+            lookup_add_frame(lookup, place.frames[i]);
+    }
+}
+
 static void name_from_files(struct binary *binary, uint64_t offset, uint32_t version,
                             struct lookup *lookup) {
     binary->own->needed_files = true;
     switch (binary->key.kind) {
     case BINARY_FILE:
     case BINARY_VDSO:
-        (version == VERSION_OF_VARIABLES ? elf_name_variable : elf_name)(binary, offset, lookup);
+        (version == VERSION_OF_VARIABLES ? elf_name_variable : name_in_file)(binary, offset,
+                                                                             lookup);
         break;
     case BINARY_KERNEL:
         name_in_kernel(binary, offset, lookup);

@@ -38,6 +38,7 @@ struct binary_own {
     bool has_warned;
     struct arena frames;   /* of every place; guarded by the entry's names_lock */
     struct codes ksymbols; /* guarded by its codes_lock */
+    struct map members;    /* of an archive, by their start; guarded by its files_lock */
 };
 
 struct warning {

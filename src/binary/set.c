@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "binary/jit.h"
 #include "binary/kallsyms.h"
+#include "binary/members.h"
 
 struct binary_set *binary_set_new(const struct binary_search *search) {
     struct binary_set *set = calloc(1, sizeof *set);
@@ -20,6 +21,7 @@ void binary_set_free(struct binary_set *set) {
         return;
     kallsyms_stop_reading(set);
     vec_each (binary, &set->binaries) {
+        binary_free_members(*binary);
         arena_free(&(*binary)->own->frames);
         codes_free(&(*binary)->own->ksymbols);
         cache_release((*binary)->cached);

@@ -4,7 +4,6 @@
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
-#include "base/text.h"
 #include "base/threads.h"
 #include "elf/spellings.h"
 
@@ -104,13 +103,15 @@ static bool demangle_long(const char *name, int cpp_options, struct demangled *r
         return false;
     pthread_join(thread, NULL);
     result->length = 0;
-    return attempt.is_done && (demangled_add(result, text, attempt.length) || shorten(text, result));
+    return attempt.is_done &&
+           (demangled_add(result, text, attempt.length) || shorten(text, result));
 }
 
 /* The demanglers take no suffix that has other letters. Ahead of it, only a name has a dot. */
 static const char *find_suffix(const char *name) {
     const char *end = strchrnul(name, '@'), *start = end;
-    for (const char *at = end; at > name && strchr("abcdefghijklmnopqrstuvwxyz0123456789_.", at[-1]);)
+    for (const char *at = end;
+         at > name && strchr("abcdefghijklmnopqrstuvwxyz0123456789_.", at[-1]);)
         start = *--at == '.' ? at : start;
     return start;
 }

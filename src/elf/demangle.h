@@ -1,8 +1,9 @@
 /* From a symbol to the name that its function has in the source. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
+
+#include "base/text.h"
 
 /* A longer name loses its template arguments. If that does not help, it stays mangled. */
 enum { MAX_DEMANGLED_SIZE = 8192 };

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "elf/dynamic.h"
 #include "elf/inflate.h"
 #include "elf/snapshot.h"
 
@@ -39,8 +40,8 @@ bool image_load(const struct image *image, const struct cursor *cursor, uint64_t
     size_t offset = (uintptr_t)cursor->bytes + cursor->at - (uintptr_t)storage->bytes;
     if (!storage->snapshot || offset >= storage->size)
         return true;
-    return note_read(image,
-                     snapshot_load(storage->snapshot, offset, MIN(size, cursor_left(cursor))));
+    return note_read(image, snapshot_load(storage->snapshot, image->start + offset,
+                                          MIN(size, cursor_left(cursor))));
 }
 
 const char *image_string(const struct image *image, struct cursor cursor) {
@@ -73,14 +74,14 @@ static int read_segments(struct image *image, struct header_table table) {
         struct cursor entry = table_entry(image, table, i);
         struct segment segment = {.type = cursor_u32(&entry)};
         if (image->is_64_bit)
-            cursor_u32(&entry); /* flags */
+            segment.flags = cursor_u32(&entry);
         segment.offset = image_word(image, &entry);
         segment.vaddr = image_word(image, &entry);
         image_word(image, &entry); /* physical address */
         segment.file_size = image_word(image, &entry);
         segment.memory_size = image_word(image, &entry);
         if (!image->is_64_bit)
-            cursor_u32(&entry); /* flags */
+            segment.flags = cursor_u32(&entry);
         segment.alignment = image_word(image, &entry);
         if (entry.failed)
             return -EBADMSG;
@@ -189,6 +190,8 @@ static int read_headers(struct image *image) {
         status = read_sections(image, sections, names_index);
     if (status == 0 && !segments.count)
         status = load_text_section(image);
+    if (status == 0 && !image->sections.count && !dynamic_add_sections(image))
+        status = -ENOMEM;
     find_build_id(image);
     return status;
 }
@@ -203,10 +206,53 @@ static struct image_storage *storage_new(const char *path) {
     return storage;
 }
 
+static int add_member(struct image *archive, uint64_t start) {
+    const struct image_storage *outer = archive->storage;
+    struct image_storage *storage = storage_new(archive->path);
+    if (!storage)
+        return -ENOMEM;
+    storage->image.owner = archive->owner;
+    storage->image.start = start;
+    storage->bytes = outer->bytes + start;
+    storage->size = outer->size - start;
+    storage->snapshot = outer->snapshot;
+    int status = read_headers(&storage->image);
+    if (status == 0 && vec_push(&archive->members, &storage->image))
+        return 0;
+    image_free(&storage->image);
+    return status == 0 || status == -ENOMEM ? -ENOMEM : 0;
+}
+
+/* What is mapped from within a file begins at a page, whatever the file's format. Android's zip
+ * files are the common case. */
+static int find_members(struct image *archive, int fd) {
+    enum { PAGE = 4096, MAX_ARCHIVE_SIZE = 1 << 30, MAX_MEMBERS = 1024 };
+    size_t size = archive->storage->size;
+    int status = 0;
+    for (size_t start = PAGE; status == 0 && start < size && size <= MAX_ARCHIVE_SIZE &&
+                              archive->members.count < MAX_MEMBERS;
+         start += PAGE) {
+        char magic[SELFMAG];
+        if (pread(fd, magic, SELFMAG, (off_t)start) == SELFMAG &&
+            memcmp(magic, ELFMAG, SELFMAG) == 0)
+            status = add_member(archive, start);
+    }
+    return status < 0 || archive->members.count ? status : -ENOEXEC;
+}
+
+const struct image *image_member_at(const struct image *archive, uint64_t offset) {
+    const struct image *found = NULL;
+    vec_each (member, &archive->members)
+        found = (*member)->start <= offset ? *member : found;
+    return found;
+}
+
 /* Frees the storage if it fails, or if finding its bytes has, with `status`. */
 static int finish_opening(struct image_storage *storage, int status, struct image **image) {
     if (status == 0)
         status = read_headers(&storage->image);
+    if (status == -ENOEXEC && storage->snapshot)
+        status = find_members(&storage->image, storage->snapshot->fd);
     if (storage->snapshot && storage->snapshot->failure)
         status = storage->snapshot->failure;
     if (status < 0) {
@@ -261,7 +307,11 @@ void image_free(struct image *image) {
     vec_free(&image->segments);
     if (!storage->snapshot)
         free(storage->bytes);
-    snapshot_free(storage->snapshot);
+    vec_each (member, &image->members)
+        image_free(*member);
+    vec_free(&image->members);
+    if (!image->start) /* a member has its archive's */
+        snapshot_free(storage->snapshot);
     pthread_mutex_destroy(&storage->inflating);
     free(storage);
 }
@@ -284,6 +334,8 @@ bool image_is_damaged(const struct image *image) {
 
 void image_report_loss(struct image *image, _Atomic(const struct image *) *lost) {
     image->storage->lost = lost;
+    vec_each (member, &image->members)
+        image_report_loss(*member, lost);
 }
 
 int image_failure(const struct image *image) {
@@ -414,7 +466,8 @@ static struct span inflate_from_file(const struct image *image, const struct sec
     uint8_t *copy = memory ? aligned_as(memory, section->offset) : NULL;
     if (!copy)
         image->storage->out_of_memory = true;
-    if (!copy || !note_read(image, snapshot_copy(snapshot, section->offset, packed.size, copy)))
+    if (!copy || !note_read(image, snapshot_copy(snapshot, image->start + section->offset,
+                                                 packed.size, copy)))
         return (struct span){0};
     packed.bytes = copy;
     return inflate_content(image, section, packed);

@@ -10,6 +10,7 @@
 struct segment {
     uint32_t type; /* PT_* */
     uint64_t offset, vaddr, file_size, memory_size, alignment;
+    uint32_t flags; /* PF_* */
 };
 
 struct section {
@@ -28,8 +29,16 @@ struct image {
     perch_build_id build_id;
     VEC(struct segment) segments;
     VEC(struct section) sections;
+    bool has_made_up_sections; /* so a symbol's section index means nothing */
     struct image_storage *storage;
+
+    /* An archive has no segments, but members, each of which has its `start` there. */
+    VEC(struct image *) members;
+    uint64_t start;
 };
+
+/* NULL unless the image is an archive with an ELF file that begins at or before `offset`. */
+const struct image *image_member_at(const struct image *archive, uint64_t offset);
 
 /* Both go through the PT_LOAD that holds the address, and return false if none does. */
 bool image_offset_to_vaddr(const struct image *image, uint64_t offset, uint64_t *vaddr);
@@ -56,7 +65,8 @@ bool image_load(const struct image *image, const struct cursor *cursor, uint64_t
 const char *image_string(const struct image *image, struct cursor cursor);
 
 /* Holds a regular file, which was opened by `way` and is called `path`. Fails with -ENOEXEC if it
- * is not ELF, -EBADMSG if it is damaged, -ESTALE if it is changing, and -EFBIG if it is too large.
+ * neither is nor holds an ELF file, -EBADMSG if it is damaged, -ESTALE if it is changing, and
+ * -EFBIG if it is too large.
  */
 int image_open(int fd, const char *way, const char *path, struct image **image);
 

@@ -88,6 +88,18 @@ static bool is_code(const struct section *section) {
     return section->flags & SHF_EXECINSTR;
 }
 
+static uint16_t section_of(const struct image *image, const struct elf_symbol *symbol) {
+    if (!image->has_made_up_sections)
+        return symbol->section;
+    /* Constants may share the segment of the code. */
+    bool is_placed = symbol->section != SHN_UNDEF && symbol->section < SHN_LORESERVE &&
+                     symbol->type != STT_OBJECT;
+    vec_each (section, &image->sections)
+        if (is_placed && is_code(section) && symbol->value - section->vaddr < section->size)
+            return (uint16_t)(section - image->sections.items);
+    return SHN_LORESERVE;
+}
+
 static bool names_code(const struct image *image, const struct elf_symbol *symbol) {
     if (symbol->section >= MIN(image->sections.count, SHN_LORESERVE) ||
         !is_code(&image->sections.items[symbol->section]))
@@ -114,7 +126,9 @@ static struct symbol to_symbol(const struct image *image, const struct elf_symbo
                                                    : BINDING_LOCAL,
         .is_label = !symbol->size,
         .is_typed = symbol->type == STT_FUNC,
-        .role = !symbol->size && symbol->type == STT_NOTYPE && symbol->binding == STB_LOCAL ? ROLE_UNDECIDED : ROLE_FUNCTION,
+        .role = !symbol->size && symbol->type == STT_NOTYPE && symbol->binding == STB_LOCAL
+                    ? ROLE_UNDECIDED
+                    : ROLE_FUNCTION,
     };
 }
 
@@ -126,6 +140,7 @@ static bool add_table(struct symbols *symbols, const struct image *image, const 
         return false;
     for (size_t i = 0; i < table.count; i++) {
         struct elf_symbol found = elf_table_get(&table, i);
+        found.section = section_of(image, &found);
         if (!names_code(image, &found))
             continue;
         struct symbol symbol = to_symbol(image, &found);
