@@ -32,9 +32,10 @@ USES: dict[str, list[str]] = {
 
 # Of these folders, others see only the headers that are listed.
 INTERFACES: dict[str, list[str]] = {
-    "binary": ["binary.h", "cache.h", "files.h", "managed.h", "machine_code.h", "name_table.h", "space.h"],
+    "binary": ["binary.h", "cache.h", "files.h", "generated.h", "managed.h", "machine_code.h",
+               "members.h", "name_table.h", "space.h"],
     "runtimes": ["runtimes.h", "memory.h"],
-    "samples": ["samples.h", "location.h", "patterns.h", "quality.h"],
+    "samples": ["samples.h", "filter.h", "location.h", "patterns.h", "quality.h"],
 }
 
 

@@ -26,13 +26,15 @@ PERCH_API int perch_event_attr(const perch_event *event, void *attr, size_t size
 
 /* How far a call stack can be trusted. Every value from PERCH_STACK_CUT on is a cut stack. */
 typedef enum perch_stack_state {
-    PERCH_STACK_UNCHECKED,     /* a chain from elsewhere, or no stack at all */
-    PERCH_STACK_COMPLETE,      /* it reaches the thread's first function */
-    PERCH_STACK_JOINED,        /* its outer frames come from an earlier stack of the thread */
-    PERCH_STACK_CUT,           /* a frame's caller could not be worked out */
+    PERCH_STACK_UNCHECKED, /* frame pointers, which may have skipped callers; or no stack at all */
+    PERCH_STACK_COMPLETE,  /* it reaches the thread's first function */
+    PERCH_STACK_JOINED,    /* its outer frames come from an earlier stack of the thread */
+    PERCH_STACK_CUT,       /* a frame's caller could not be worked out */
     PERCH_STACK_CUT_BY_SIZE,   /* the copy of the stack ended */
     PERCH_STACK_CUT_BY_DEPTH,  /* it has as many frames as are allowed */
     PERCH_STACK_CUT_NO_BINARY, /* a binary on the way is missing, or is another build */
+    PERCH_STACK_SCANNED, /* callers were found by searching the stack: some may be missing or stale
+                          */
 } perch_stack_state;
 
 typedef struct perch_branch {

@@ -12,6 +12,9 @@ struct code {
     /* Where a jitdump holds its bytes, or 0, and the address for which they were generated. */
     struct code_bytes {
         uint64_t position, ip;
+        struct code_cfi {
+            uint64_t position, size; /* of its .eh_frame there; the size is 0 without one */
+        } cfi;
     } bytes;
 };
 

@@ -7,7 +7,9 @@
 #include "base/clock.h"
 #include "base/encoding.h"
 #include "base/file.h"
+#include "binary/generated.h"
 #include "binary/jit_formats.h"
+#include "elf/peek.h"
 
 /* How much time passes in the samples before the files are looked at again. */
 #define LOOK_INTERVAL (NS_PER_SECOND / 20)
@@ -316,4 +318,51 @@ bool jit_read_code(struct machine_code *code) {
     code->vaddr = found->bytes.ip;
     code->bytes = cursor_over(code->copy.bytes, code->copy.size == size ? size : 0, false);
     return ok;
+}
+
+static void read_dumped(struct jit *jit, const struct code *found, struct generated_code *code) {
+    struct code_cfi cfi = found->bytes.cfi;
+    code->start = found->epoch.start;
+    code->ip = found->bytes.ip;
+    code->size = found->epoch.end - found->epoch.start;
+    code->big_endian = jit->dump_format.big_endian;
+    if (cfi.size && cfi.size <= MAX_CODE_SIZE)
+        jit->out_of_memory |=
+            !jit_file_read_at(&jit->dump_file, cfi.position, cfi.size, &code->cfi);
+    if (found->bytes.position && code->size <= MAX_CODE_SIZE)
+        jit->out_of_memory |=
+            !jit_file_read_at(&jit->dump_file, found->bytes.position, code->size, &code->bytes);
+}
+
+void binary_read_generated(struct binary *binary, uint64_t ip, uint32_t version, uint64_t start,
+                           uint64_t end, struct generated_code *code) {
+    enum { BEHIND = 2048, AHEAD = 8192 };
+    LOCKED(&binary->cached->codes_lock);
+    struct jit *jit = binary->cached->jit;
+    bool is_live = binary->own->set->search.live;
+    if (is_live && !version)
+        read_dump(binary);
+    const struct code *found =
+        version ? find_code(jit, ip, version) : codes_find(&jit->dumped, ip, UINT64_MAX);
+    if (found && (version || is_live)) {
+        read_dumped(jit, found, code);
+    } else if (is_live) {
+        code->start = ip - MIN(ip - start, BEHIND);
+        size_t size = MIN(end - code->start, BEHIND + AHEAD);
+        char *room = out_room(&code->bytes, size);
+        ssize_t copied =
+            room ? peek_into(binary->key.pid, room, (const void *)(uintptr_t)code->start, size) : 0;
+        code->bytes.size = (size_t)MAX(copied, 0);
+        jit->out_of_memory |= !room;
+    }
+}
+
+bool binary_may_return_to(struct binary *binary, uint64_t ip, uint64_t time) {
+    LOCKED(&binary->cached->codes_lock);
+    const struct jit *jit = binary->cached->jit;
+    if (!find_code(jit, ip, 0))
+        catch_up(binary);
+    const struct code *code = codes_find(&jit->dumped, ip, time);
+    code = code ? code : codes_find(&jit->mapped, ip, UINT64_MAX);
+    return code ? code->epoch.start != ip : !jit->dumped.all.count && !jit->mapped.all.count;
 }

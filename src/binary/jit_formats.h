@@ -15,7 +15,8 @@ int perf_map_read(struct jit_file *file, struct codes *codes);
 struct jitdump_format {
     uint16_t machine; /* EM_* */
     bool big_endian;
-    bool counts_cycles; /* its times cannot be compared with those of samples */
+    bool counts_cycles;       /* its times cannot be compared with those of samples */
+    struct code_cfi next_cfi; /* from an unwinding record, which comes before its code */
 };
 
 int jitdump_read(struct jit_file *file, struct jitdump_format *format, struct codes *codes);

@@ -5,7 +5,7 @@
 #include "binary/jit_formats.h"
 
 enum { MAGIC = 0x4a695444, FILE_HEADER_SIZE = 40, FLAG_COUNTS_CYCLES = 1 };
-enum { RECORD_HEADER_SIZE = 16, CODE_LOAD = 0, CODE_MOVE = 1 };
+enum { RECORD_HEADER_SIZE = 16, CODE_LOAD = 0, CODE_MOVE = 1, UNWINDING_INFO = 4 };
 
 /* Enough for a record's fields and name. The machine code after them is read on request. */
 enum { RECORD_START_SIZE = 4096 };
@@ -38,16 +38,18 @@ static bool add_code(struct codes *codes, struct name_epoch epoch, struct span n
 
 /* `position` is that of the fields in the file. */
 static bool add_load(struct codes *codes, struct cursor fields, uint64_t time, uint64_t position,
-                     uint64_t fields_size) {
+                     uint64_t fields_size, struct code_cfi *cfi) {
     uint64_t start = cursor_u64(&fields), size = cursor_u64(&fields);
     cursor_u64(&fields); /* a serial number */
     size_t name_at = fields.at;
     struct span name = cursor_padded_text(&fields, cursor_left(&fields));
     uint64_t code_at = name_at + name.length + 1;
     bool has_bytes = code_at <= fields.size && size <= fields_size - code_at;
-    struct code_bytes bytes = {has_bytes ? position + code_at : 0, start};
+    struct code_bytes bytes = {has_bytes ? position + code_at : 0, start, *cfi};
     bool is_name_cut = code_at > fields.size &&
                        fields.size < MIN(fields_size, RECORD_START_SIZE - RECORD_HEADER_SIZE);
+    if (!is_name_cut)
+        *cfi = (struct code_cfi){0};
     return !name.length || is_name_cut ||
            add_code(codes, (struct name_epoch){start, start + size, time}, name, bytes);
 }
@@ -63,9 +65,18 @@ static bool add_move(struct codes *codes, struct cursor fields, uint64_t time) {
                     is_whole ? moved->bytes : (struct code_bytes){0});
 }
 
+/* Its data is an .eh_frame, and then an index that is of no use for one function. */
+static struct code_cfi find_cfi(struct cursor fields, uint64_t position, uint64_t fields_size) {
+    uint64_t size = cursor_u64(&fields), index_size = cursor_u64(&fields);
+    cursor_u64(&fields); /* how much of it the process has in memory */
+    if (fields.failed || size > fields_size - fields.at || index_size > size)
+        return (struct code_cfi){0};
+    return (struct code_cfi){position + fields.at, size - index_size};
+}
+
 /* Gives the record's size, which is 0 at the end of the file. */
 static int add_record(struct codes *codes, struct cursor record, uint64_t position,
-                      const struct jitdump_format *format, uint32_t *size) {
+                      struct jitdump_format *format, uint32_t *size) {
     uint32_t type = cursor_u32(&record);
     *size = cursor_u32(&record);
     uint64_t time = cursor_u64(&record);
@@ -76,18 +87,21 @@ static int add_record(struct codes *codes, struct cursor record, uint64_t positi
 
     struct cursor fields =
         cursor_slice(&record, MIN(*size - RECORD_HEADER_SIZE, cursor_left(&record)));
+    if (type == UNWINDING_INFO)
+        format->next_cfi =
+            find_cfi(fields, position + RECORD_HEADER_SIZE, *size - RECORD_HEADER_SIZE);
     cursor_u32(&fields); /* pid */
     cursor_u32(&fields); /* tid */
     cursor_u64(&fields); /* the address again */
     bool ok = type == CODE_LOAD   ? add_load(codes, fields, time, position + RECORD_HEADER_SIZE,
-                                             *size - RECORD_HEADER_SIZE)
+                                             *size - RECORD_HEADER_SIZE, &format->next_cfi)
               : type == CODE_MOVE ? add_move(codes, fields, time)
                                   : true;
     return ok ? 0 : -ENOMEM;
 }
 
-static int read_records(struct jit_file *file, const struct jitdump_format *format,
-                        struct codes *codes, struct out *chunk) {
+static int read_records(struct jit_file *file, struct jitdump_format *format, struct codes *codes,
+                        struct out *chunk) {
     size_t last_record = file->position;
     int status = 0;
     for (uint32_t size = 1; status == 0 && size;) {

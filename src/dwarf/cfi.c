@@ -252,3 +252,25 @@ bool cfi_find(const struct cfi *cfi, uint64_t vaddr, struct cfi_function *functi
            read_function(&cfi->section, &entry, function) && function->start <= vaddr &&
            vaddr < function->end;
 }
+
+bool cfi_find_piece(const struct cfi_section *section, uint64_t start, uint64_t distance,
+                    struct cfi_function *function, uint64_t *vaddr) {
+    struct cursor entries = section->entries;
+    struct cfi_function last = {0};
+    size_t count = 0;
+    *vaddr = start + distance;
+    for (struct entry entry; read_entry(&entries, section->format, &entry);) {
+        if (!read_function(section, &entry, function))
+            continue;
+        last = *function;
+        count++;
+        if (count > 1 && function->start <= *vaddr && *vaddr < function->end)
+            return true;
+        if (count == 1 && function->start == start && *vaddr < function->end)
+            return true;
+    }
+    /* A lone function can only be this piece, and some runtimes get its address wrong. */
+    *function = last;
+    *vaddr = last.start + distance;
+    return count == 1 && *vaddr < last.end;
+}

@@ -43,6 +43,11 @@ struct cfi_function {
 /* Returns false when no function holds `vaddr`. `cfi` may be NULL. */
 bool cfi_find(const struct cfi *cfi, uint64_t vaddr, struct cfi_function *function);
 
+/* For the section of one piece of generated code, which begins at `start`: finds the function that
+ * holds the code `distance` further on, and the vaddr that it knows that by. */
+bool cfi_find_piece(const struct cfi_section *section, uint64_t start, uint64_t distance,
+                    struct cfi_function *function, uint64_t *vaddr);
+
 uint64_t cfi_read_address(struct cursor *cursor, const struct cfi_encoding *encoding);
 
 /* Rules for higher DWARF registers, which are not general-purpose ones, are dropped. */

@@ -56,7 +56,7 @@ perch_stack_state perch_record_stack_state(const perch_record *record) {
     unsigned mark = (record->misc & MISC_STACK_STATE_MASK) >> MISC_STACK_STATE_SHIFT;
     if (record->type != PERF_RECORD_SAMPLE)
         return PERCH_STACK_UNCHECKED;
-    return mark <= PERCH_STACK_CUT_NO_BINARY ? mark : PERCH_STACK_CUT;
+    return mark <= PERCH_STACK_SCANNED ? mark : PERCH_STACK_CUT;
 }
 
 bool record_set_user_chain(struct owned_record *owned, size_t kept, const uint64_t *ips,

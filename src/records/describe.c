@@ -9,8 +9,9 @@ enum { FIRST_MISC_FLAG = 12 };
 static const char *const privilege_names[] = {"unknown",    "kernel",       "user",
                                               "hypervisor", "guest_kernel", "guest_user"};
 
-static const char *const stack_state_names[] = {
-    "unchecked", "complete", "joined", "cut", "cut_by_size", "cut_by_depth", "cut_no_binary"};
+static const char *const stack_state_names[] = {"unchecked",     "complete",    "joined",
+                                                "cut",           "cut_by_size", "cut_by_depth",
+                                                "cut_no_binary", "scanned"};
 
 perch_privilege perch_record_privilege(const perch_record *record) {
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;

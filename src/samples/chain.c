@@ -16,11 +16,21 @@ static uint64_t flags_of_marker(uint64_t marker) {
     return starts_user_part(marker) ? 0 : CALL_FOREIGN;
 }
 
+/* The interrupt of an event that counts user code may come when the CPU is in the kernel already,
+ * and some PMUs then still say "user". No 64-bit process has code up there, but for x86's
+ * vsyscalls. */
+static bool has_skidded(const perch_record *record) {
+    const uint64_t kernel_start = UINT64_C(0xffff) << 48, vsyscalls = UINT64_C(0xffffffffff600000);
+    return record->sample->ip >= kernel_start && record->sample->ip < vsyscalls &&
+           !is_managed_ip(record->sample->ip);
+}
+
 static uint64_t flags_of_record(const perch_record *record) {
     switch (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) {
     case PERF_RECORD_MISC_KERNEL:
         return CALL_KERNEL;
     case PERF_RECORD_MISC_USER:
+        return has_skidded(record) ? CALL_KERNEL : 0;
     case PERF_RECORD_MISC_CPUMODE_UNKNOWN:
         return 0;
     default:
@@ -118,7 +128,7 @@ static void put_ip_first(struct chain *chain, const perch_record *record) {
                 *calls = chain->calls.items;
     if (chain->calls.count && !leaf.ip)
         return;
-    if (!chain->calls.count || calls[0].flags != leaf.flags)
+    if (!chain->calls.count || (calls[0].flags != leaf.flags && calls[0].ip != leaf.ip))
         memmove(calls + 1, calls, chain->calls.count++ * sizeof *calls);
     calls[0] = leaf;
 }
@@ -127,7 +137,7 @@ static bool unwind_user_part(struct chain *chain, const perch_record *record, st
                              struct unwinder *unwinder) {
     struct process *process = thread->process;
     struct unwind_input input = {&process->maps->space, record->sample, record->big_endian,
-                                 thread->serial};
+                                 thread->serial, .time = record->time};
     if (chain->runtimes
             ? !runtimes_unwind(chain->runtimes, unwinder, record, &input, &chain->unwound)
             : !unwind(unwinder, &input, &chain->unwound))

@@ -8,7 +8,7 @@
 #include "base/vec.h"
 #include "perfdata/cpu_time.h"
 
-enum { STACK_STATE_COUNT = PERCH_STACK_CUT_NO_BINARY + 1 };
+enum { STACK_STATE_COUNT = PERCH_STACK_SCANNED + 1 };
 
 /* What is wrong in one binary. */
 struct binary_quality {

@@ -116,7 +116,8 @@ static struct instruction decode(struct cursor *code) {
         return go_to(true, signed_field(word, 5, 14));
     if (is(word, JUMP_REGISTER) || is(word, BREAKPOINT) || is(word, UNDEFINED) ||
         is(word, ADD_REGISTER_TO_SP) || is(word, AND_TO_SP))
-        return (struct instruction){FLOW_LOST, .jumps_indirectly = is(word, JUMP_REGISTER)};
+        return (struct instruction){FLOW_LOST, .traps = is(word, BREAKPOINT),
+                                    .jumps_indirectly = is(word, JUMP_REGISTER)};
     return decode_stack_use(word);
 }
 

@@ -25,6 +25,23 @@ struct instruction {
     } fp, link;
     bool jumps_indirectly;
     bool is_unknown; /* even its length */
+    bool traps;
+};
+
+/* What one instruction does with whole registers, which may hold addresses in the stack. */
+struct move {
+    enum {
+        MOVE_NONE,
+        MOVE_COPY,  /* target = source + offset */
+        MOVE_LOAD,  /* target = the word at source + offset */
+        MOVE_STORE, /* the word at target + offset = source */
+        MOVE_PUSH,
+        MOVE_POP,
+        MOVE_LEAVE,
+        MOVE_BLUR, /* target = something else */
+    } kind;
+    uint8_t target, source;
+    int64_t offset;
 };
 
 struct code_pattern {
@@ -57,6 +74,7 @@ struct arch {
 
     /* Steps over one instruction. */
     struct instruction (*decode)(struct cursor *code);
+    struct move (*decode_move)(struct cursor code); /* or NULL */
     bool (*follows_call)(const struct image *image, uint64_t vaddr);
 };
 

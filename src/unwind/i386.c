@@ -11,6 +11,10 @@ static struct instruction decode(struct cursor *code) {
     return x86_decode(code, false);
 }
 
+static struct move decode_move(struct cursor code) {
+    return x86_decode_move(code, false);
+}
+
 /* clang-format off */
 const struct arch arch_i386 = {
     .machine = EM_386,
@@ -30,6 +34,7 @@ const struct arch arch_i386 = {
     },
     .clear_fp = CODE_PATTERN("\x31\xed"), /* xor %ebp, %ebp */
     .decode = decode,
+    .decode_move = decode_move,
     .follows_call = x86_follows_call,
 };
 /* clang-format on */

@@ -46,7 +46,7 @@ bool walk_is_in_start_up_code(const struct walk *walk) {
 perch_stack_state walk_kernel_chain(struct walk *walk, perch_stack_state state) {
     const perch_record_sample *sample = walk->sample;
     size_t at = entry_of_record(walk, walk->frames[walk->count - 1].fp);
-    for (; at < sample->chain_count && walk->rule.has_record; at++) {
+    for (; at < sample->chain_count && walk->rule.has_record && !walk_doubts_chain(walk); at++) {
         if (walk->count == UNWIND_MAX_FRAMES)
             return PERCH_STACK_CUT_BY_DEPTH;
         struct unwind_frame caller = {.ip = sample->chain[at] & walk->address_mask,
@@ -57,6 +57,7 @@ perch_stack_state walk_kernel_chain(struct walk *walk, perch_stack_state state) 
         if (walk->guide && rule.is_inferred)
             break; /* it would need the frame's content */
         caller.is_exact |= rule.is_entered;
+        walk->may_lack_callers |= walk->rule.is_assumed && !walk->arch->record_floats;
         walk->frames[walk->count++] = caller;
         walk->rule = rule;
     }

@@ -93,7 +93,26 @@ bool walk_register(struct walk *walk, size_t frame_index, uint64_t number, uint6
            restore(&callee, cfa, number, value);
 }
 
+static bool step_from_base(struct walk *walk, struct unwind_frame *caller) {
+    const struct unwind_frame *frame = &walk->frames[walk->count - 1];
+    const struct rule *rule = &walk->rule;
+    size_t word = walk->arch->word_size;
+    uint64_t cfa;
+    if (!walk_register(walk, walk->count - 1, rule->base, &cfa) ||
+        (rule->kind == RULE_FROM_MEMORY && !walk_load(walk, cfa + rule->base_slot, word, &cfa)))
+        return false;
+    cfa += rule->cfa_offset;
+    *caller = (struct unwind_frame){.sp = cfa, .fp = frame->fp};
+    if (cfa - frame->sp - 1 >= MAX_LIKELY_STACK_SIZE)
+        return false;
+    if (rule->fp_slot)
+        walk_load(walk, cfa + rule->fp_slot, word, &caller->fp);
+    return walk_load(walk, cfa - word, word, &caller->ip);
+}
+
 bool walk_general_step(struct walk *walk, struct unwind_frame *caller) {
+    if (walk->rule.kind != RULE_GENERAL)
+        return step_from_base(walk, caller);
     const struct arch *arch = walk->arch;
     const struct unwind_frame *frame = &walk->frames[walk->count - 1];
     struct scope scope;

@@ -53,7 +53,7 @@ static bool shorten_slot(const struct cfi_rule *rule, int32_t *slot) {
     return rule->kind == CFI_SAME || (*slot && *slot == rule->offset);
 }
 
-static struct rule shorten(const struct arch *arch, const struct full_rule *full) {
+struct rule rule_of_row(const struct arch *arch, const struct full_rule *full) {
     const struct cfi_rule *cfa = &full->row.cfa, *fp = &full->row.registers[arch->fp];
     const struct cfi_rule *return_address = &full->row.registers[full->return_column];
     if (return_address->kind == CFI_UNDEFINED)
@@ -107,11 +107,12 @@ struct rule rule_at(const struct site *site) {
 
     struct full_rule full;
     bool has_cfi = full_rule_at(site, &full);
-    struct rule rule = has_cfi ? shorten(site->arch, &full) : rule_from_code(site);
+    struct rule rule = has_cfi ? rule_of_row(site->arch, &full) : rule_from_code(site);
     if (site->is_exact || rule.is_entered || site->arch->follows_call(site->image, site->vaddr))
         return rule;
-    /* makecontext has a coroutine's function return into the start of a trampoline. */
-    if (starts_function(site))
+    /* Whoever made a coroutine's stack has put this address there: makecontext that of a
+     * trampoline, and Boost that of code which exits. */
+    if (starts_function(site) || (!has_cfi && site_is_dead_end(site)))
         rule = (struct rule){.kind = RULE_OUTERMOST, .is_entered = true};
     rule.is_implausible = true;
     return rule;

@@ -1,6 +1,7 @@
 /* The rule at an ip, found once for each address of a binary. */
 #pragma once
 
+#include "base/map.h"
 #include "base/table.h"
 #include "unwind/rule.h"
 #include "unwind/unwind.h"
@@ -24,10 +25,21 @@ struct known_rule {
     struct rule rule;
 };
 
+/* What has been learned at an address of generated code that may keep no frame record. */
+struct generated_site {
+    struct known_rule_key key;
+    struct rule rule;
+    bool has_rule, has_voted, is_listed;
+    uint32_t version;
+    uint64_t next_look, next_listing; /* by the clock of the samples */
+};
+
 /* A zeroed cache is empty. It serves the binaries of one set. */
 struct rule_cache {
     struct recent_rule recent[1 << RECENT_RULE_BITS]; /* by ip; a newer one takes the place */
     TABLE(struct known_rule) known;                   /* by binary, so for every process */
+    TABLE(struct generated_site) generated;
+    struct map votes; /* by binary: how many more addresses keep a frame record than keep none */
 };
 
 void rule_cache_free(struct rule_cache *cache);
@@ -40,13 +52,45 @@ bool site_of_frame(const struct arch *arch, const struct space *space,
 void rule_cache_fill(struct rule_cache *cache, const struct arch *arch, const struct space *space,
                      const struct unwind_frame *frame, struct recent_rule *recent);
 
+/* Lends the entry until the next call. NULL when memory runs out. */
+struct generated_site *rule_cache_site(struct rule_cache *cache, const struct arch *arch,
+                                       const struct mapping *mapping,
+                                       const struct unwind_frame *frame);
+
+/* Notes that the frame record which was assumed for a frame is really its own. */
+void rule_cache_confirm(struct rule_cache *cache, const struct arch *arch,
+                        const struct space *space, const struct mapping *mapping,
+                        const struct unwind_frame *frame);
+
+static inline int64_t rule_cache_votes(const struct rule_cache *cache,
+                                       const struct binary *binary) {
+    return (int64_t)map_get(&cache->votes, binary->index) >> 1;
+}
+
+/* The lowest bit keeps a tie from being 0, which a map cannot hold. Without memory, a vote is lost.
+ */
+static inline void rule_cache_vote(struct rule_cache *cache, const struct binary *binary,
+                                   int vote) {
+    map_put(&cache->votes, binary->index,
+            (uint64_t)(rule_cache_votes(cache, binary) + vote) << 1 | 1);
+}
+
+static inline uint64_t recent_key(const struct unwind_frame *frame) {
+    return frame->ip ^ (uint64_t)frame->is_exact << 63;
+}
+
+static inline struct recent_rule *recent_place(struct rule_cache *cache, const struct space *space,
+                                               uint64_t key) {
+    uint64_t hash = (key + space->id) * UINT64_C(0x9e3779b97f4a7c15);
+    return &cache->recent[hash >> (64 - RECENT_RULE_BITS)];
+}
+
 /* The rule is lent until the next call. */
 static inline const struct rule *rule_of_frame(struct rule_cache *cache, const struct arch *arch,
                                                const struct space *space,
                                                const struct unwind_frame *frame) {
-    uint64_t key = frame->ip ^ (uint64_t)frame->is_exact << 63;
-    uint64_t hash = (key + space->id) * UINT64_C(0x9e3779b97f4a7c15);
-    struct recent_rule *recent = &cache->recent[hash >> (64 - RECENT_RULE_BITS)];
+    uint64_t key = recent_key(frame);
+    struct recent_rule *recent = recent_place(cache, space, key);
     if (__builtin_expect(recent->key != key || recent->space_id != space->id, 0)) {
         recent->key = key;
         rule_cache_fill(cache, arch, space, frame, recent);

@@ -3,7 +3,7 @@
  * stack pointer by the same amount. */
 #include "unwind/rule.h"
 
-enum { MAX_PATHS = 128, MAX_INSTRUCTIONS = 2048, MAX_FRAME_SIZE = 1 << 28 };
+enum { MAX_PATHS = 128, MAX_INSTRUCTIONS = 2048 };
 
 /* The slots and the stack pointer count from the stack pointer where the search began. */
 struct path {
@@ -22,6 +22,7 @@ struct search {
     size_t count;
     int instructions_left;
     struct rule rule;
+    bool has_met_frame; /* the last path ended where the frame pointer is set up or left by */
 };
 
 static void add_path(struct search *search, struct path path, uint64_t vaddr) {
@@ -74,6 +75,7 @@ static bool begins_function(const struct instruction *instruction) {
 /* Returns whether the instruction at which a path stops gives the rule. */
 static bool end_path(struct search *search, const struct path *path, int flow) {
     const struct arch *arch = search->site->arch;
+    search->has_met_frame = flow == FLOW_ENTERS_FRAME || flow == FLOW_LEAVES_FRAME;
     if (search->is_from_start) {
         search->rule = rule_of_frame_record(arch);
         return flow == FLOW_ENTERS_FRAME && path->sp == -arch->word_size;
@@ -91,7 +93,7 @@ static bool end_path(struct search *search, const struct path *path, int flow) {
 
 static bool follow_path(struct search *search, struct path path) {
     const struct site *site = search->site;
-    struct cursor code = image_at(site->image, path.vaddr);
+    struct cursor code = site_code(site, path.vaddr);
     while (search->instructions_left-- > 0) {
         if (search->is_from_start && path.vaddr == site->vaddr)
             return path.has_entered_frame == search->passes_frame &&
@@ -142,9 +144,16 @@ static bool search_from(const struct site *site, struct path first, bool is_from
     return search_on(&search, first, rule);
 }
 
-static bool search_from_site(const struct site *site, struct rule *rule) {
+bool rule_from_return(const struct site *site, struct rule *rule) {
     struct path first = {site->vaddr, .is_after_call = !site->is_exact};
-    return search_from(site, first, false, rule);
+    struct search search = {site, .instructions_left = MAX_INSTRUCTIONS};
+    if (!search_on(&search, first, rule))
+        return rule_from_trace(site, rule);
+    /* What the frame pointer points at need not be a frame record. */
+    struct rule traced;
+    if (search.has_met_frame && rule_from_trace(site, &traced) && traced.kind > RULE_FROM_FP)
+        *rule = traced;
+    return true;
 }
 
 /* This takes a symbol. */
@@ -192,15 +201,33 @@ static bool has_just_cleared_fp(const struct site *site) {
     return bytes && memmem(bytes, REACH, pattern->bytes, pattern->size);
 }
 
+bool site_is_dead_end(const struct site *site) {
+    enum { MAX_STEPS = 8 };
+    struct cursor code = site_code(site, site->vaddr);
+    struct instruction instruction = {FLOW_NEXT};
+    for (int i = 0; i < MAX_STEPS && instruction.flow == FLOW_NEXT && !instruction.sp_change; i++)
+        instruction = site->arch->decode(&code);
+    struct rule rule;
+    return instruction.flow == FLOW_CALL &&
+           (site->arch->decode(&code).traps || !rule_from_return(site, &rule));
+}
+
+/* A coroutine's trampoline calls its function without a frame, and traps if that returns. */
+static bool is_in_trampoline(const struct site *site, const struct rule *rule) {
+    struct cursor code = site_code(site, site->vaddr);
+    return !site->is_exact && rule->kind == RULE_FROM_SP &&
+           rule->cfa_offset == call_size(site->arch) && site->arch->decode(&code).traps;
+}
+
 struct rule rule_from_code(const struct site *site) {
     struct rule rule, surer;
-    bool returns = search_from_site(site, &rule);
-    if (returns && (site->is_exact || rule.kind == RULE_FROM_FP))
+    bool returns = rule_from_return(site, &rule);
+    if (returns && (site->is_exact || rule.kind != RULE_FROM_SP))
         return rule;
     if (is_in_entry_code(site) || (!returns && !site->is_exact && has_just_cleared_fp(site)))
         return (struct rule){.kind = RULE_OUTERMOST};
     /* The call before the site may be one that never returns. */
     if (search_from_start(site, &surer))
-        return surer;
-    return returns ? rule : rule_of_frame_record(site->arch);
+        return is_in_trampoline(site, &surer) ? (struct rule){.kind = RULE_OUTERMOST} : surer;
+    return returns ? rule : rule_of_assumed_record(site->arch);
 }

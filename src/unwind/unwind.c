@@ -110,6 +110,11 @@ bool unwind(struct unwinder *unwinder, const struct unwind_input *input,
 
     perch_stack_state state = walk_copy(&walk);
     size_t copied_count = walk.count;
+    if (walk.has_scanned) {
+        result->count = walk.count;
+        result->state = state == PERCH_STACK_COMPLETE ? PERCH_STACK_SCANNED : state;
+        return true;
+    }
     /* Joining goes by callers. The sampled ip is mostly new, and would only fill the history. */
     bool remembers = unwinder->stitch && walk.count > 1;
     struct history *history = remembers ? history_of(unwinder, input->thread) : NULL;
@@ -122,7 +127,8 @@ bool unwind(struct unwinder *unwinder, const struct unwind_input *input,
     if (state == PERCH_STACK_CUT_BY_SIZE && history &&
         history_join(history, walk.frames, &walk.count))
         state = PERCH_STACK_JOINED;
-    if (can_go_on(state) && walk.count > copied_count && walk_is_in_start_up_code(&walk))
+    if ((can_go_on(state) && walk.count > copied_count && walk_is_in_start_up_code(&walk)) ||
+        (state == PERCH_STACK_COMPLETE && walk.may_lack_callers))
         state = PERCH_STACK_UNCHECKED;
     result->count = walk.count;
     result->state = state;

@@ -27,6 +27,7 @@ struct unwind_input {
     bool big_endian;
     uint64_t thread; /* never the same for two threads, or for one before and after exec */
     const struct unwind_guide *guide; /* or NULL */
+    uint64_t time;
 };
 
 enum { UNWIND_MAX_FRAMES = 4096 };
@@ -41,7 +42,8 @@ struct unwind_result {
     const struct unwind_frame *frames; /* leaf first; lent until the next call */
     size_t count;
     /* PERCH_STACK_UNCHECKED means that the kernel's frame-pointer chain led to the code that calls
-     * `main` or a thread's function: nothing of the program is missing, but that code's callers. */
+     * `main` or a thread's function, so that only that code's callers are missing; or that a frame
+     * pointer was followed which may have skipped callers. */
     perch_stack_state state;
 };
 

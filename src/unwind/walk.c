@@ -1,7 +1,7 @@
 /* The common way up a stack: only the ip, the stack pointer and the frame pointer are tracked. */
 #include "unwind/walk.h"
 
-enum { MAX_FULL_RULES = 256 };
+enum { MAX_FULL_RULES = 256, MAX_SCANS = 1024 };
 
 /* A signature takes the bits above the address space, whose size differs between kernels. No
  * mapped address is harmed by keeping just the bits that the highest one needs. */
@@ -28,6 +28,7 @@ bool walk_start(struct walk *walk, const struct unwind_input *input) {
     walk->space = input->space;
     walk->sample = input->sample;
     walk->guide = input->guide;
+    walk->time = input->time;
     struct unwind_frame *leaf = &walk->frames[0];
     *leaf = (struct unwind_frame){.is_exact = true};
     if (!walk_sampled_register(walk, arch->ip, &leaf->ip) ||
@@ -40,6 +41,7 @@ bool walk_start(struct walk *walk, const struct unwind_input *input) {
     prefetch_stack(walk, leaf->sp);
     walk->address_mask = address_mask(arch, input->space);
     walk->full_rules_left = MAX_FULL_RULES;
+    walk->scans_left = MAX_SCANS;
     walk->rule = *rule_of_frame(walk->rules, arch, walk->space, leaf);
     return true;
 }
@@ -69,22 +71,29 @@ static inline bool short_step(struct walk *walk, struct unwind_frame *caller) {
     return frame->is_exact && walk_register(walk, walk->count - 1, walk->arch->link, &caller->ip);
 }
 
-static inline bool add_caller(struct walk *walk) {
+static inline __attribute__((always_inline)) bool add_caller(struct walk *walk) {
     const struct rule *rule = &walk->rule;
     struct unwind_frame *caller = &walk->frames[walk->count];
-    if (!(rule->kind == RULE_GENERAL ? walk_general_step(walk, caller) : short_step(walk, caller)))
+    if (!(rule->kind > RULE_FROM_FP ? walk_general_step(walk, caller) : short_step(walk, caller)))
         return false;
     caller->ip &= walk->address_mask;
     prefetch_stack(walk, caller->sp);
     const struct rule *next = rule_of_frame(walk->rules, walk->arch, walk->space, caller);
-    if (next->kind == RULE_NOT_CODE || (rule->is_inferred && next->is_implausible))
+    if (next->kind == RULE_NOT_CODE || (rule->is_inferred && next->is_implausible)) {
+        walk->has_met_end =
+            !caller->ip && !caller->fp && !rule->is_inferred && !caller[-1].is_exact;
         return false;
+    }
     caller->is_exact |= next->is_entered;
     walk->sp_is_rough =
         walk->arch->record_floats && rule->is_inferred && rule->kind == RULE_FROM_FP;
     walk->rule = *next;
     walk->count++;
     return true;
+}
+
+bool walk_step(struct walk *walk) {
+    return add_caller(walk);
 }
 
 static enum guidance add_guided_caller(struct walk *walk) {
@@ -113,12 +122,33 @@ static bool do_without_fp(struct walk *walk) {
 }
 
 static perch_stack_state state_of_failure(const struct walk *walk) {
-    /* A frame pointer that leads far out of the copy is more likely not one at all. */
-    enum { MAX_LIKELY_STACK_SIZE = 8 << 20 };
+    if (walk->has_met_end && walk_sampled_register(walk, walk->arch->fp, &(uint64_t){0}))
+        return PERCH_STACK_COMPLETE;
     const struct unwind_frame *frame = &walk->frames[walk->count - 1];
     bool is_astray = walk->rule.is_inferred && walk->rule.kind == RULE_FROM_FP &&
                      frame->fp - frame->sp > MAX_LIKELY_STACK_SIZE;
     return walk->ran_off_copy && !is_astray ? PERCH_STACK_CUT_BY_SIZE : PERCH_STACK_CUT;
+}
+
+/* Returns false, and says why in `state`, if there is no caller to be found. */
+static bool add_inferred_caller(struct walk *walk, perch_stack_state *state) {
+    enum guidance guidance = walk->guide ? add_guided_caller(walk) : GUIDE_PASS;
+    if (guidance != GUIDE_PASS) {
+        *state = guidance == GUIDE_LOST ? PERCH_STACK_CUT : PERCH_STACK_CUT_BY_SIZE;
+        return guidance == GUIDE_FOUND;
+    }
+    if (!walk->rule.is_assumed) {
+        if (add_caller(walk))
+            return true;
+        if ((*state = state_of_failure(walk)) == PERCH_STACK_CUT_BY_SIZE)
+            return false;
+        /* The code was misread, or other code has taken its place. */
+        walk->rule = rule_of_assumed_record(walk->arch);
+    }
+    if (walk_undescribed_step(walk))
+        return true;
+    *state = state_of_failure(walk);
+    return false;
 }
 
 perch_stack_state walk_copy(struct walk *walk) {
@@ -126,16 +156,13 @@ perch_stack_state walk_copy(struct walk *walk) {
         if (walk->count == UNWIND_MAX_FRAMES)
             return PERCH_STACK_CUT_BY_DEPTH;
         walk->ran_off_copy = false;
-        enum guidance guidance =
-            walk->guide && walk->rule.is_inferred ? add_guided_caller(walk) : GUIDE_PASS;
-        if (guidance == GUIDE_LOST || guidance == GUIDE_OFF_COPY)
-            return guidance == GUIDE_LOST ? PERCH_STACK_CUT : PERCH_STACK_CUT_BY_SIZE;
-        if (guidance == GUIDE_FOUND || add_caller(walk) || do_without_fp(walk))
-            continue;
-        /* Code that was misread may still keep a frame record. */
-        if (!walk->rule.is_inferred || walk->rule.kind == RULE_FROM_FP || walk->ran_off_copy)
+        perch_stack_state state;
+        if (walk->rule.is_inferred) {
+            if (!add_inferred_caller(walk, &state))
+                return state;
+        } else if (!add_caller(walk) && !do_without_fp(walk)) {
             return state_of_failure(walk);
-        walk->rule = rule_of_frame_record(walk->arch);
+        }
     }
     if (walk->rule.kind == RULE_OUTERMOST)
         return PERCH_STACK_COMPLETE;

@@ -3,12 +3,16 @@
 
 #include "unwind/rule_cache.h"
 
+/* A frame pointer that leads farther is more likely not one at all. */
+enum { MAX_LIKELY_STACK_SIZE = 8 << 20 };
+
 struct walk {
     const struct arch *arch;
     const struct space *space;
     const perch_record_sample *sample;
     const struct unwind_guide *guide;
     struct rule_cache *rules;
+    uint64_t time;
     struct cursor stack; /* the copy, which begins at stack_start */
     uint64_t stack_start;
     uint64_t prefetched;   /* bytes of the copy */
@@ -16,10 +20,14 @@ struct walk {
 
     struct unwind_frame *frames; /* with room for UNWIND_MAX_FRAMES */
     size_t count;
-    struct rule rule;    /* of the last frame */
-    bool sp_is_rough;    /* the last frame's stack pointer may be higher than it says */
-    bool ran_off_copy;   /* the last step wanted a byte that the copy lacks */
-    int full_rules_left; /* bounds the work that damaged CFI can ask for */
+    struct rule rule;      /* of the last frame */
+    bool sp_is_rough;      /* the last frame's stack pointer may be higher than it says */
+    bool ran_off_copy;     /* the last step wanted a byte that the copy lacks */
+    int full_rules_left;   /* bounds the work that damaged CFI can ask for */
+    int scans_left;        /* likewise for a stack that is full of addresses of code */
+    bool has_met_end;      /* the last step found the zeros with which a coroutine's stack begins */
+    bool may_lack_callers; /* it has followed a frame pointer that may have skipped some */
+    bool has_scanned;
 };
 
 /* Sets up the walk, whose `arch`, `rules` and `frames` are filled in, with the sampled frame.
@@ -36,7 +44,15 @@ perch_stack_state walk_kernel_chain(struct walk *walk, perch_stack_state state);
 /* Whether the last frame is the one that calls `main` or a thread's function. */
 bool walk_is_in_start_up_code(const struct walk *walk);
 
-/* Finds the last frame's caller by RULE_GENERAL. */
+/* Both add the last frame's caller, or return false. The first goes by the walk's rule. The second
+ * is for a rule that is only assumed. */
+bool walk_step(struct walk *walk);
+bool walk_undescribed_step(struct walk *walk);
+
+/* Whether the last frame is of a runtime that has been seen to keep no frame records. */
+bool walk_doubts_chain(const struct walk *walk);
+
+/* Finds the last frame's caller by a rule that needs more than the stack and frame pointers. */
 bool walk_general_step(struct walk *walk, struct unwind_frame *caller);
 
 /* A register's value in a frame. */

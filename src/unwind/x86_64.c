@@ -11,6 +11,10 @@ static struct instruction decode(struct cursor *code) {
     return x86_decode(code, true);
 }
 
+static struct move decode_move(struct cursor code) {
+    return x86_decode_move(code, true);
+}
+
 /* clang-format off */
 const struct arch arch_x86_64 = {
     .machine = EM_X86_64,
@@ -31,6 +35,7 @@ const struct arch arch_x86_64 = {
     },
     .clear_fp = CODE_PATTERN("\x31\xed"), /* xor %ebp, %ebp */
     .decode = decode,
+    .decode_move = decode_move,
     .follows_call = x86_follows_call,
 };
 /* clang-format on */

@@ -327,12 +327,64 @@ struct instruction x86_decode(struct cursor *code, bool is_64_bit) {
     size_t start = code->at;
     struct parts parts = {.is_64_bit = is_64_bit};
     if (!read_parts(code, &parts))
-        return (struct instruction){FLOW_LOST, .is_unknown = !is_trap(&parts)};
+        return (struct instruction){FLOW_LOST, .is_unknown = !is_trap(&parts),
+                                    .traps = is_trap(&parts)};
     int64_t target = (int64_t)(code->at - start + (uint64_t)parts.immediate);
     if (parts.map == MAP_ONE_BYTE)
         return interpret(&parts, target);
     bool is_branch = parts.map == MAP_0F && is_among(parts.opcode, BRANCH_NEAR, 16);
     return (struct instruction){is_branch ? FLOW_BRANCH : FLOW_NEXT, .distance = target};
+}
+
+static struct move move_of_operands(const struct parts *parts) {
+    bool is_whole = !parts->is_64_bit || parts->rex & REX_W;
+    bool is_plain = is_whole && !parts->has_index && parts->base != NO_BASE;
+    if (parts->opcode == STORE && parts->in_memory)
+        return (struct move){is_plain ? MOVE_STORE : MOVE_NONE, parts->base, parts->reg,
+                             parts->displacement};
+    if (parts->opcode == STORE)
+        return (struct move){is_plain ? MOVE_COPY : MOVE_BLUR, parts->base, parts->reg};
+    bool loads = parts->opcode == LOAD && parts->in_memory;
+    return (struct move){!is_plain ? MOVE_BLUR
+                         : loads   ? MOVE_LOAD
+                                   : MOVE_COPY,
+                         parts->reg, parts->base, parts->displacement};
+}
+
+static struct move move_of_arithmetic(const struct parts *parts) {
+    uint8_t operation = parts->reg & 7;
+    if (parts->in_memory || operation == ARITHMETIC_COMPARE)
+        return (struct move){MOVE_NONE};
+    bool adds = operation == ARITHMETIC_ADD;
+    return (struct move){adds || operation == ARITHMETIC_SUBTRACT ? MOVE_COPY : MOVE_BLUR,
+                         parts->base, parts->base, adds ? parts->immediate : -parts->immediate};
+}
+
+static struct move move_of(const struct parts *parts) {
+    uint8_t number = (parts->opcode & 7) | (parts->rex & REX_B ? 8 : 0);
+    if (is_among(parts->opcode, PUSH, 16))
+        return (struct move){parts->opcode >= POP ? MOVE_POP : MOVE_PUSH, number, number};
+    if (parts->opcode == LOAD || parts->opcode == STORE || parts->opcode == LOAD_ADDRESS)
+        return move_of_operands(parts);
+    if (parts->opcode == ARITHMETIC || parts->opcode == ARITHMETIC_BYTE)
+        return move_of_arithmetic(parts);
+    if (parts->opcode == LEAVE)
+        return (struct move){MOVE_LEAVE};
+    return (struct move){computes_sp(parts) ? MOVE_BLUR : MOVE_NONE, SP};
+}
+
+struct move x86_decode_move(struct cursor code, bool is_64_bit) {
+    static const uint8_t dwarf_numbers[NO_BASE + 1] = {0, 2, 1,  3,  7,  6,  4,  5,
+                                                       8, 9, 10, 11, 12, 13, 14, 15};
+    struct parts parts = {.is_64_bit = is_64_bit};
+    if (!read_parts(&code, &parts) || parts.map != MAP_ONE_BYTE)
+        return (struct move){MOVE_NONE};
+    struct move move = move_of(&parts);
+    if (is_64_bit) {
+        move.target = dwarf_numbers[move.target];
+        move.source = dwarf_numbers[move.source];
+    }
+    return move;
 }
 
 /* Code cannot be read backwards, so this tries each size that a call has without its prefixes. */

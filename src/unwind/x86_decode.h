@@ -4,4 +4,5 @@
 #include "unwind/arch.h"
 
 struct instruction x86_decode(struct cursor *code, bool is_64_bit);
+struct move x86_decode_move(struct cursor code, bool is_64_bit);
 bool x86_follows_call(const struct image *image, uint64_t vaddr);

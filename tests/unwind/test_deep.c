@@ -44,7 +44,10 @@ TEST(the_kernels_chain_goes_on_from_where_the_copy_ends) {
     struct program p = add_functions(scene);
     LAY_OUT(scene, p.linked, SCENE_JIT + 9, p.linked, p.root);
     KERNEL_FINDS(scene, p.linked, SCENE_JIT + 9, p.linked, p.root, p.other);
-    for (size_t end = 0; end < 4; end++) {
+    /* Only a copy that holds the generated code's frame can show that it keeps a record. */
+    copy_frames(scene, 0, 0);
+    assert_stack(scene, p.linked, UNCHECKED, p.linked, SCENE_JIT + 9, p.linked, p.root);
+    for (size_t end = 4; end--;) {
         copy_frames(scene, 0, end);
         assert_stack(scene, p.linked, COMPLETE, p.linked, SCENE_JIT + 9, p.linked, p.root);
     }

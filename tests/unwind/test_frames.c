@@ -183,11 +183,45 @@ TEST(jit_frames_go_by_their_records) {
     assert_stack(scene, SCENE_JIT, COMPLETE, SCENE_JIT + 50, scene->words[7], scene->words[10]);
 
     scene->words[7]++; /* a pointer to code, but no call returns there */
+    assert_stack(scene, SCENE_JIT, SCANNED, SCENE_JIT + 50, scene->words[10]);
+    scene->words[10] = 0;
     assert_stack(scene, SCENE_JIT, CUT, SCENE_JIT + 50);
     scene->words[2] = scene_address(scene, 2);
     assert_stack(scene, SCENE_JIT, CUT, SCENE_JIT + 50);
     scene->registers[RBP] = 0;
+    scene->words[3] = 0;
     assert_stack(scene, SCENE_JIT, CUT, 0);
+}
+
+TEST(jit_frames_without_records_are_scanned_and_marked) {
+    AUTO_SCENE struct scene *scene = scene_new(&arch_x86_64);
+    uint64_t native = scene_function(scene, BYTES(DW_CFA_def_cfa_offset, 24)) + AFTER_CALL;
+    uint64_t linked = scene_function(scene, BYTES(DW_CFA_def_cfa, RBP, 16)) + AFTER_CALL;
+    uint64_t root = scene->words[21] = scene_outermost(scene) + AFTER_CALL;
+    scene->registers[RBP] = scene_address(scene, 20);
+    scene->words[0] = native; /* left over: it leads nowhere */
+    scene->words[1] = SCENE_JIT + 50;
+    scene->words[5] = native;
+    scene->words[8] = linked;
+    assert_stack(scene, SCENE_JIT, SCANNED, SCENE_JIT + 50, native, linked, root);
+
+    /* The code has saved the frame pointer, and uses its register for data. */
+    scene->words[4] = scene->registers[RBP];
+    scene->registers[RBP] = 7;
+    assert_stack(scene, SCENE_JIT, SCANNED, SCENE_JIT + 50, native, linked, root);
+}
+
+TEST(a_record_above_what_may_be_a_return_address_is_not_believed_at_first) {
+    AUTO_SCENE struct scene *scene = scene_new(&arch_x86_64);
+    uint64_t root = scene->words[5] = scene_outermost(scene) + AFTER_CALL;
+    uint64_t stale_record[] = {scene_address(scene, 4), SCENE_JIT + 50};
+    scene->registers[RBP] = scene_address(scene, 4);
+    memcpy(&scene->words[1], stale_record, sizeof stale_record);
+    assert_stack(scene, SCENE_JIT, UNCHECKED, root);
+    scene->words[2] = 0;
+    assert_stack(scene, SCENE_JIT, COMPLETE, root);
+    memcpy(&scene->words[1], stale_record, sizeof stale_record);
+    assert_stack(scene, SCENE_JIT, COMPLETE, root);
 }
 
 TEST(aarch64_finds_the_stack_pointer_again_after_a_jit_frame) {
@@ -286,6 +320,8 @@ int main(void) {
         cmocka_unit_test(aarch64_link_register_and_signed_addresses),
         cmocka_unit_test(aarch64_signal_frames_bring_back_the_link_register),
         cmocka_unit_test(jit_frames_go_by_their_records),
+        cmocka_unit_test(jit_frames_without_records_are_scanned_and_marked),
+        cmocka_unit_test(a_record_above_what_may_be_a_return_address_is_not_believed_at_first),
         cmocka_unit_test(aarch64_finds_the_stack_pointer_again_after_a_jit_frame),
         cmocka_unit_test(a_cut_stack_says_why),
         cmocka_unit_test(rules_are_not_kept_across_a_change_of_mappings),

@@ -70,6 +70,57 @@ TEST(x86_64_that_leaves_its_frame_for_a_tail_call) {
     CHECK(&arch_x86_64, code, {0, 5, 8});
 }
 
+/* The old stack pointer, which points at word 8, is kept in word 4 or in a register. */
+static void check_realigned(struct bytes code, const struct moment *moments, size_t count) {
+    enum { RAX = 0, R11 = 11 };
+    AUTO_SCENE struct scene *scene = scene_new(&arch_x86_64);
+    uint64_t function = scene_code(scene, code);
+    uint64_t caller = AFTER_CALL + scene_function(scene, BYTES(DW_CFA_def_cfa, RBP, 16));
+    uint64_t root = scene->words[21] = scene_outermost(scene) + AFTER_CALL;
+    scene->registers[RAX] = scene->registers[R11] = scene->words[4] = scene_address(scene, 8);
+    scene->words[8] = scene_address(scene, 20);
+    scene->words[9] = caller;
+    for (size_t i = 0; i < count; i++) {
+        scene->first_word = moments[i].sp;
+        scene->registers[RBP] = scene_address(scene, moments[i].fp);
+        assert_stack(scene, function + moments[i].offset, COMPLETE, caller, root);
+    }
+}
+
+TEST(x86_64_that_keeps_its_old_stack_pointer_elsewhere) {
+    struct bytes by_fp = BYTES(0x55,                   /* 0: push %rbp */
+                               0x48, 0x89, 0xe0,       /* 1: mov %rsp, %rax */
+                               0x48, 0x83, 0xe4, 0xe0, /* 4: and $-32, %rsp */
+                               0x48, 0x89, 0x04, 0x24, /* 8: mov %rax, (%rsp) */
+                               0x48, 0x89, 0xe5,       /* 12: mov %rsp, %rbp */
+                               0x53,                   /* 15: push %rbx */
+                               0x75, 0xfe,             /* 16: jne 16 */
+                               0x48, 0x89, 0xec,       /* 18: mov %rbp, %rsp */
+                               0x5c, 0x5d, 0xc3);      /* 21: pop %rsp; pop %rbp; ret */
+    const struct moment moments[] = {{0, 9, 20}, {1, 8, 20}, {4, 8, 20}, {8, 4, 20}, {12, 4, 20},
+                                     {16, 3, 4}, {21, 4, 4}, {22, 8, 4}, {23, 9, 20}};
+    check_realigned(by_fp, moments, COUNT_OF(moments));
+    /* mov 16(%rsp), %rsp; pop %rbp; ret */
+    check_realigned(BYTES(0x48, 0x8b, 0x64, 0x24, 0x10, 0x5d, 0xc3), &(struct moment){0, 2, 0}, 1);
+    /* mov (%r11), %rbp; lea 8(%r11), %rsp; ret */
+    check_realigned(BYTES(0x49, 0x8b, 0x2b, 0x49, 0x8d, 0x63, 0x08, 0xc3),
+                    &(struct moment){0, 2, 0}, 1);
+}
+
+TEST(a_coroutine_begins_where_its_maker_left_no_way_back) {
+    AUTO_SCENE struct scene *scene = scene_new(&arch_x86_64);
+    uint64_t leaf = scene_code(scene, BYTES(0xc3));
+    uint64_t task = scene_function(scene, BYTES(DW_CFA_nop)) + AFTER_CALL;
+    /* nop; xor %edi, %edi; call *%rax; hlt */
+    uint64_t finish = scene_code(scene, BYTES(0x90, 0x31, 0xff, 0xff, 0xd0, 0xf4)) + 1;
+    scene->words[0] = task;
+    assert_stack(scene, leaf, COMPLETE, task);
+    scene->registers[RBP] = 1; /* a zero alone may be any word */
+    assert_stack(scene, leaf, CUT, task);
+    scene->words[1] = finish;
+    assert_stack(scene, leaf, COMPLETE, task, finish);
+}
+
 TEST(aarch64_function_and_plt_stub) {
     struct bytes code = BYTES(0xfd, 0x7b, 0xbf, 0xa9, /* 0: stp x29, x30, [sp, #-16]! */
                               0xff, 0x83, 0x00, 0xd1, /* 4: sub sp, sp, #32 */
@@ -92,7 +143,7 @@ TEST(the_entry_point_and_a_threads_start_have_no_caller) {
     assert_stack(scene, leaf, COMPLETE, scene->entry + 2);
     scene->words[0] = clone + 4;
     assert_stack(scene, leaf, COMPLETE, clone + 4);
-    assert_stack(scene, scene->entry + 3, CUT, 0);
+    assert_stack(scene, scene->entry + 3, SCANNED, clone + 4);
 }
 
 TEST(a_caller_that_no_call_bears_out_is_refused) {
@@ -167,6 +218,8 @@ int main(void) {
         cmocka_unit_test(x86_with_a_frame_pointer),
         cmocka_unit_test(x86_64_that_uses_the_frame_pointer_for_data),
         cmocka_unit_test(x86_64_that_leaves_its_frame_for_a_tail_call),
+        cmocka_unit_test(x86_64_that_keeps_its_old_stack_pointer_elsewhere),
+        cmocka_unit_test(a_coroutine_begins_where_its_maker_left_no_way_back),
         cmocka_unit_test(aarch64_function_and_plt_stub),
         cmocka_unit_test(the_entry_point_and_a_threads_start_have_no_caller),
         cmocka_unit_test(a_caller_that_no_call_bears_out_is_refused),
