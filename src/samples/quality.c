@@ -1,7 +1,7 @@
 #include "samples/quality.h"
 
 #include "base/error.h"
-#include "samples/driver.h"
+#include "samples/advice.h"
 
 /* A profile is poor when one of these shares is passed. */
 static const double POOR_LOST = 0.01, POOR_CUT = 0.05, POOR_UNNAMED = 0.10,
@@ -10,62 +10,32 @@ static const double POOR_LOST = 0.01, POOR_CUT = 0.05, POOR_UNNAMED = 0.10,
 /* Every run ends within a period, which is much of a very short one. */
 enum { FEWEST_MISSED_SAMPLES = 25 };
 
-static const char *advice_on_cut(const perch_samples *samples, perch_stack_state state,
-                                 const struct binary *binary) {
-    if (state == PERCH_STACK_CUT_BY_DEPTH && samples->chain.has_used_branches)
-        return "the CPU keeps only the innermost calls; record with --call-graph dwarf";
-    if (state == PERCH_STACK_CUT_BY_SIZE)
-        return "the copy of the stack ended, at its size or at a page that was never touched; "
-               "build with frame pointers or -fstack-clash-protection, or record a larger copy "
-               "(up to --call-graph dwarf,65528)";
-    if (state == PERCH_STACK_CUT_BY_DEPTH)
-        return "the stacks pass the depth limit; raise kernel.perf_event_max_stack, or record "
-               "with --call-graph dwarf";
-    if (!binary)
-        return "the code was not mapped when it ran; record the process from its start";
-    if (state == PERCH_STACK_CUT_NO_BINARY)
-        return "the recorded build is not here; name its folder with --symfs or --debug-dir";
-    return "the code has no unwind tables or frame pointers, or a return probe hides its caller; "
-           "build it with one of them";
-}
-
-static const char *advice_on_names(struct binary *binary) {
-    if (!binary || binary->key.kind == BINARY_NONE)
-        return "the addresses lie in no mapped code; if they come from frame pointers, record "
-               "with --call-graph dwarf";
-    enum binary_problem problem = binary_problem(binary);
-    if (binary->key.kind == BINARY_JIT)
-        return problem == BINARY_FORBIDDEN
-                   ? "its perf map belongs to another user; read it as that user"
-                   : "the runtime had listed no names; turn on its perf map or jitdump, or read "
-                     "again once it has ended";
-    bool is_kernel = binary->key.kind == BINARY_KERNEL || binary->key.kind == BINARY_MODULE;
-    if (is_kernel && problem == BINARY_FORBIDDEN)
-        return "kernel addresses are hidden; run as root, or see `perch doctor`";
-    if (is_kernel && problem == BINARY_OTHER_BUILD)
-        return "this is not the recorded kernel; give its --kallsyms or --vmlinux";
-    if (is_kernel)
-        return "the kernel's list has no symbol there, as for code that it generated or has "
-               "unloaded; for BPF programs, set net.core.bpf_jit_kallsyms to 1";
-    switch (problem) {
-    case BINARY_MISSING:
-        return "the file is not here; name its folder with --symfs or --debug-dir";
-    case BINARY_OTHER_BUILD:
-        return "the file here is another build; name the recorded one with --symfs or --debug-dir";
-    case BINARY_DAMAGED:
-        return "the file is damaged; name a whole copy with --symfs or --debug-dir";
-    case BINARY_FORBIDDEN:
-        return "the file cannot be read; run as a user who may read it";
-    default:
-        return "the file is stripped; install its debug package, or try --debuginfod";
-    }
-}
-
 void quality_count_record(struct quality_counts *counts, const perch_record *record) {
     if (record->type == PERF_RECORD_LOST)
         counts->lost_records += record->lost->count;
     else if (record->type == PERF_RECORD_LOST_SAMPLES && !(record->misc & MISC_LOST_TO_FILTER))
         counts->lost_samples += record->lost->count;
+}
+
+static uint32_t outermost_frame(const perch_samples *samples, uint32_t stack) {
+    uint32_t outermost = stack;
+    for (uint32_t parent; (parent = samples_node(samples, stack)->key.parent) != NO_ID;
+         stack = parent)
+        outermost = stack;
+    return outermost;
+}
+
+/* Scanning is for generated code, or else nearly always for the innermost of a process's own. */
+static uint32_t scanned_frame(const perch_samples *samples, uint32_t stack) {
+    uint32_t innermost = NO_ID;
+    for (uint32_t at = stack; at != NO_ID; at = samples_node(samples, at)->key.parent) {
+        const struct location *location = samples_leaf(samples, at);
+        if (location->binary && location->binary->key.kind == BINARY_JIT)
+            return at;
+        if (innermost == NO_ID && !(location->key.flags & (LOCATION_KERNEL | LOCATION_MARK)))
+            innermost = at;
+    }
+    return innermost == NO_ID ? stack : innermost;
 }
 
 static void add_stackless(struct stackless *sum, struct stackless added) {
@@ -85,11 +55,9 @@ bool quality_count_stack(perch_samples *samples, uint32_t stack, perch_stack_sta
     samples->counts.by_state[state]++;
     if (state < PERCH_STACK_CUT || samples->input.no_stacks)
         return true;
-    uint32_t outermost = stack;
-    for (uint32_t parent; (parent = samples_node(samples, stack)->key.parent) != NO_ID;
-         stack = parent)
-        outermost = stack;
-    uint64_t key = (uint64_t)samples_node(samples, outermost)->key.location << 8 | state;
+    uint32_t blamed =
+        (state == PERCH_STACK_SCANNED ? scanned_frame : outermost_frame)(samples, stack);
+    uint64_t key = (uint64_t)samples_node(samples, blamed)->key.location << 8 | state;
     return map_put(&samples->counts.cuts, key, map_get(&samples->counts.cuts, key) + 1);
 }
 
@@ -132,7 +100,7 @@ bool quality_add_unnamed(struct quality *quality, const char *binary, uint64_t f
 
 static bool add_cuts(perch_samples *samples, struct quality *quality) {
     for (uint32_t id = 0; samples->counts.cuts.count && id < samples->locations.all.count; id++) {
-        const struct binary *binary = locations_get(&samples->locations, id)->binary;
+        struct binary *binary = locations_get(&samples->locations, id)->binary;
         for (unsigned state = PERCH_STACK_CUT; state < STACK_STATE_COUNT; state++) {
             uint64_t count = map_get(&samples->counts.cuts, (uint64_t)id << 8 | state);
             if (!count)
@@ -174,15 +142,11 @@ static bool add_frames(perch_samples *samples, struct quality *quality) {
         quality->frames += by_location[id].anywhere;
         if (location->frames[0].function)
             continue;
-        struct binary_quality *entry = entry_of(quality, location->binary);
-        if (!entry)
+        struct binary *binary = location->binary;
+        struct hits hits = by_location[id];
+        if (!quality_add_unnamed(quality, binary ? binary->name : NULL, hits.anywhere, hits.as_leaf,
+                                 advice_on_names(samples, binary, hits.as_leaf)))
             return false;
-        quality->unnamed += by_location[id].anywhere;
-        entry->unnamed += by_location[id].anywhere;
-        quality->unnamed_samples += by_location[id].as_leaf;
-        entry->unnamed_samples += by_location[id].as_leaf;
-        if (!entry->unnamed_advice)
-            entry->unnamed_advice = advice_on_names(location->binary);
     }
     return true;
 }

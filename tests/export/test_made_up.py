@@ -3,11 +3,12 @@
 import json
 import struct
 
-from rewrite.made import ATTR, MMAP, SAMPLE, USER, padded, record
+from rewrite.made import ATTR, FEATURE, IN_USER, MMAP, SAMPLE, USER, padded, record
 from support import Case
 
 LOST, LOST_SAMPLES, CGROUP_NAME = 2, 13, 19
 IP_AND_TID, BRANCHES, WEIGHT, SOURCE, CGROUP = 3, 1 << 11, 1 << 14, 1 << 15, 1 << 21
+CHAIN, EXCLUDE_KERNEL = 1 << 5, 1 << 5
 MISPREDICTED, PREDICTED = 1, 2
 L1_HIT, L3_MISS = (0x08 | 0x02) << 5, (0x40 | 0x04) << 5
 BY_FILTER = 1 << 15
@@ -31,8 +32,9 @@ def lost_samples(count, misc=0):
 
 
 class MadeUp(Case):
-    def write(self, fields, *records):
-        attr = struct.pack("<IIQQQ", 0, 128, 0, 1000, IP_AND_TID | fields).ljust(128, b"\0")
+    def write(self, fields, *records, flags=0):
+        attr = struct.pack("<IIQQQQQ", 0, 128, 0, 1000, IP_AND_TID | fields, 0, flags)
+        attr = attr.ljust(128, b"\0")
         start = b"PERFILE2" + struct.pack("<Q", 16) + record(ATTR, attr + b"\1" * 8)
         maps = mmap(APP, "/gone/app") + mmap(LIB, "/gone/lib")
         (self.folder / "perf.data").write_bytes(start + maps + b"".join(records))
@@ -41,6 +43,39 @@ class MadeUp(Case):
         report = json.loads(self.perch("report", "--json", "--sort", keys, *flags).stdout)
         return [(*(row[key] for key in keys.split(",")), row["self"])
                 for row in report["tables"][0]["rows"]]
+
+    def advice(self):
+        binaries = json.loads(self.perch("report", "--json").stdout)["quality"]["binaries"]
+        return {binary["name"]: binary["unnamed_advice"] for binary in binaries}
+
+    def test_a_user_only_event_skids_into_the_kernel(self):
+        ip = 0xFFFFFFFF81000010
+        for chain in ((), (IN_USER, ip, APP + 1)):
+            body = struct.pack(f"<QiiQ{len(chain)}Q", ip, PID, PID, len(chain), *chain)
+            self.write(CHAIN, record(SAMPLE, body, USER), flags=EXCLUDE_KERNEL)
+            [sampled] = self.jsonl()
+            self.assertEqual([frame["binary"] for frame in sampled["stack"]],
+                             ["[kernel.kallsyms]", *["/gone/app"] * bool(chain)])
+        self.write(0, record(SAMPLE, struct.pack("<Qii", 0xFFFF << 48, PID, PID), USER),
+                   flags=EXCLUDE_KERNEL)
+        self.assertIn("skid", self.advice()["[kernel.kallsyms]"])
+
+    def test_only_unmapped_callers_are_put_down_to_frame_pointers(self):
+        self.write(CHAIN, sample(3, IN_USER, APP, 0x1234))
+        self.assertIn("--call-graph dwarf", self.advice()["[unknown]"])
+        self.write(0, record(SAMPLE, struct.pack("<Qii", 0x1234, PID, PID), USER))
+        self.assertNotIn("--call-graph", self.advice()["[unknown]"])
+
+    def test_cpu_domains(self):
+        def text(value):
+            return struct.pack("<I", 64) + value.encode().ljust(64, b"\0")
+        for version, name in ((16, b""), (17, text("SMT"))):
+            cpus = b"".join(struct.pack("<3I", cpu, 1, 0) + name + text("03") + text("0-1")
+                            for cpu in range(2))
+            self.write(0, record(FEATURE, struct.pack("<Q2I", 32, version, 1) + cpus), sample())
+            self.perch("rewrite", "-o", "file.data", "--endian", "big")
+            shown = self.perch("info", "--json", "-i", "file.data").stdout
+            self.assertEqual((shown.count("0-1"), shown.count("SMT")), (2, 2 * bool(name)), shown)
 
     def test_branches(self):
         call, back = (APP + 1, LIB + 2, PREDICTED), (LIB + 3, APP + 4, MISPREDICTED)
