@@ -1,5 +1,6 @@
 """Builds, records and checks the programs that the .toml files describe. See README.md."""
 
+import json
 import os
 import re
 import shutil
@@ -57,7 +58,30 @@ class HardCase(Case):
         else:
             self.record(case["run"])
         self.script(case.get("after", ()))
-        self.check(case, Counter({";".join(stack) + ";": n for stack, n in self.folded().items()}))
+        self.check(case, self.stacks())
+        if "whole" in case:
+            self.check_quality(case["whole"])
+
+    def stacks(self, *flags):
+        return Counter({";".join(stack) + ";": n for stack, n in self.folded(*flags).items()})
+
+    def check_quality(self, rule):
+        """No more stacks count as complete than are the known one, and enough do."""
+        flags = ("--focus", rule["focus"])
+        stacks = self.stacks(*flags)
+        right = select(stacks, rule["match"])
+        report = self.perch("report", "--json", "--children", *flags).stdout
+        quality = json.loads(report)["quality"]
+        self.assertEqual(quality["samples"], stacks.total())
+        self.assertGreater(stacks.total(), 100)
+        self.assertEqual(quality["cut"], select(stacks, r";\[truncated\];").total())
+        self.assertLessEqual(quality["complete"], right.total(), heaviest(stacks - right))
+        self.assertGreaterEqual(quality["complete"], self.least_complete(rule) * stacks.total(),
+                                heaviest(stacks))
+
+    @staticmethod
+    def least_complete(rule):
+        return rule["share"]
 
     def check(self, case, stacks):
         for rule in case.get("forbid", ()):

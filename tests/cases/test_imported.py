@@ -12,6 +12,10 @@ class Imported(runner.HardCase):
     def wants(case):
         return "not_importable" not in case
 
+    @staticmethod
+    def least_complete(rule):
+        return rule.get("imported_share", rule["share"])
+
     def record(self, command):
         self.perf(*RECORD, "--", *command)
 

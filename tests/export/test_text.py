@@ -90,7 +90,7 @@ class Script(Text):
         names = set(re.findall(r" [tT] (\w+)", self.run_command("nm", program).stdout))
         self.perf_record("-e", "cpu-clock:u", "-F", 199, "--sample-cpu", *flags, program)
         expected = own(self.folded())
-        self.assertGreater(len(expected), 1)
+        self.assertGreater(expected.total() - expected[()], 50)
         for choice in choices:
             text = self.perf("script", *choice.split()).stdout
             self.assertEqual(self.read(text, "export").stderr, "", choice)

@@ -3,6 +3,7 @@
 #include "binary/files.h"
 #include "binary/jit_formats.h"
 #include "fuzz/targets.h"
+#include "unwind/generated.h"
 
 static void read_jit_file(struct cursor input, bool is_dump) {
     struct jit_file file = {0};
@@ -110,5 +111,35 @@ void fuzz_elf(struct cursor input) {
         for (uint64_t j = 0; section->flags & SHF_EXECINSTR && j < ADDRESSES_PER_SECTION; j++)
             look_up(binary, image, section->vaddr + section->size * j / ADDRESSES_PER_SECTION);
     }
+    binary_set_free(set);
+}
+
+/* The input follows a page of something else, as a library does in an archive. */
+void fuzz_archive(struct cursor input) {
+    enum { PAGE = 4096, ADDRESSES = 48 };
+    AUTO_OUT struct out file = out_to_memory();
+    out_repeat(&file, 'x', PAGE);
+    out_bytes(&file, input.bytes, input.size);
+    struct binary_set *set = binary_set_new(&(struct binary_search){0});
+    const char *path = fuzz_file(cursor_over(file.bytes, file.size, false));
+    struct binary *binary = binary_set_intern(set, &(struct binary_key){BINARY_FILE, path});
+    for (uint64_t i = 0; i < ADDRESSES; i++) {
+        uint64_t offset = file.size * i / ADDRESSES;
+        binary_name(binary, offset, 0, NAME_INLINES | NAME_LINES, &(struct place){0});
+        binary_vaddr(binary, offset, &offset);
+    }
+    binary_set_free(set);
+}
+
+/* Finds rules in the unwinding records and the code of a jitdump, where the seeds have theirs. */
+void fuzz_generated(struct cursor input) {
+    enum { START = 0x1000, SIZE = 0x20 };
+    struct binary_set *set = binary_set_new(&(struct binary_search){0});
+    struct binary *binary = binary_set_intern(set, &(struct binary_key){BINARY_JIT, "/nowhere"});
+    binary_add_jitdump(binary, fuzz_file(input));
+    const struct mapping mapping = {START, START + SIZE, START, binary};
+    for (uint64_t ip = START; ip < START + SIZE; ip++)
+        rule_of_generated(&arch_x86_64, &mapping, ip, ip % 2,
+                          binary_version(binary, ip, UINT64_MAX / 2), &(struct rule){0});
     binary_set_free(set);
 }

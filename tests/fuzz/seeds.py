@@ -114,6 +114,15 @@ def jitdump(order):
             + record(1, struct.pack(order + "4Q", 0x1000, 0x2000, 2, 1)))
 
 
+def described_jitdumps():
+    """Code that realigns its stack, with and without an unwinding record."""
+    code = bytes.fromhex("55 4889e0 4883e4e0 48890424 4889e5 ffd1 75fc 4889ec 5c 5d c3")
+    cfi = cfi_inputs()[-1][1:]
+    unwinding = struct.pack("<IIQ3Q", 4, 40 + len(cfi), 5, len(cfi), 0, 0) + cfi
+    load = struct.pack("<IIQII4Q", 0, 58 + len(code), 5, 1, 1, 0x1000, 0x1000, len(code), 1)
+    return [jitdump("<")[:40] + before + load + b"f\0" + code for before in (b"", unwinding)]
+
+
 def elf_files(folder):
     for compiler, *flags in [("gcc", "-gdwarf-5"), ("gcc", "-gdwarf-3", "-gz"),
                              ("clang", "-gdwarf-5"),
@@ -122,6 +131,9 @@ def elf_files(folder):
             "-Wl,-e,main,--gc-sections,-z,noseparate-code,-z,norelro",
             PROGRAMS / "nested_inlines.c")
         yield (folder / "small").read_bytes()
+    run(folder, "gcc", "-O2", "-shared", "-fPIC", "-o", "small", PROGRAMS / "nested_inlines.c")
+    whole = (folder / "small").read_bytes()
+    yield whole[:40] + bytes(8) + whole[48:]  # without section headers
 
 
 def probed_files(folder):
@@ -141,6 +153,7 @@ def cfi_inputs():
 
 def make_seeds(folder):
     recordings = make_recordings(folder)
+    libraries = list(elf_files(folder))
     return {target: [text.encode() for text in texts] for target, texts in TEXTS.items()} | {
         "records": recordings.values(),
         "samples": [bytes([consumer]) + recordings[name] for consumer in range(CONSUMER_COUNT)
@@ -151,7 +164,9 @@ def make_seeds(folder):
         "jitdump": [jitdump("<"), jitdump(">")],
         "cfi": cfi_inputs(),
         "probes": probed_files(folder),
-        "elf": elf_files(folder),
+        "elf": libraries,
+        "archive": libraries,
+        "generated": described_jitdumps(),
     }
 
 

@@ -24,6 +24,8 @@ static const struct {
     {"probes", fuzz_probes},
     {"usdt_arguments", fuzz_usdt_arguments},
     {"script_text", fuzz_script_text},
+    {"archive", fuzz_archive},
+    {"generated", fuzz_generated},
 };
 
 fuzz_target *fuzz_find_target(const char *name) {

@@ -10,6 +10,7 @@ fuzz_target fuzz_records, fuzz_samples, fuzz_own_sections, fuzz_folded; /* recor
 fuzz_target fuzz_script_text;                                           /* likewise */
 fuzz_target fuzz_format, fuzz_eventheader, fuzz_where;                  /* tracepoints.c */
 fuzz_target fuzz_jitdump, fuzz_perf_map, fuzz_cfi, fuzz_elf;            /* binaries.c */
+fuzz_target fuzz_archive, fuzz_generated;                               /* likewise */
 fuzz_target fuzz_events;                                                /* events.c */
 fuzz_target fuzz_probes, fuzz_usdt_arguments;                           /* probes.c */
 

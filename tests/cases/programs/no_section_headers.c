@@ -1,0 +1,10 @@
+#include "burn.h"
+
+void inner(void);
+
+FRAME void outer(void) {
+    inner();
+}
+int main(void) {
+    outer();
+}

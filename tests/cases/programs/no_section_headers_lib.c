@@ -1,0 +1,8 @@
+#include "burn.h"
+
+FRAME void spin(void) {
+    BURN(MS);
+}
+FRAME void inner(void) {
+    spin();
+}
