@@ -13,7 +13,7 @@ PERCH_BEGIN_DECLS
 
 typedef struct perch_profile perch_profile;
 
-/* Reads every path of `input`: recordings, folded text and folders of them. It takes the first
+/* Reads every path of `input`: recordings, text and folders of them. It takes the first
  * event that has samples and passes the filters. Fails with PERCH_NO_SAMPLES if there are none. */
 PERCH_API int perch_profile_open(const perch_input *input, perch_profile **profile,
                                  perch_error *error);
