@@ -8,13 +8,17 @@ static int run(int argc, char **argv) {
     struct reading reading;
     reading_start(&reading);
     perch_export_options options = {.size = sizeof options};
-    const char *path = NULL;
+    const char *path = NULL, **folders = NULL;
     const struct flag flags[] = {
         {'o', "output", "FILE", FLAG_TEXT, &path, "write here; its ending chooses the format"},
         {'f', "format", "FORMAT", FLAG_TEXT, &options.format,
          "folded, svg, html, pprof, speedscope, trace, jsonl, perf-decode or stacks"},
         {'z', "gzip", NULL, FLAG_ON, &options.gzip, "compress, as an ending of .gz does too"},
         {0, "title", "TEXT", FLAG_TEXT, &options.title, "the heading of a flame graph or page"},
+        {0, "no-source", NULL, FLAG_ON, &options.no_source,
+         "for html: leave out the source text and instructions of hot functions"},
+        {0, "source-dir", "FOLDER", FLAG_MANY, &folders,
+         "for html: look for source files here first"},
         {0, "meta", "LIST", FLAG_LIST, &options.meta,
          "for perf-decode: time, cpu, pid, tid, provider, event"},
         {0, "omit-same-tid", NULL, FLAG_ON, &options.omit_same_tid,
@@ -24,6 +28,7 @@ static int run(int argc, char **argv) {
     };
     parse_flags(&export_command, flags, false, argc, argv);
     reading_finish(&reading);
+    options.source_dirs = join_paths(folders);
 
     const char *ending = path ? strrchr(basename(path), '.') : NULL;
     options.gzip |= ending && strcmp(ending, ".gz") == 0;

@@ -16,6 +16,10 @@ typedef struct perch_export_options {
     const char *meta;   /* for perf-decode: a list of the keys to show */
     bool omit_same_tid; /* for perf-decode: leave out a tid that equals the pid */
     bool gzip;          /* pprof is always compressed */
+
+    /* A page holds source lines and instructions of the hot functions. */
+    const char *source_dirs; /* where to look for the files first; separated by colons */
+    bool no_source;          /* leave both out */
 } perch_export_options;
 
 /* Writes to `fd`, which stays open. */

@@ -48,9 +48,15 @@ static bool add_boxes(struct flame *flame, double least_cost) {
 
 bool flame_lay_out(struct flame *flame, const struct picture *picture, double least_share) {
     struct call_tree *tree = &flame->tree;
-    *tree = (struct call_tree){picture->profile, .by_thread = true, .has_sides = picture->test};
+    *tree =
+        (struct call_tree){picture->profile, .by_thread = true, .has_sides = picture->comparison};
     return tree_build(tree) && tree_add_up(tree) && tree_link(tree) &&
            add_boxes(flame, least_share * (double)tree->totals[TREE_ROOT].costs[NEW]);
+}
+
+bool flame_add_all(struct flame *flame) {
+    flame->boxes.count = 0;
+    return add_boxes(flame, 1);
 }
 
 void flame_prune(struct flame *flame, uint64_t least_cost) {

@@ -23,6 +23,9 @@ struct flame {
  * when memory runs out. */
 bool flame_lay_out(struct flame *flame, const struct picture *picture, double least_share);
 
+/* Lays it out again, with every box that has a cost. Returns false when memory runs out. */
+bool flame_add_all(struct flame *flame);
+
 /* Drops the boxes that cost less than `least_cost`. */
 void flame_prune(struct flame *flame, uint64_t least_cost);
 

@@ -4,19 +4,6 @@
 
 #include "base/escape.h"
 #include "base/text.h"
-#include "profile/compare.h"
-
-const char *picture_title(const struct picture *picture) {
-    if (picture->title)
-        return picture->title;
-    const struct profile *profile = picture->profile;
-    const struct profile_row *busiest = profile->rows.items;
-    vec_each (row, &profile->rows)
-        if (row->samples > busiest->samples)
-            busiest = row;
-    const char *comm = profile_context_of(profile, busiest)->comm;
-    return comm ? comm : path_name(profile->origins.items[0].path);
-}
 
 enum code_kind code_kind_of(const struct frame_key *frame) {
     if (frame->flags & FRAME_MARK)
@@ -69,16 +56,12 @@ void write_event_json(struct json *json, const struct profile_event *event) {
     json_end_object(json);
 }
 
-int picture_export(const perch_input *input, unsigned detail, const char *title,
-                   picture_writer *write, struct out *out, perch_error *error) {
-    AUTO_PROFILE struct profile profile = {0};
+int picture_draw(const perch_input *input, const struct profile *profile, const char *title,
+                 picture_writer *write, struct out *out, perch_error *error) {
+    if (!profile_is_comparison(profile))
+        return write(&(struct picture){profile, title, NULL, input->listener}, out, error);
     CLEANUP(comparison_free) struct comparison comparison = {0};
-    struct picture picture = {&profile, title, .listener = input->listener};
-    int status = profile_load(input, detail | PROFILE_BOTH_SIDES, &profile, error);
-    if (status == 0 && profile_is_comparison(&profile)) {
-        status = comparison_of_counts(input, &profile, false, false, &comparison, error);
-        picture.profile = &comparison.profile;
-        picture.test = &comparison.test;
-    }
+    struct picture picture = {&comparison.profile, title, &comparison, input->listener};
+    int status = comparison_of_counts(input, profile, false, false, &comparison, error);
     return status < 0 ? status : write(&picture, out, error);
 }

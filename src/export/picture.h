@@ -2,13 +2,12 @@
 #pragma once
 
 #include "base/json.h"
-#include "profile/noise.h"
-#include "profile/profile.h"
+#include "profile/compare.h"
 
 struct picture {
     const struct profile *profile;
-    const char *title;             /* NULL for one made from the profile */
-    const struct noise_test *test; /* with it, the profile is a comparison's */
+    const char *title;                   /* NULL for one made from the profile */
+    const struct comparison *comparison; /* whose profile it is, or NULL */
     const perch_listener *listener;
 };
 
@@ -17,12 +16,10 @@ int picture_write_html(const struct picture *picture, struct out *out, perch_err
 
 typedef int picture_writer(const struct picture *picture, struct out *out, perch_error *error);
 
-/* Draws an input with one of those two. Folded text with two counts is drawn as a comparison. */
-int picture_export(const perch_input *input, unsigned detail, const char *title,
-                   picture_writer *write, struct out *out, perch_error *error);
-
-/* The title given, or else the name of the busiest thread or of the file. */
-const char *picture_title(const struct picture *picture);
+/* Draws with one of those two what was loaded from `input` with PROFILE_BOTH_SIDES. Folded text with
+ * two counts is drawn as a comparison. */
+int picture_draw(const perch_input *input, const struct profile *profile, const char *title,
+                 picture_writer *write, struct out *out, perch_error *error);
 
 /* Each kind of code has its own colour. */
 enum code_kind {

@@ -5,7 +5,7 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "export/formats.h"
-#include "export/picture.h"
+#include "export/title.h"
 
 struct step {
     struct row_key key;
@@ -151,7 +151,8 @@ int export_speedscope(const perch_input *input, const perch_export_options *opti
     json_begin_object(&json, NULL);
     json_string(&json, "$schema", "https://www.speedscope.app/file-format-schema.json");
     json_string(&json, "exporter", "perch");
-    json_string(&json, "name", picture_title(&(struct picture){&profile, options->title}));
+    struct span title = title_of(options->title, &profile, false);
+    json_text(&json, "name", title.start, title.length);
     write_frames(&json, &profile);
     if (!write_threads(&json, &profile, &steps))
         return fail_memory(error);

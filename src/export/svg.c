@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "export/flame.h"
 #include "export/formats.h"
+#include "export/svg_thin.h"
+#include "export/title.h"
 #include "export/web.h"
 
 enum {
@@ -14,14 +16,17 @@ enum {
     MARGIN = 12,
     GRAPH_WIDTH = WIDTH - 2 * MARGIN,
     HEADING_BASELINE = 26,
-    DETAILS_BASELINE = 48,
-    GRAPH_TOP = 58,
+    KEY_BASELINE = 46,
+    DETAILS_BASELINE = 64,
+    GRAPH_TOP = 72,
+    SWATCH_SIZE = 10,
     ROW_HEIGHT = 18,
     LABEL_BASELINE = 13,
     LABEL_PADDING = 4,
     LETTER_WIDTH = 7, /* no less than that of the 11.5px monospace font */
     SHORTEST_LABEL = 3,
     MOST_BOXES = 30000, /* about 8 MB */
+    MOST_FOLDED_SAMPLES = 10000000,
 };
 
 #define LEAST_SHARE 0.00005
@@ -52,15 +57,21 @@ static void write_blend(struct out *out, struct color from, struct color to, dou
 /* In a comparison, a larger change is further from grey, up to a doubling or a halving. */
 static void write_color(struct out *out, const struct picture *picture,
                         const struct flame_box *box) {
-    if (!picture->test) {
+    if (!picture->comparison) {
         uint8_t shade = (uint8_t)hash_bytes(box->label, strlen(box->label));
         const struct color *range = kind_colors[box->kind];
         write_blend(out, range[0], range[1], (double)shade / UINT8_MAX);
         return;
     }
-    struct change change = judge_change(picture->test, box->costs);
+    struct change change = judge_change(&picture->comparison->test, box->costs);
     double strength = change.is_noise ? 0 : 0.3 + 0.7 * fmin(fabs(log2(1 + change.growth)), 1);
     write_blend(out, noise_color, change.growth > 0 ? slower_color : faster_color, strength);
+}
+
+/* Folded text does not say what its weights are. More than a recording has are no samples. */
+static bool counts_samples(const struct profile *profile) {
+    return profile->contexts.items[0].key.comm ||
+           profile->events.items[0].weight <= MOST_FOLDED_SAMPLES;
 }
 
 /* The script takes the name to end at the last opening parenthesis. */
@@ -69,14 +80,16 @@ static void write_details(struct out *out, const struct picture *picture,
     const char *unit = picture->profile->events.items[0].unit;
     out_xml(out, box->label);
     out_text(out, " (");
-    if (picture->test) {
-        struct change change = judge_change(picture->test, box->costs);
+    if (picture->comparison) {
+        struct change change = judge_change(&picture->comparison->test, box->costs);
         write_cost(out, box->costs[OLD], unit, 0);
         out_text(out, " to ");
         write_cost(out, box->costs[NEW], unit, 0);
         out_text(out, ", ");
         write_growth(out, change.growth, 0);
         out_format(out, ", %s, ", change_verdict(&change));
+    } else if (!counts_samples(picture->profile)) {
+        out_format(out, "weight %" PRIu64 ", ", box->costs[NEW]);
     } else {
         out_format(out, "%" PRIu64 " sample%s, ", box->samples, box->samples == 1 ? "" : "s");
         if (box->samples != box->costs[NEW]) {
@@ -126,27 +139,71 @@ static void write_box(struct out *out, const struct picture *picture, const stru
     out_text(out, "</text></g>\n");
 }
 
-static void write_head(struct out *out, const struct picture *picture, const struct flame *flame,
-                       size_t pruned) {
+static void write_head(struct out *out, const struct flame *flame) {
     uint64_t height = GRAPH_TOP + (flame->depth + UINT64_C(1)) * ROW_HEIGHT + MARGIN;
     out_format(out,
                "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%" PRIu64 "\" "
                "viewBox=\"0 0 %d %" PRIu64 "\" font-family=\"monospace\" font-size=\"11.5\">\n"
-               "<style>%s</style>\n<text id=\"heading\" x=\"%d\" y=\"%d\">",
-               WIDTH, height, WIDTH, height, web_svg_style, MARGIN, HEADING_BASELINE);
-    out_xml(out, picture_title(picture));
+               "<style>%s</style>\n",
+               WIDTH, height, WIDTH, height, web_svg_style);
+}
+
+/* Moves `x` on to where the next one goes. */
+static void write_key_entry(struct out *out, struct color color, const char *name, size_t *x) {
+    out_format(out, "<rect x=\"%zu\" y=\"%d\" width=\"%d\" height=\"%d\" rx=\"2\" fill=\"", *x,
+               KEY_BASELINE - SWATCH_SIZE + 1, SWATCH_SIZE, SWATCH_SIZE);
+    write_blend(out, color, color, 0);
+    *x += SWATCH_SIZE + LABEL_PADDING;
+    out_format(out, "\"/><text x=\"%zu\" y=\"%d\">%s</text>", *x, KEY_BASELINE, name);
+    *x += strlen(name) * LETTER_WIDTH + MARGIN;
+}
+
+static void write_key(struct out *out, const struct picture *picture, const struct flame *flame) {
+    static const char *const names[] = {
+        [CODE_USER] = "Native", [CODE_INLINE] = "Inlined",  [CODE_KERNEL] = "Kernel",
+        [CODE_JIT] = "JIT",     [CODE_UNNAMED] = "Unnamed", [CODE_MARK] = "Not code",
+    };
+    size_t x = MARGIN;
+    out_text(out, "<g id=\"key\">");
+    if (picture->comparison) {
+        write_key_entry(out, slower_color, "Slower", &x);
+        write_key_entry(out, faster_color, "Faster", &x);
+        write_key_entry(out, noise_color, "Within noise. Widths are the new profile's.", &x);
+    } else {
+        unsigned kinds = 0;
+        vec_each (box, &flame->boxes)
+            kinds |= 1U << box->kind;
+        for (unsigned kind = 0; kind < COUNT_OF(names); kind++)
+            if (kinds & 1U << kind)
+                write_key_entry(out, kind_colors[kind][0], names[kind], &x);
+    }
+    out_text(out, "</g>\n");
+}
+
+/* They follow the boxes, which pass under them as the script keeps them in sight. */
+static void write_controls(struct out *out, const struct picture *picture,
+                           const struct flame *flame, size_t pruned) {
+    struct span title = title_of(picture->title, picture->profile, false);
+    out_format(
+        out,
+        "<g id=\"controls\"><rect id=\"backdrop\" width=\"%d\" height=\"%d\" fill=\"none\"/>\n"
+        "<text id=\"heading\" x=\"%d\" y=\"%d\">",
+        WIDTH, GRAPH_TOP - 1, MARGIN, HEADING_BASELINE);
+    escape_xml(out, title.start, title.length);
     out_format(out, "</text>\n<text id=\"details\" x=\"%d\" y=\"%d\">", MARGIN, DETAILS_BASELINE);
-    out_xml(out, picture->test
-                     ? "Widths are the new profile's. Red is slower, blue faster, grey noise."
-                     : picture->profile->events.items[0].name);
+    if (picture->profile->contexts.items[0].key.comm)
+        out_xml(out, picture->profile->events.items[0].name);
     if (pruned)
         out_format(out, " (%zu boxes under a pixel wide are left out)", pruned);
     out_format(out,
                "</text>\n<text x=\"%d\" y=\"%d\" text-anchor=\"end\"><tspan id=\"matched\"/> "
                "<tspan id=\"reset\" class=\"hidden\">[Zoom out]</tspan> "
-               "<tspan id=\"search\">[Search]</tspan></text>\n",
-               WIDTH - MARGIN, HEADING_BASELINE);
+               "<tspan id=\"search\">[Search]</tspan> <tspan id=\"pattern\">[Pattern]</tspan>"
+               "</text>\n",
+               WIDTH - MARGIN, KEY_BASELINE);
+    write_key(out, picture, flame);
+    out_text(out, "</g>\n");
 }
 
 /* Drops the thinnest boxes of a graph that is too large, but none that is a pixel wide. */
@@ -181,16 +238,23 @@ int picture_write_svg(const struct picture *picture, struct out *out, perch_erro
     size_t laid_out = flame.boxes.count;
     if (!fit_viewers(&flame, whole, picture->listener))
         return fail_memory(error);
-    write_head(out, picture, &flame, laid_out - flame.boxes.count);
+    write_head(out, &flame);
     out_format(out, "<g id=\"boxes\" fill=\"#1c1a17\" data-layout=\"%d %d %d %d\">\n", MARGIN,
                GRAPH_WIDTH, LETTER_WIDTH, LABEL_PADDING);
     vec_each (box, &flame.boxes)
         write_box(out, picture, box, whole);
-    out_format(out, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", web_svg_script);
+    out_text(out, "</g>\n");
+    write_controls(out, picture, &flame, laid_out - flame.boxes.count);
+    if (!svg_write_thin_boxes(&flame, out))
+        return fail_memory(error);
+    out_format(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", web_svg_script);
     return 0;
 }
 
 int export_svg(const perch_input *input, const perch_export_options *options, struct out *out,
                perch_error *error) {
-    return picture_export(input, 0, options->title, picture_write_svg, out, error);
+    AUTO_PROFILE struct profile profile = {0};
+    int status = profile_load(input, PROFILE_BOTH_SIDES, &profile, error);
+    return status < 0 ? status
+                      : picture_draw(input, &profile, options->title, picture_write_svg, out, error);
 }

@@ -257,6 +257,9 @@ static bool judge_real_functions(struct comparison *comparison, struct profile *
 /* Frees the sides, also if loading them has failed with `status`. */
 static int compare_sides(struct profile sides[SIDE_COUNT], int status, bool children, bool by_share,
                          struct comparison *comparison, perch_error *error) {
+    for (enum side side = OLD; side <= NEW && status == 0; side++)
+        if (!quality_merge(&comparison->qualities[side], &sides[side].quality))
+            status = fail_memory(error);
     if (status == 0)
         status = combine(sides, false, &comparison->profile, error);
     AUTO_PROFILE struct profile marked = {0};
@@ -273,6 +276,7 @@ static int compare_sides(struct profile sides[SIDE_COUNT], int status, bool chil
     /* The total's share cannot change, so it is always judged by cost. */
     comparison->total = judge_change(test, test->totals);
     test->by_share = by_share;
+    comparison->children = children;
     bool ok = judge_functions(comparison, &comparison->profile, children, false,
                               &comparison->functions) &&
               judge_real_functions(comparison, &marked, children);
@@ -312,6 +316,8 @@ int comparison_of_counts(const perch_input *input, const struct profile *both, b
 
 void comparison_free(struct comparison *comparison) {
     profile_free(&comparison->profile);
+    quality_free(&comparison->qualities[OLD]);
+    quality_free(&comparison->qualities[NEW]);
     vec_free(&comparison->functions);
     vec_free(&comparison->real_functions);
 }

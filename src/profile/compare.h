@@ -16,6 +16,8 @@ struct comparison {
     /* Its two events are OLD and NEW. It has one frame for each name, and no threads. */
     struct profile profile;
     const char *paths[SIDE_COUNT];
+    struct quality qualities[SIDE_COUNT];
+    bool children;
     struct noise_test test;
     struct change total;
     change_list functions; /* those beyond noise first, each lot largest first */

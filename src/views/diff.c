@@ -135,7 +135,7 @@ static int write_json(const struct comparison *comparison, const perch_diff_opti
 static int write_picture(const struct comparison *comparison, const perch_diff_options *options,
                          struct out *out, perch_error *error) {
     CLEANUP(arena_free) struct arena arena = {0};
-    struct picture picture = {&comparison->profile, options->title, &comparison->test};
+    struct picture picture = {&comparison->profile, options->title, comparison};
     if (!picture.title && options->two_counts)
         picture.title = comparison->paths[NEW];
     if (!picture.title)

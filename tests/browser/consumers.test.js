@@ -6,7 +6,7 @@ import { test } from "node:test";
 import {
   folder,
   HOSTILE_NAMES,
-  newPage,
+  page,
   PERCH,
   perch,
   run,
@@ -135,19 +135,16 @@ test("pprof shows hostile names as they are", () => {
   assert.deepEqual([...pprofTop("hostile.pb.gz").keys()].sort(), [...HOSTILE_NAMES].sort());
 });
 
-test("speedscope shows the totals", async (t) => {
+test("speedscope shows the totals", async () => {
   perch("export", "-o", "cpu.speedscope.json", "--weight", "samples");
   // Its table makes only the lines that are in sight.
-  const page = await newPage(t, { viewport: { width: 800, height: 2000 } });
-  await page.route(/^https?:/, (route) => route.abort());
+  await page.setViewport({ width: 800, height: 2000 });
   await page.goto(urlOf(join(TESTS, "browser/node_modules/speedscope/dist/release/index.html")));
-  await page.setInputFiles("#file", join(folder, "cpu.speedscope.json"));
-  await page.click("text=Sandwich");
-  await page.waitForSelector("td >> text=first_phase");
-  const lines = [];
-  for (const line of await page.locator("tr:has(td)").all()) {
-    const [total, self, name] = await line.locator("td").allTextContents();
-    lines.push([name, self, total]);
-  }
-  assert.deepEqual(byFunction(lines), reported());
+  await (await page.waitForSelector("#file")).uploadFile(join(folder, "cpu.speedscope.json"));
+  await page.locator("::-p-text(Sandwich)").click();
+  await page.waitForSelector("td ::-p-text(first_phase)");
+  const lines = await page.$$eval("tr:has(td)", (lines) =>
+    lines.map((line) => [...line.cells].map((cell) => cell.textContent)),
+  );
+  assert.deepEqual(byFunction(lines.map(([total, self, name]) => [name, self, total])), reported());
 });

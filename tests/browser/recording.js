@@ -2,7 +2,7 @@
 // kernel's, so a symbol list beside the file can name them.
 import { writeFileSync } from "node:fs";
 
-const RECORD = { MMAP: 1, COMM: 3, SAMPLE: 9, ATTR: 64 };
+const RECORD = { MMAP: 1, LOST: 2, COMM: 3, SAMPLE: 9, ATTR: 64 };
 const SAMPLE_FIELDS = 0x10127n; // identifier, ip, tid, time, period and call chain
 const SOFTWARE = 1n;
 const CONFIGS = { "cpu-clock": 0n, "page-faults": 2n };
@@ -15,7 +15,7 @@ const FUNCTION_SIZE = 64n;
 const PID = 100;
 
 function words(...values) {
-  return Buffer.from(BigUint64Array.from(values).buffer);
+  return Buffer.from(new BigUint64Array(values).buffer);
 }
 
 function pair(low, high) {
@@ -35,7 +35,8 @@ function record(type, ...parts) {
 
 /**
  * `threads` gives names by tid. A sample has a tid, a time in milliseconds, a stack from its root,
- * and perhaps an event and a period. Returns the flags with which perch reads the recording.
+ * and perhaps an event and a period; and perhaps its thread's new name, or how many samples
+ * were lost before it. Returns the flags with which perch reads the recording.
  */
 export function writeRecording(path, threads, samples) {
   const events = Object.keys(CONFIGS);
@@ -54,7 +55,10 @@ export function writeRecording(path, threads, samples) {
     if (!starts.has(name)) starts.set(name, KERNEL_START + BigInt(starts.size) * FUNCTION_SIZE);
     return starts.get(name) + 8n;
   };
-  for (const { tid, time, stack, event = "cpu-clock", period = PERIODS[event] } of samples) {
+  for (const sample of samples) {
+    const { tid, time, stack, event = "cpu-clock", period = PERIODS[event], name, lost } = sample;
+    if (name) parts.push(record(RECORD.COMM, words(pair(PID, tid)), padded(name)));
+    if (lost) parts.push(record(RECORD.LOST, words(1n, BigInt(lost))));
     const chain = [CONTEXT_KERNEL, ...stack.map(addressIn).reverse()];
     const id = BigInt(events.indexOf(event) + 1);
 

@@ -1,12 +1,12 @@
-// Times the page on a made-up recording of 250,000 samples, or on the page that is named:
+// Times the page on a made-up recording of 200,000 distinct stacks, or on the page that is named:
 //     node tests/browser/speed.js [PAGE]
 import { join, resolve } from "node:path";
 import { test } from "node:test";
 import { writeRecording } from "./recording.js";
-import { folder, newPage, perch, settle, urlOf } from "./support.js";
+import { boundsOf, folder, page, perch, settle, urlOf } from "./support.js";
 
 const SAMPLES = 250000;
-const STACKS = 50000;
+const STACKS = 200000;
 const FUNCTIONS = 10000;
 const THREADS = 8;
 const STEPS = 6;
@@ -21,7 +21,7 @@ function makePage() {
     stacks.push([...stacks[below(stacks.length)].slice(0, -1 - below(4)), ...added]);
   }
   const samples = Array.from({ length: SAMPLES }, (_, time) => {
-    const stack = below(STACKS);
+    const stack = time < STACKS ? (time * 7919) % STACKS : below(STACKS);
     return { tid: 100 + (stack % THREADS), time, stack: stacks[stack] };
   });
   const threads = Object.fromEntries(samples.map(({ tid }) => [tid, `worker${tid}`]));
@@ -30,30 +30,44 @@ function makePage() {
 }
 
 test("milliseconds of the page's own CPU time, which other load hardly changes", async (t) => {
-  const page = await newPage(t);
-  const session = await page.context().newCDPSession(page);
+  const url = urlOf(process.argv[2] ? resolve(process.argv[2]) : makePage());
+  await page.setViewport({ width: 1200, height: 700 });
+  const session = await page.createCDPSession();
   await session.send("Performance.enable", { timeDomain: "threadTicks" });
   const used = async () => {
-    await settle(page);
+    await settle();
     const { metrics } = await session.send("Performance.getMetrics");
     return 1000 * metrics.find(({ name }) => name === "ThreadTime").value;
   };
   const time = async (name, act, steps = STEPS) => {
-    const before = await used();
-    for (let step = 0; step < steps; step++) await act(step).then(() => settle(page));
-    t.diagnostic(`${name}: ${Math.round(((await used()) - before) / steps)}`);
+    const times = [];
+    for (let step = 0; step < steps; step++) {
+      const before = await used();
+      await act(step);
+      times.push(Math.round((await used()) - before));
+    }
+    t.diagnostic(`${name}: ${times.join(" ")}`);
   };
-  const url = urlOf(process.argv[2] ? resolve(process.argv[2]) : makePage());
-  await time("open", () => page.goto(url), 1);
+  await page.goto(url);
+  // The page has a new process, whose time counts from 0.
+  t.diagnostic(`open: ${Math.round(await used())}`);
   t.diagnostic(`open, by the clock: ${Math.round(await page.evaluate(() => performance.now()))}`);
   await time("point", (step) => page.mouse.move(50 + 40 * step, 400));
-  await time("zoom", (step) => page.mouse.click(100, step % 2 ? 280 : 340));
-  await time("invert", () => page.keyboard.press("i"));
-  const { x, y } = await page.locator("#lanes").boundingBox();
+  await page.keyboard.press("PageDown");
+  await page.keyboard.press("PageDown");
+  await time("zoom in and out", (step) =>
+    step % 2 ? page.evaluate(() => history.back()) : page.mouse.click(100 + 90 * step, 400),
+  );
+  await page.focus("#search");
+  await time("search", (step) => page.keyboard.press(step < STEPS / 2 ? "9" : "Backspace"));
+  await page.focus("#flame");
+  await time("invert and back", () => page.keyboard.press("i"), 2);
+  await time("table and back", (step) => page.keyboard.press(step ? "1" : "2"), 2);
+  const { x, y } = await boundsOf("#lanes");
   await page.mouse.move(x + 10, y + 10);
   await page.mouse.down();
   await time("drag", (step) => page.mouse.move(x + 50 + 160 * step, y + 10));
   await page.mouse.up();
-  await page.focus("#search");
-  await time("search", (step) => page.keyboard.press(step % 2 ? "Backspace" : "9"));
+  const countRows = ({ textContent }) => JSON.parse(textContent).rows.node.match(/[A-Z.]/g).length;
+  t.diagnostic(`distinct stacks: ${await page.$eval("#data", countRows)}`);
 });

@@ -1,9 +1,11 @@
 // What never changes: the title, the legend, and how far the profile can be trusted.
 
+import { KIND_NAMES } from "./colors.js";
 import { byId, element } from "./dom.js";
 import { formatCount, formatShare, printable } from "./format.js";
 import { data } from "./profile.js";
-import { KIND_NAMES } from "./tooltip.js";
+
+/** @import { Quality } from "./profile.js" */
 
 const MOST_ORIGINS = 10;
 const MOST_BINARIES = 4;
@@ -17,8 +19,16 @@ function factList(facts) {
 }
 
 /**
+ * @param {string} topic
+ * @param {string} advice
+ */
+function adviceOn(topic, advice) {
+  return element("p", "advice", element("b", "", printable(topic)), printable(advice));
+}
+
+/**
  * Each piece of advice once, under the binaries that it is for.
- * @param {import("./profile.js").Quality["binaries"]} binaries
+ * @param {Quality["binaries"]} binaries
  */
 function adviceList(binaries) {
   /** @type {Map<string, string[]>} */
@@ -28,44 +38,54 @@ function adviceList(binaries) {
       if (advice) namesByAdvice.set(advice, [...(namesByAdvice.get(advice) ?? []), name]);
   return [...namesByAdvice].map(([advice, names]) => {
     const more = names.length > MOST_BINARIES ? ` and ${names.length - MOST_BINARIES} more` : "";
-    const list = printable(names.slice(0, MOST_BINARIES).join(", ")) + more;
-    return element("p", "advice", element("b", "", list), printable(advice));
+    return adviceOn(names.slice(0, MOST_BINARIES).join(", ") + more, advice);
   });
 }
 
-/** @param {import("./profile.js").Quality} quality */
-function showQuality(quality) {
-  const { samples, lost, complete, joined, cut, frames, unnamed, poor, binaries } = quality;
-  const missed =
-    quality.missed_advice && formatShare(quality.missed_ns ?? 0, quality.cpu_time_ns ?? 0);
-  const named = formatShare(frames - unnamed, frames);
-  const unchecked = samples - complete - joined - cut;
+/** @param {Quality} quality */
+function qualitySummary({ samples, lost, complete, joined, cut, frames, unnamed }) {
   const stacks = complete
     ? `${formatShare(complete + joined, samples)} whole stacks`
     : cut && `${formatShare(cut, samples)} cut`;
   const summary = [
     stacks,
-    `${named} named`,
-    lost ? `${formatShare(lost, samples + lost)} lost` : "",
-    missed && `${missed} of CPU time missed`,
+    `${formatShare(frames - unnamed, frames)} named`,
+    lost && `${formatShare(lost, samples + lost)} lost`,
   ];
-  byId("quality").textContent = summary.filter(Boolean).join(" · ");
-  byId("quality").classList.add(poor ? "poor" : "good");
+  return summary.filter(Boolean).join(" · ");
+}
 
+/** @param {Quality} quality */
+function qualityFacts(quality) {
+  const { samples, lost, lost_advice, complete, joined, cut, frames, unnamed } = quality;
   /** @param {number} count */
   const share = (count) => (count ? formatShare(count, samples) : undefined);
-  byId("about-facts").append(
+  return [
     factList([
       ["Recorded", `${formatCount(samples, "sample")}, ${lost.toLocaleString("en-US")} lost`],
-      ["Missed CPU time", missed ? `${missed}: ${quality.missed_advice}` : undefined],
       ["Complete stacks", share(complete)],
       ["Joined stacks", share(joined)],
       ["Cut stacks", share(cut)],
-      ["Unchecked stacks", share(unchecked)],
-      ["Named frames", named],
+      ["Unchecked stacks", share(samples - complete - joined - cut)],
+      ["Named frames", formatShare(frames - unnamed, frames)],
     ]),
-    ...adviceList(binaries),
-  );
+    ...(lost_advice ? [adviceOn("Lost samples", lost_advice)] : []),
+    ...adviceList(quality.binaries),
+  ];
+}
+
+/** Folded text has no quality. The button speaks of a poor side, or else of the new one. */
+function showQuality() {
+  const sides = data.qualities
+    .map((quality, side) => ({ quality, name: data.comparison && ["Old", "New"][side] }))
+    .filter(({ quality }) => quality.frames);
+  for (const { quality, name } of sides)
+    byId("about-facts").append(name ? element("h3", "", name) : "", ...qualityFacts(quality));
+  const worst = sides.find(({ quality }) => quality.poor) ?? sides.at(-1);
+  if (!worst) return;
+  const summary = (worst.name ? `${worst.name}: ` : "") + qualitySummary(worst.quality);
+  byId("quality").replaceChildren(element("span", "", summary));
+  byId("quality").classList.add(worst.quality.poor ? "poor" : "good");
 }
 
 function showLegend() {
@@ -73,14 +93,15 @@ function showLegend() {
   const entries = data.comparison
     ? Object.entries({ slower: "Slower", faster: "Faster", noise: "Within noise" })
     : Object.entries(KIND_NAMES).filter(([kind]) => kinds.has(kind));
+  if (data.contexts.some(({ wait }) => wait)) entries.push(["wait", "Waiting"]);
   for (const [kind, name] of entries)
     byId("legend").append(element("span", "", element("i", `swatch ${kind}`), name));
 }
 
 export function showAbout() {
-  byId("title").textContent = printable(data.title);
+  byId("title").textContent = byId("title").title = printable(data.title);
   showLegend();
-  if (data.quality) showQuality(data.quality);
+  showQuality();
   for (const { path, host, command } of data.origins.slice(0, MOST_ORIGINS))
     byId("about-facts").append(
       factList([

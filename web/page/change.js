@@ -36,29 +36,42 @@ function chanceOf(x) {
 }
 
 /**
+ * @template Value
+ * @param {Value} shown
+ * @param {Value} other
+ * @param {{event: number}} selection
+ */
+export function oldAndNew(shown, other, { event }) {
+  return event ? [other, shown] : [shown, other];
+}
+
+/**
  * @param {number} shown The cost on the side that is shown.
  * @param {number} other
- * @param {number} side 0 if the old side is shown, 1 for the new.
+ * @param {import("./selection.js").Selection} selection
+ * @param {number} coverage How many times over the costs that are judged together cover the whole.
  * @returns {Change}
  */
-export function judgeChange(shown, other, side) {
+export function judgeChange(shown, other, selection, coverage = 1) {
   const { grain, false_alarm_rate, by_share } = /** @type {import("./profile.js").Comparison} */ (
     data.comparison
   );
-  const [before, after] = side ? [other, shown] : [shown, other];
+  const [before, after] = oldAndNew(shown, other, selection);
+  const wholes = oldAndNew(selection.weight, selection.other, selection);
   const counts = [before / grain[0], after / grain[1]];
-  const totals = data.events.map((event, side) => event.weight / grain[side]);
+  const totals = wholes.map((whole, side) => whole / grain[side]);
   const rest = totals.map((total, side) => total - counts[side]);
   const found = by_share
     ? surprise(counts, totals) + surprise(rest, totals)
     : surprise(counts, [grain[1], grain[0]]);
-  const allowed = (false_alarm_rate * (counts[0] + counts[1])) / (totals[0] + totals[1]);
-  const scale = by_share ? data.events[0].weight / data.events[1].weight : 1;
+  const allowed =
+    ((false_alarm_rate / coverage) * (counts[0] + counts[1])) / (totals[0] + totals[1]);
+  const scale = by_share && wholes[0] && wholes[1] ? wholes[0] / wholes[1] : 1;
   const growth = after || before ? (after * scale) / before - 1 : 0;
-  return { before, after, growth, isNoise: chanceOf(found) >= allowed };
+  return { before, after, growth, isNoise: !(chanceOf(found) < allowed) };
 }
 
-/** @param {Change} change */
+/** @param {{growth: number}} change */
 export function formatGrowth({ growth }) {
   if (growth === Infinity) return "new";
   if (growth === -1) return "gone";

@@ -4,6 +4,17 @@ import { verdictOf } from "./change.js";
 import { styleValue } from "./dom.js";
 import { data } from "./profile.js";
 
+/** @type {Record<import("./profile.js").Kind, string>} */
+export const KIND_NAMES = {
+  user: "Native",
+  inline: "Inlined",
+  jit: "JIT or script",
+  kernel: "Kernel",
+  unnamed: "Unnamed",
+  mark: "Not code",
+  thread: "Thread",
+};
+
 const HUE_SPREAD = 18;
 const LIGHTNESS_SPREAD = 7;
 

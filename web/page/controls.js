@@ -1,13 +1,35 @@
-// The buttons, the search field and the keys that work anywhere on the page.
+// The buttons and the keys that work anywhere on the page.
 
-import { byId } from "./dom.js";
+import { activeFilters, clearFilter, openFilters } from "./chips.js";
+import { byId, copyText } from "./dom.js";
 import { printable } from "./format.js";
-import { data } from "./profile.js";
+import { currentSubject, HAS_CODE, zoomedBox } from "./model.js";
+import { countsSamples, data, sites } from "./profile.js";
+import { searchField, stepThroughMatches } from "./search.js";
 import { state, update } from "./state.js";
+import { copyStack } from "./subject.js";
 
-const searchField = /** @type {HTMLInputElement} */ (byId("search"));
+/** @import { Box } from "./tree.js" */
+
+const WAITING_EVENT = data.contexts.find(({ wait }) => wait)?.event;
+const HAS_INTERPRETER = sites.interpreter.includes(1);
+
+/** @type {Record<string, {pane: string, isThere: boolean}>} The pane is what gets the keys. */
+export const VIEWS = {
+  flame: { pane: "flame", isThere: true },
+  functions: { pane: "table", isThere: true },
+  source: { pane: "listing", isThere: HAS_CODE },
+  waits: { pane: "wait-list", isThere: WAITING_EVENT !== undefined },
+  latency: { pane: "latency-list", isThere: data.latencies.length > 0 },
+};
+
+const MOVING_KEYS = /^(Arrow|Page|Home$|End$)/;
+
 const eventMenu = /** @type {HTMLSelectElement} */ (byId("event"));
 export const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+
+/** @type {() => Box | undefined} */
+let boxForKeys = () => undefined;
 
 export function currentTheme() {
   return state.theme || (prefersDark.matches ? "dark" : "light");
@@ -20,17 +42,53 @@ function openDialog(id) {
 
 /** Takes back one choice, the narrowest first. */
 function widen() {
+  const [filter] = activeFilters();
   if (state.search) update({ search: "" });
-  else if (state.zoom.length && state.view === "flame") update({ zoom: [] });
-  else update({ range: [], track: 0 });
+  else if (state.view === "flame" && zoomedBox().parent) update({ zoom: [], chosen: -1 });
+  else if (state.view === "flame" && currentSubject() >= 0) update({ chosen: -1 });
+  else if (filter) clearFilter(filter);
 }
 
-/** @type {{button?: string, key?: string, act: () => void}[]} */
+/** @param {string} view */
+function turnTo(view) {
+  const needsOtherEvent = view === "waits" && state.event !== WAITING_EVENT;
+  update(needsOtherEvent ? { view, event: WAITING_EVENT, threads: [] } : { view });
+}
+
+function copyName() {
+  const frame = data.frames[boxForKeys()?.frame ?? currentSubject()];
+  if (frame) copyText(frame.label);
+}
+
+/** @typedef {{button?: string, key?: string, act: () => void, isOn?: () => boolean}} Action */
+
+/**
+ * @param {"inverted" | "folded" | "interpreter" | "children" | "instructions" | "pattern"
+ *   | "timeline"} name
+ * @param {string | undefined} key
+ * @param {Partial<import("./state.js").State>} also
+ * @returns {Action}
+ */
+function toggleAction(name, key, also = {}) {
+  const act = () => update({ [name]: !state[name], ...also });
+  return { button: `toggle-${name}`, key, act, isOn: () => state[name] };
+}
+
+/** @type {Action[]} */
 const ACTIONS = [
-  { button: "show-flame", key: "1", act: () => update({ view: "flame" }) },
-  { button: "show-functions", key: "2", act: () => update({ view: "functions" }) },
-  { button: "inverted", key: "i", act: () => update({ inverted: !state.inverted, zoom: [] }) },
-  { button: "folded", key: "r", act: () => update({ folded: !state.folded, zoom: [] }) },
+  ...Object.entries(VIEWS).map(([view, { isThere }], index) => ({
+    button: `show-${view}`,
+    key: String(index + 1),
+    act: () => isThere && turnTo(view),
+    isOn: () => state.view === view,
+  })),
+  toggleAction("inverted", "i", { zoom: [], chosen: -1 }),
+  toggleAction("folded", "r", { zoom: [] }),
+  toggleAction("instructions", "a"),
+  toggleAction("timeline", "l"),
+  toggleAction("interpreter", undefined, { zoom: [] }),
+  toggleAction("children", undefined),
+  toggleAction("pattern", undefined),
   {
     button: "theme",
     key: "t",
@@ -38,53 +96,73 @@ const ACTIONS = [
   },
   { button: "quality", key: "q", act: () => openDialog("about") },
   { button: "help", key: "?", act: () => openDialog("keys") },
-  { button: "clear-zoom", act: () => update({ zoom: [] }) },
-  { button: "clear-range", act: () => update({ range: [] }) },
-  { button: "clear-track", act: () => update({ track: 0 }) },
+  { button: "open-filters", key: "f", act: openFilters },
+  { button: "clear-zoom", act: () => update({ zoom: [], chosen: -1 }) },
+  { button: "next-match", key: "n", act: () => stepThroughMatches(1) },
+  { button: "previous-match", key: "N", act: () => stepThroughMatches(-1) },
+  { key: "c", act: copyName },
+  { key: "C", act: () => copyStack(boxForKeys()) },
   { key: "/", act: () => searchField.select() },
   { key: "Escape", act: widen },
 ];
 
 export function focusView() {
-  byId(state.view === "functions" ? "table" : "flame").focus();
+  byId(VIEWS[state.view].pane).focus({ preventScroll: true });
+}
+
+/**
+ * The key that a press stands for, if the page is to act on it.
+ * @param {KeyboardEvent} event
+ */
+function keyOf({ key, target, altKey, ctrlKey, metaKey, shiftKey }) {
+  if (document.querySelector("dialog[open]") || altKey) return undefined;
+  // The browser's own search cannot see into a canvas.
+  if (ctrlKey || metaKey) return key === "f" ? "/" : undefined;
+  if (target === eventMenu && MOVING_KEYS.test(key)) return undefined;
+  if (target !== searchField) return key;
+  if (key === "Enter") return shiftKey ? "N" : "n";
+  return /^(Escape|ArrowUp|ArrowDown|PageUp|PageDown)$/.test(key) ? key : undefined;
 }
 
 /** @param {KeyboardEvent} event */
 function pressAnywhere(event) {
-  if (document.querySelector("dialog[open]") || event.altKey) return;
-  // The browser's own search cannot see into a canvas.
-  const isFind = event.key === "f" && (event.ctrlKey || event.metaKey);
-  if (!isFind && (event.ctrlKey || event.metaKey)) return;
-  if (event.target === searchField) {
-    if (event.key !== "Enter" && event.key !== "Escape") return;
-    focusView();
-  }
-  const action = ACTIONS.find(({ key }) => key === (isFind ? "/" : event.key));
-  if (!action) return;
+  const key = keyOf(event);
+  if (!key || event.defaultPrevented) return;
+  const action = ACTIONS.find((action) => action.key === key);
+  const isAstray = MOVING_KEYS.test(key) && !byId("views").contains(document.activeElement);
+  if (!action && !isAstray) return;
   event.preventDefault();
-  action.act();
+  if (isAstray || key === "Escape") focusView();
+  if (action) action.act();
+  else document.activeElement?.dispatchEvent(new KeyboardEvent("keydown", { key }));
 }
 
-export function connectControls() {
+/** @param {() => Box | undefined} currentBox The box that the reader is at, in the flame graph. */
+export function connectControls(currentBox) {
+  boxForKeys = currentBox;
   for (const { button, act } of ACTIONS) if (button) byId(button).onclick = act;
+  for (const [view, { isThere }] of Object.entries(VIEWS)) byId(`show-${view}`).hidden = !isThere;
+  byId("toggle-pattern").addEventListener("click", () => searchField.focus());
   addEventListener("keydown", pressAnywhere);
-  searchField.oninput = () => update({ search: searchField.value });
   eventMenu.append(...data.events.map(({ name }) => new Option(printable(name))));
   eventMenu.disabled = data.events.length < 2;
-  eventMenu.hidden = eventMenu.disabled && data.events[0].name === "samples";
-  eventMenu.onchange = () => update({ event: eventMenu.selectedIndex, track: 0 });
+  eventMenu.hidden = eventMenu.disabled && !countsSamples;
+  eventMenu.onchange = () => update({ event: eventMenu.selectedIndex, threads: [] });
   for (const dialog of document.querySelectorAll("dialog"))
-    dialog.onclick = (event) => event.target === dialog && dialog.close();
+    dialog.onclick = (event) => {
+      if (event.target === dialog) dialog.close();
+    };
 }
 
 export function showControls() {
-  const isTable = state.view === "functions";
-  byId("flame").hidden = byId("flame-options").hidden = isTable;
-  byId("functions").hidden = !isTable;
-  byId("show-flame").ariaPressed = String(!isTable);
-  byId("show-functions").ariaPressed = String(isTable);
-  byId("inverted").ariaPressed = String(state.inverted);
-  byId("folded").ariaPressed = String(state.folded);
+  for (const view of Object.keys(VIEWS)) byId(view).hidden = view !== state.view;
+  for (const { button, isOn } of ACTIONS)
+    if (button && isOn) byId(button).ariaPressed = String(isOn());
+  byId("toggle-inverted").hidden = byId("toggle-folded").hidden = state.view !== "flame";
+  byId("clear-zoom").hidden = state.view !== "flame" || !zoomedBox().parent;
+  byId("toggle-interpreter").hidden = !HAS_INTERPRETER;
+  byId("toggle-children").hidden = state.view !== "functions" || !data.comparison;
+  byId("toggle-instructions").hidden = state.view !== "source" || !data.bodies.length;
+  byId("tracks").hidden = byId("axis").hidden = byId("scale").hidden = !state.timeline;
   eventMenu.selectedIndex = state.event;
-  if (searchField.value !== state.search) searchField.value = state.search;
 }

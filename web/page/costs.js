@@ -1,82 +1,126 @@
-// What functions cost within a selection. A stack counts once, however often it holds a function.
+// What calls and functions cost. A stack counts once, however often it holds a function.
 
-import { data } from "./profile.js";
-import { sampledStacks, threadFrames } from "./stacks.js";
+import { contextOf, data, isInlined } from "./profile.js";
 
-/** @import { Selection } from "./profile.js" */
+/** @import { Calls } from "./calls.js" */
+/** @import { Selection } from "./selection.js" */
 
 /**
- * @param {number[]} rows
- * @param {Float64Array} weights By row.
- * @returns {{self: Float64Array, total: Float64Array}} By frame.
+ * For each call, the cost of all stacks that end in the calls before it. The cost of any run of
+ * calls, such as one and all that are under it, is then the difference of two.
+ * @typedef {Float64Array} Sums
  */
-export function functionCosts(rows, weights) {
-  const { frames, starts } = sampledStacks;
-  const self = new Float64Array(data.frames.length);
-  const total = new Float64Array(data.frames.length);
-  const lastRow = new Int32Array(data.frames.length).fill(-1);
-  for (const row of rows) {
-    self[frames[starts[row + 1] - 1]] += weights[row];
-    for (let at = starts[row]; at < starts[row + 1]; at++) {
-      if (lastRow[frames[at]] !== row) total[frames[at]] += weights[row];
-      lastRow[frames[at]] = row;
-    }
+
+/**
+ * @param {Calls} calls
+ * @param {(add: (call: number, cost: number) => void) => void} listCosts
+ * @returns {Sums}
+ */
+export function sumUp(calls, listCosts) {
+  const sums = new Float64Array(calls.frame.length + 1);
+  listCosts((call, cost) => (sums[call + 1] += cost));
+  for (let call = 1; call < sums.length; call++) sums[call] += sums[call - 1];
+  return sums;
+}
+
+/** A selection, spread over a call tree. Each measure is summed when it is first wanted. */
+export class Measures {
+  /** @type {Record<string, Sums>} */
+  #sums = {};
+
+  /**
+   * @param {Calls} calls
+   * @param {Selection} selection
+   */
+  constructor(calls, selection) {
+    this.calls = calls;
+    this.selection = selection;
   }
-  return { self, total };
+
+  /** @param {Float64Array} byRow */
+  #spread(byRow) {
+    const { leaf } = this.calls;
+    return sumUp(this.calls, (add) => byRow.forEach((cost, row) => add(leaf[row], cost)));
+  }
+
+  get weight() {
+    return (this.#sums.weight ??= this.#spread(this.selection.weights));
+  }
+
+  get samples() {
+    return (this.#sums.samples ??= this.#spread(this.selection.samples));
+  }
+
+  get other() {
+    return (this.#sums.other ??= this.#spread(this.selection.others));
+  }
+
+  get waiting() {
+    return (this.#sums.waiting ??= this.#spread(
+      this.selection.weights.map((weight, row) => (contextOf(row).wait ? weight : 0)),
+    ));
+  }
 }
 
 /**
- * @param {Selection} selection
- * @param {number} frame
- * @param {-1 | 1} step -1 for its callers, 1 for its callees.
+ * By frame. A function's own cost is its self cost with that of the code inlined into it.
+ * @typedef {{self: Float64Array, own: Float64Array, total: Float64Array}} Costs
+ *
+ * @param {Calls} calls
+ * @param {Sums} sums
+ * @returns {Costs}
+ */
+export function functionCosts({ frame, parent, end }, sums) {
+  const [self, own, total] = [0, 0, 0].map(() => new Float64Array(data.frames.length));
+  const [countedUntil, lastLeaf] = [0, 0].map(() => new Int32Array(data.frames.length));
+  for (let call = 1; call < frame.length; call++) {
+    if (call >= countedUntil[frame[call]]) {
+      total[frame[call]] += sums[end[call]] - sums[call];
+      countedUntil[frame[call]] = end[call];
+    }
+    const cost = sums[call + 1] - sums[call];
+    if (!cost) continue;
+    self[frame[call]] += cost;
+    for (let holder = call; holder > 0; holder = isInlined[frame[holder]] ? parent[holder] : 0) {
+      if (lastLeaf[frame[holder]] !== call) own[frame[holder]] += cost;
+      lastLeaf[frame[holder]] = call;
+    }
+  }
+  return { self, own, total };
+}
+
+/**
+ * @param {Measures} measures
+ * @param {number} subject A frame.
+ * @param {"callers" | "callees"} which
  * @returns {[frame: number, weight: number][]} Heaviest first.
  */
-export function neighbours({ rows, weights }, frame, step) {
-  const { frames, starts } = sampledStacks;
+export function neighbours({ calls: { frame, parent, end }, weight: sums }, subject, which) {
   /** @type {Map<number, number>} */
   const found = new Map();
-  const lastRow = new Int32Array(data.frames.length).fill(-1);
-  for (const row of rows) {
-    for (let at = starts[row]; at < starts[row + 1]; at++) {
-      if (frames[at] !== frame || at + step < starts[row] || at + step >= starts[row + 1]) continue;
-      const next = frames[at + step];
-      if (lastRow[next] !== row) found.set(next, (found.get(next) ?? 0) + weights[row]);
-      lastRow[next] = row;
-    }
+  const countedUntil = new Int32Array(data.frames.length);
+  const isUpward = which === "callers";
+  for (let call = 1; call < frame.length; call++) {
+    if (frame[isUpward ? call : parent[call]] !== subject) continue;
+    const other = frame[isUpward ? parent[call] : call];
+    if (other < 0 || call < countedUntil[other] || data.frames[other].kind === "thread") continue;
+    found.set(other, (found.get(other) ?? 0) + sums[end[call]] - sums[call]);
+    countedUntil[other] = end[call];
   }
   return [...found].filter(([, weight]) => weight > 0).sort((a, b) => b[1] - a[1]);
 }
 
 /**
- * Finds the names that hold the query or, if none does, match it as a regular expression. Names such
- * as `operator[]` and `JS:*run` are thus found as they are typed. Case does not matter.
- * @param {string} query
- * @returns {boolean[] | undefined} By frame; nothing for a blank query.
+ * The weights of only those stacks that hold a marked frame.
+ * @param {Measures} measures
+ * @param {Uint8Array} isMarked By frame.
+ * @returns {Sums}
  */
-export function matchFrames(query) {
-  const text = query.trim().toLowerCase();
-  if (!text) return undefined;
-  const plain = data.frames.map(({ label }) => label.toLowerCase().includes(text));
-  if (plain.includes(true)) return plain;
-  try {
-    const pattern = new RegExp(query.trim(), "i");
-    return data.frames.map(({ label }) => pattern.test(label));
-  } catch {
-    return plain;
+export function sumsThrough({ calls: { frame, end }, weight: sums }, isMarked) {
+  const through = new Float64Array(sums.length);
+  for (let call = 1, until = 0; call < frame.length; call++) {
+    if (call >= until && isMarked[frame[call]]) until = end[call];
+    through[call + 1] = through[call] + (call < until ? sums[call + 1] - sums[call] : 0);
   }
-}
-
-/**
- * @param {Selection} selection
- * @param {boolean[]} matches
- */
-export function matchedWeight({ rows, weights }, matches) {
-  const { frames, starts } = sampledStacks;
-  let weight = 0;
-  for (const row of rows) {
-    let found = threadFrames && matches[threadFrames[data.rows.context[row]]];
-    for (let at = starts[row]; !found && at < starts[row + 1]; at++) found = matches[frames[at]];
-    if (found) weight += weights[row];
-  }
-  return weight;
+  return through;
 }

@@ -19,6 +19,15 @@ export function element(tag, className = "", ...children) {
 }
 
 /**
+ * @param {string} id
+ * @param {string} text Empty to hide the element.
+ */
+export function showText(id, text) {
+  byId(id).hidden = !text;
+  byId(id).textContent = text;
+}
+
+/**
  * Clears a canvas and gives it the screen's resolution. Drawing is then in CSS pixels.
  * @param {HTMLCanvasElement} canvas
  * @param {number} width
@@ -30,6 +39,24 @@ export function freshContext(canvas, width, height) {
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   context.scale(devicePixelRatio, devicePixelRatio);
   return context;
+}
+
+/**
+ * Copies, and says so for a moment. navigator.clipboard is not there for a page served by plain HTTP.
+ * @param {string} text
+ */
+export function copyText(text) {
+  /** @param {ClipboardEvent} event */
+  const fill = (event) => {
+    event.clipboardData?.setData("text/plain", text);
+    event.preventDefault();
+  };
+  document.addEventListener("copy", fill);
+  const notice = element("div", "notice", document.execCommand("copy") ? "Copied" : "Cannot copy");
+  document.removeEventListener("copy", fill);
+  notice.role = "status";
+  notice.onanimationend = () => notice.remove();
+  (document.querySelector("dialog[open]") ?? document.body).append(notice);
 }
 
 /** @param {string} name One of the style sheet's variables, without its dashes. */

@@ -17,11 +17,16 @@ const TIME_UNITS = [
   [1e3, "µs"],
 ];
 
-/** @param {number} nanoseconds */
-export function formatTime(nanoseconds) {
+/**
+ * @param {number} nanoseconds
+ * @param {number} [step] What it must be told apart from; else it has three digits.
+ */
+export function formatTime(nanoseconds, step) {
   if (nanoseconds === 0) return "0";
   const [size, unit] = TIME_UNITS.find(([size]) => Math.abs(nanoseconds) >= size) ?? [1, "ns"];
-  return `${THREE_DIGITS.format(nanoseconds / size)} ${unit}`;
+  if (!step) return `${THREE_DIGITS.format(nanoseconds / size)} ${unit}`;
+  const decimals = Math.max(Math.ceil(Math.log10(size / step)), 0);
+  return `${Number((nanoseconds / size).toFixed(decimals))} ${unit}`;
 }
 
 /**
@@ -31,6 +36,25 @@ export function formatTime(nanoseconds) {
 export function formatWeight(weight, unit) {
   if (unit === "nanoseconds") return formatTime(weight);
   return (Math.abs(weight) < 1e7 ? WHOLE : COMPACT).format(weight);
+}
+
+/**
+ * @param {number} weight
+ * @param {string} unit
+ */
+export function formatExactly(weight, unit) {
+  return WHOLE.format(weight) + (unit === "nanoseconds" ? " ns" : "");
+}
+
+/**
+ * A weight with the name of what it counts.
+ * @param {number} weight
+ * @param {{name: string, unit: string}} event
+ */
+export function formatAmount(weight, { name, unit }) {
+  if (unit === "samples") return formatCount(weight, "sample");
+  const noun = unit === "nanoseconds" ? "" : ` ${printable(unit === "count" ? name : unit)}`;
+  return formatWeight(weight, unit) + noun;
 }
 
 /**

@@ -1,118 +1,95 @@
-// Draws the page from the state, doing again only the work that a change of state calls for.
+// Draws the page from the state.
 
 import { showAbout } from "./about.js";
+import { formatGrowth, oldAndNew } from "./change.js";
+import { showFilters } from "./chips.js";
 import { Palette } from "./colors.js";
-import { tabulate } from "./columns.js";
-import { connectControls, currentTheme, focusView, prefersDark, showControls } from "./controls.js";
-import { matchedWeight, matchFrames } from "./costs.js";
-import { byId } from "./dom.js";
+import { connectControls, currentTheme, focusView, prefersDark } from "./controls.js";
+import { showControls, VIEWS } from "./controls.js";
+import { showText } from "./dom.js";
+import { passingRows, stackPatterns } from "./filters.js";
 import { FlameGraph } from "./flame.js";
-import { formatCount, formatShare, formatTime, formatWeight } from "./format.js";
-import { data, select } from "./profile.js";
-import { arrangeStacks } from "./stacks.js";
-import { state, stateEvents } from "./state.js";
-import { FunctionTable } from "./table.js";
+import { formatAmount, formatCount, formatShare, formatWeight } from "./format.js";
+import { showLatency } from "./latency.js";
+import { memo } from "./memo.js";
+import { currentMatches, currentSelection, currentTracks, markedBox } from "./model.js";
+import { patternSearch, rootBox, zoomedBox } from "./model.js";
+import { allCells, countsSamples, data } from "./profile.js";
+import { showSearch } from "./search.js";
+import { showSource } from "./source.js";
+import { DEFAULTS, state, stateEvents } from "./state.js";
+import { showSubject } from "./subject.js";
+import { showTable } from "./table.js";
 import { Timeline } from "./timeline.js";
-import { hideTooltip } from "./tooltip.js";
-import { tracksOf } from "./tracks.js";
-import { Box, Branch } from "./tree.js";
+import { showWaits } from "./waits.js";
 
-/** @import { Selection } from "./profile.js" */
-
-/** @type {Map<string, {inputs: unknown[], result: any}>} */
-const lastRuns = new Map();
-
-/**
- * Runs a step, unless its inputs are those of its last run.
- * @template Result
- * @param {string} name
- * @param {unknown[]} inputs
- * @param {() => Result} run
- * @returns {Result}
- */
-function step(name, inputs, run) {
-  let last = lastRuns.get(name);
-  if (!last?.inputs.every((input, index) => input === inputs[index])) {
-    last = { inputs, result: run() };
-    lastRuns.set(name, last);
+/** @param {import("./selection.js").Selection} selection */
+function summaryOf(selection) {
+  const { sampleCount, weight, other, waiting, unit, event } = selection;
+  if (data.comparison) {
+    const [before, after] = oldAndNew(weight, other, selection);
+    const growth = formatGrowth({ growth: before === after ? 0 : after / before - 1 });
+    return `${formatWeight(before, unit)} → ${formatWeight(after, unit)} (${growth})`;
   }
-  return last.result;
+  if (!countsSamples) return `Total weight ${formatWeight(weight, unit)}`;
+  const facts = [
+    formatCount(sampleCount, "sample"),
+    unit !== "samples" && formatAmount(weight, data.events[event]),
+    waiting && waiting < weight && `${formatShare(waiting, weight)} waiting`,
+  ];
+  return facts.filter(Boolean).join(" · ");
 }
 
-/**
- * @param {string} id
- * @param {string} text Empty to hide the element.
- */
-function showText(id, text) {
-  byId(id).hidden = !text;
-  byId(id).textContent = text;
-}
+const currentPalette = memo(
+  () => [currentTheme()],
+  (theme) => {
+    document.documentElement.dataset.theme = theme;
+    return new Palette();
+  },
+);
 
-/**
- * @param {Selection} selection
- * @param {import("./tracks.js").Track | undefined} track
- */
-function showSelection({ sampleCount, weight, unit }, track) {
-  const cost = weight === sampleCount ? "" : ` · ${formatWeight(weight, unit)}`;
-  showText("summary", formatCount(sampleCount, "sample") + cost);
-  showText("empty", sampleCount ? "" : "No samples are in this selection. Escape widens it.");
-  const times = state.range.map((slot) => formatTime(slot * (data.cells?.slot_time ?? 0)));
-  showText("clear-range", times.join(" – "));
-  showText("clear-track", track ? `${track.name} ${track.detail}` : "");
-}
+const timeline = allCells && new Timeline(allCells);
 
-const timeline = data.cells && new Timeline(data.cells);
-const table = new FunctionTable();
+const drawTimeline = memo(
+  () => [currentTracks(), passingRows(), currentPalette(), innerWidth, devicePixelRatio],
+  (...[tracks, passes, palette]) => timeline?.draw(tracks, passes, palette),
+);
+
 /** @type {FlameGraph | undefined} */
 let flameGraph;
 
+function showGraph() {
+  const boxes = { root: rootBox(), zoomed: zoomedBox(), marked: markedBox() };
+  const scene = { ...boxes, matches: currentMatches(), palette: currentPalette() };
+  (flameGraph ??= new FlameGraph(scene)).show(scene);
+}
+
+/** @type {Record<string, () => void>} */
+const SHOW_VIEW = { flame: showGraph, functions: showTable, source: showSource, waits: showWaits, latency: showLatency };
+
+const focusNewView = memo(() => [state.view], focusView);
+
+/** The view comes last, because the others decide how much room it has. */
 function render() {
-  const { event, range, inverted, folded, search, view } = state;
-  const theme = (document.documentElement.dataset.theme = currentTheme());
-  const palette = step("palette", [theme], () => new Palette());
-  const tracks = step("tracks", [event], () => (timeline ? tracksOf(event) : []));
-  const track = state.track ? tracks[state.track] : undefined;
-  const selection = step("selection", [event, String(range), track], () =>
-    select(event, range, track?.contexts),
-  );
-
-  const matches = step("matches", [search], () => matchFrames(search));
-  const matched = step(
-    "matched",
-    [selection, matches],
-    () => matches && matchedWeight(selection, matches),
-  );
-
+  if (!VIEWS[state.view]?.isThere) state.view = DEFAULTS.view;
+  currentPalette();
+  const selection = currentSelection();
+  showText("summary", summaryOf(selection));
+  const isEmpty = !selection.sampleCount && !selection.other;
+  showText("empty", isEmpty ? "No samples are in this selection. Escape widens it." : "");
   showControls();
-  showSelection(selection, track);
-  showText(
-    "matched",
-    matched === undefined ? "" : `${formatShare(matched, selection.weight)} match`,
-  );
-  step("timeline", [tracks, palette, innerWidth, devicePixelRatio], () =>
-    timeline?.draw(tracks, palette),
-  );
-  timeline?.mark();
-
-  if (view === "functions") {
-    const contents = step("contents", [selection], () => tabulate(selection));
-    step("table", [contents, matches, state.sort, state.reversed], () =>
-      table.fill(contents, matches),
-    );
-    table.showChosen(selection);
-    hideTooltip();
-  } else {
-    const tree = step(
-      "tree",
-      [inverted, folded],
-      () => new Branch(arrangeStacks(inverted, folded)),
-    );
-    const root = step("root", [tree, selection], () => new Box(tree, selection));
-    const scene = { root, zoomed: root.descend(state.zoom), matches, palette };
-    showText("clear-zoom", scene.zoomed === root ? "" : scene.zoomed.label);
-    (flameGraph ??= new FlameGraph(scene)).show(scene);
+  showFilters();
+  showSearch();
+  showSubject();
+  if (state.timeline) {
+    drawTimeline();
+    timeline?.mark(selection.byContext);
   }
-  step("focus", [view], focusView);
+  if (state.view !== "flame") flameGraph?.hide();
+  SHOW_VIEW[state.view]();
+  focusNewView();
+  const searches = [patternSearch, ...Object.values(stackPatterns)];
+  document.body.ariaBusy = String(searches.some(({ isBusy }) => isBusy));
 }
 
 let nextFrame = 0;
@@ -123,7 +100,7 @@ function renderSoon() {
 }
 
 showAbout();
-connectControls();
+connectControls(() => (state.view === "flame" ? flameGraph?.current : undefined));
 render();
 stateEvents.addEventListener("change", renderSoon);
 prefersDark.addEventListener("change", renderSoon);

@@ -1,22 +1,42 @@
-// All that the reader has chosen. It lives in the URL's fragment, so a link shows the same view.
+// All that the reader has chosen. It lives in the URL's fragment, so a link shows the same view, and
+// the browser's history undoes one action at a time.
 
-import { data } from "./profile.js";
+import { allCells, data } from "./profile.js";
 
-const DEFAULTS = {
+/** Browsers limit how often a URL may change. */
+const URL_DELAY_MILLISECONDS = 100;
+
+export const DEFAULTS = {
   view: "flame",
   event: data.comparison ? 1 : 0,
   /** @type {number[]} The first slot of time, and the one past the last. */
   range: [],
-  track: 0,
+  /** @type {number[]} Tracks of the timeline. */
+  threads: [],
+  program: "",
+  binary: "",
+  kind: "",
+  wait: "",
+  lock: "",
+  waker: "",
+  focus: "",
+  ignore: "",
+  hide: "",
+  inlined: true,
+  interpreter: data.shows_interpreter,
   /** @type {number[]} The frames that lead to the box that fills the width. */
   zoom: [],
   inverted: false,
   folded: false,
   search: "",
+  pattern: false,
   sort: data.comparison ? "change" : "self",
   reversed: false,
-  /** The frame whose callers and callees are shown. */
+  children: data.comparison?.children ?? false,
+  /** The frame that every view turns to. */
   chosen: -1,
+  instructions: false,
+  timeline: true,
   theme: "",
 };
 
@@ -42,7 +62,9 @@ function readFragment() {
   const read = /** @type {State} */ (Object.fromEntries(entries));
   // The link may have been made for another profile.
   if (!data.events[read.event]) read.event = DEFAULTS.event;
-  if (!data.cells || read.range.length !== 2 || read.range[0] >= read.range[1]) read.range = [];
+  if (!data.frames[read.chosen]) read.chosen = DEFAULTS.chosen;
+  const [first, end] = read.range;
+  if (!allCells || read.range.length !== 2 || first < 0 || first >= end) read.range = [];
   return read;
 }
 
@@ -57,25 +79,57 @@ function fragment() {
 
 export const state = readFragment();
 
-/** Fires "change" after the state has changed. */
+/** Fires "change" when the page is to be drawn again. */
 export const stateEvents = new EventTarget();
 
-/**
- * Changes the state for the moment, as during a drag. Browsers limit how often a URL may change.
- * @param {Partial<State>} changes
- */
-export function preview(changes) {
-  Object.assign(state, changes);
+export function redraw() {
   stateEvents.dispatchEvent(new Event("change"));
 }
 
-/** @param {Partial<State>} changes */
-export function update(changes) {
-  preview(changes);
-  // A zoom is a step that the browser's Back button should undo.
-  if ("zoom" in changes && fragment() !== (location.hash || "#"))
-    history.pushState(null, "", fragment());
-  else history.replaceState(null, "", fragment());
+/**
+ * Changes the state without a step in the history, as during a drag. An equal list is not replaced,
+ * so that what was made from it is kept.
+ * @param {Partial<State>} changes
+ */
+export function preview(changes) {
+  for (const [key, value] of Object.entries(changes))
+    if (String(value) !== String(state[/** @type {keyof State} */ (key)]))
+      Object.assign(state, { [key]: value });
+  redraw();
 }
 
-addEventListener("popstate", () => preview(readFragment()));
+/** The action that made the last step, if it can go on. */
+let runningAction = "";
+let waitingUrl = "";
+
+function writeWaitingUrl() {
+  if (waitingUrl) history.replaceState(null, "", waitingUrl);
+  waitingUrl = "";
+}
+
+export function endAction() {
+  writeWaitingUrl();
+  runningAction = "";
+}
+
+/**
+ * @param {Partial<State>} changes
+ * @param {string} action Changes that follow each other under one name, as in typing, are one step.
+ */
+export function update(changes, action = "") {
+  preview(changes);
+  if (action && action === runningAction) {
+    if (!waitingUrl) setTimeout(writeWaitingUrl, URL_DELAY_MILLISECONDS);
+    waitingUrl = fragment();
+    return;
+  }
+  endAction();
+  if (fragment() === (location.hash || "#")) return;
+  history.pushState(null, "", fragment());
+  runningAction = action;
+}
+
+addEventListener("popstate", () => {
+  runningAction = waitingUrl = "";
+  preview(readFragment());
+});

@@ -1,21 +1,23 @@
-// Activity over time, by thread. A drag selects a range, and a click on a name selects its thread.
+// Activity over time, by thread. A click on a name selects its thread, and a tick adds it.
 
-import { byId, clamp, element, freshContext } from "./dom.js";
-import { formatShare, formatTime } from "./format.js";
-import { data, weightWithin } from "./profile.js";
-import { preview, state, update } from "./state.js";
+import { byId, element, freshContext, showText } from "./dom.js";
+import { formatAmount, formatShare, formatTime } from "./format.js";
+import { contextOf, data, rowCount, rows, sampledKindOf } from "./profile.js";
+import { TimeRange } from "./range.js";
+import { weightBefore } from "./selection.js";
+import { state, update } from "./state.js";
+import { weightOfTrack } from "./tracks.js";
 
 /** @import { Palette } from "./colors.js" */
 /** @import { Cells } from "./profile.js" */
 /** @import { Track } from "./tracks.js" */
 
-/** A column stacks its samples by the kind of their innermost frame, in this order. */
-const LAYERS = ["user", "jit", "kernel", "mark"];
+/** A column stacks its samples by the kind of code that ran, in this order. */
+const LAYERS = ["user", "jit", "kernel", "mark", "wait"];
 const NARROWEST_COLUMN = 3;
-const SAMPLES_PER_COLUMN = 4;
+const LOWEST_MARK = 3;
+const PERIODS_PER_COLUMN = 4;
 const TICK_SPACING = 90;
-const SHORTEST_DRAG = 3;
-const KEY_STEPS = 50;
 
 /**
  * The least of 1, 2, 5, 10, 20 and so on that reaches a value.
@@ -26,47 +28,88 @@ function roundUp(value) {
   return power * ([1, 2, 5].find((step) => step * power >= value) ?? 10);
 }
 
+/** How long a sample of running time stands for, or 0 if the event is not such time. */
+function meanPeriod() {
+  if (data.events[state.event].unit !== "nanoseconds") return 0;
+  let [weight, samples] = [0, 0];
+  for (let row = 0; row < rowCount; row++) {
+    if (contextOf(row).event !== state.event || contextOf(row).wait) continue;
+    weight += rows.weight[row];
+    samples += rows.samples[row];
+  }
+  return samples && weight / samples;
+}
+
+/** @param {Float64Array} layers */
+function heightOf(layers) {
+  return layers.reduce((sum, weight) => sum + weight);
+}
+
+/**
+ * @param {Track} track
+ * @param {number} index
+ */
+function trackLabel({ name, detail }, index) {
+  const tick = element("input");
+  tick.type = "checkbox";
+  tick.ariaLabel = `Add ${name} ${detail}`;
+  tick.hidden = index === 0;
+  const words = [element("span", "name", name), element("span", "muted", detail)];
+  const button = element("button", "", ...words, element("span", "share"));
+  const toggle = () => {
+    const others = state.threads.filter((track) => track !== index);
+    update({ threads: others.length < state.threads.length ? others : [...others, index] });
+  };
+  tick.onchange = toggle;
+  button.onclick = ({ ctrlKey, metaKey, shiftKey }) => {
+    if (index && (ctrlKey || metaKey || shiftKey)) toggle();
+    else update({ threads: index && String(state.threads) !== String(index) ? [index] : [] });
+  };
+  return element("div", "track", tick, button);
+}
+
 export class Timeline {
   #lanes = byId("lanes");
   /** @type {Track[]} */
   #tracks = [];
-  #layerOfRow = data.rows.node.map((node) =>
-    Math.max(LAYERS.indexOf(data.frames[data.nodes.frame[node]].kind), 0),
+  #layerOfRow = rows.node.map((_, row) =>
+    LAYERS.indexOf(contextOf(row).wait ? "wait" : sampledKindOf(row)),
   );
 
   /** @param {Cells} cells */
   constructor(cells) {
     this.cells = cells;
+    this.range = new TimeRange(cells.slot_count);
     byId("timeline").hidden = false;
-    this.#lanes.onpointerdown = (event) => this.#drag(event);
-    this.#lanes.onkeydown = (event) => this.#press(event);
   }
 
   /**
    * @param {Track[]} tracks
+   * @param {Uint8Array} passes By row.
    * @param {Palette} palette
    */
-  draw(tracks, palette) {
+  draw(tracks, passes, palette) {
     if (tracks !== this.#tracks) this.#build(tracks);
-    const width = this.#lanes.clientWidth;
-    // Columns of too few samples would show the sampling and not the program.
-    const wanted = Math.min(
-      width / NARROWEST_COLUMN,
-      data.events[state.event].samples / SAMPLES_PER_COLUMN,
+    const { slot_count, slot_time } = this.cells;
+    const width = Math.max(this.#lanes.clientWidth, 1);
+    // Columns of too few periods would show the sampling and not the program.
+    const slotsPerColumn = Math.ceil(
+      Math.max(
+        (slot_count * NARROWEST_COLUMN) / width,
+        Math.min((PERIODS_PER_COLUMN * meanPeriod()) / slot_time, slot_count),
+      ),
     );
-    const slotsPerColumn = Math.ceil(this.cells.slot_count / Math.max(wanted, 1));
-    const columns = this.#sumColumns(slotsPerColumn);
-    const peaks = columns.map((track) =>
-      Math.max(...track.map((layers) => layers.reduce((a, b) => a + b))),
-    );
+    const columns = this.#sumColumns(slotsPerColumn, passes);
+    const peaks = columns.map((track) => Math.max(...track.map(heightOf)));
     const threadPeak = Math.max(...peaks.slice(1));
-    const columnWidth = (width * slotsPerColumn) / this.cells.slot_count;
+    const columnWidth = (width * slotsPerColumn) / slot_count;
     this.#lanes.querySelectorAll("canvas").forEach((canvas, track) => {
       const height = canvas.clientHeight;
       const context = freshContext(canvas, width, height);
-      const scale = (height - 3) / (track ? threadPeak : peaks[0]);
+      const usualScale = (height - 3) / (track ? threadPeak : peaks[0]);
       columns[track].forEach((layers, column) => {
         const [left, right] = [column, column + 1].map((edge) => Math.round(edge * columnWidth));
+        const scale = Math.max(usualScale, LOWEST_MARK / heightOf(layers));
         let top = height;
         layers.forEach((weight, layer) => {
           if (!weight) return;
@@ -75,108 +118,72 @@ export class Timeline {
         });
       });
     });
+    const peak = formatAmount(peaks[0], data.events[state.event]);
+    showText("scale", `up to ${peak} per ${formatTime(slotsPerColumn * slot_time)}`);
     this.#drawAxis(width);
   }
 
-  /** Shows which range and track are selected. */
-  mark() {
-    const [first, end] = state.range.map((slot) => (100 * slot) / this.cells.slot_count);
-    const range = byId("range");
-    range.hidden = !state.range.length;
-    range.style.left = `${first}%`;
-    range.style.width = `${end - first}%`;
-    for (const [track, name] of [...byId("track-names").children].entries())
-      name.ariaPressed = String(track === state.track);
+  /**
+   * Shows what is selected, and each track's share of the range.
+   * @param {Float64Array} byContext
+   */
+  mark(byContext) {
+    this.range.show();
+    const weights = this.#tracks.map((track) => weightOfTrack(track, byContext));
+    [...byId("track-names").children].forEach(({ children: [tick, button] }, track) => {
+      const isSelected = track ? state.threads.includes(track) : !state.threads.length;
+      /** @type {HTMLInputElement} */ (tick).checked = isSelected;
+      button.ariaPressed = String(isSelected);
+      button.children[2].textContent = formatShare(weights[track], weights[0]);
+    });
   }
 
   /** @param {Track[]} tracks */
   #build(tracks) {
     this.#tracks = tracks;
-    const names = tracks.map(({ name, detail, weight }, track) => {
-      const button = element(
-        "button",
-        "track",
-        element("span", "name", name),
-        element("span", "muted", detail),
-        element("span", "share", formatShare(weight, tracks[0].weight)),
-      );
-      button.onclick = () => update({ track: track === state.track ? 0 : track });
-      return button;
-    });
-    byId("track-names").replaceChildren(...names);
+    byId("track-names").replaceChildren(...tracks.map(trackLabel));
     this.#lanes.replaceChildren(...tracks.map(() => element("canvas", "track")), byId("range"));
   }
 
   /**
    * @param {number} slotsPerColumn
-   * @returns {number[][][]} Weights by track, column and layer.
+   * @param {Uint8Array} passes
+   * @returns {Float64Array[][]} Weights by track, column and layer.
    */
-  #sumColumns(slotsPerColumn) {
-    const length = Math.ceil(this.cells.slot_count / slotsPerColumn);
-    const sums = this.#tracks.map(() => Array.from({ length }, () => LAYERS.map(() => 0)));
-    const sumsOfContext = data.contexts.map((_, context) =>
-      sums.filter((_, track) => this.#tracks[track].contexts.has(context)),
-    );
-    this.cells.row.forEach((row, cell) => {
-      const last = this.cells.slot[cell];
-      const first = last + 1 - this.cells.span[cell];
-      for (
-        let column = Math.floor(first / slotsPerColumn);
-        column * slotsPerColumn <= last;
-        column++
-      ) {
-        const start = column * slotsPerColumn;
-        const weight = weightWithin(this.cells, cell, start, start + slotsPerColumn);
-        for (const track of sumsOfContext[data.rows.context[row]])
-          track[column][this.#layerOfRow[row]] += weight;
-      }
+  #sumColumns(slotsPerColumn, passes) {
+    const { cells } = this;
+    const length = Math.ceil(cells.slot_count / slotsPerColumn);
+    /** @type {Float64Array[][][]} */
+    const sumsOfContext = data.contexts.map(() => []);
+    const sums = this.#tracks.map(({ contexts }) => {
+      const columns = Array.from({ length }, () => new Float64Array(LAYERS.length));
+      for (const context of contexts) sumsOfContext[context].push(columns);
+      return columns;
     });
+    for (let cell = 0; cell < cells.row.length; cell++) {
+      const row = cells.row[cell];
+      if (!passes[row]) continue;
+      let column = Math.floor((cells.slot[cell] + 1 - cells.span[cell]) / slotsPerColumn);
+      for (let before = 0; column * slotsPerColumn <= cells.slot[cell]; column++) {
+        const through = weightBefore(cells, cell, (column + 1) * slotsPerColumn);
+        for (const track of sumsOfContext[rows.context[row]])
+          track[column][this.#layerOfRow[row]] += through - before;
+        before = through;
+      }
+    }
     return sums;
   }
 
   /** @param {number} width */
   #drawAxis(width) {
     const duration = this.cells.slot_count * this.cells.slot_time;
-    const step = roundUp((duration * TICK_SPACING) / Math.max(width, 1));
-    const ticks = Array.from({ length: Math.round(duration / step) }, (_, index) => {
-      const tick = element("span", "", formatTime(index * step));
+    const step = roundUp((duration * TICK_SPACING) / width);
+    const count = Math.ceil(duration / step - 0.5);
+    const ticks = Array.from({ length: count }, (_, index) => {
+      const tick = element("span", "", formatTime(index * step, step));
       tick.style.left = `${(width * index * step) / duration}px`;
       return tick;
     });
     byId("axis").replaceChildren(...ticks);
-  }
-
-  /** @param {PointerEvent} start */
-  #drag(start) {
-    if (start.button !== 0) return;
-    const { left, width } = this.#lanes.getBoundingClientRect();
-    /** @param {PointerEvent} event */
-    const rangeTo = (event) => {
-      if (Math.abs(event.x - start.x) < SHORTEST_DRAG) return [];
-      const [from, to] = [start.x, event.x].map(
-        (x) => clamp((x - left) / width, 0, 1) * this.cells.slot_count,
-      );
-      return [Math.floor(Math.min(from, to)), Math.ceil(Math.max(from, to))];
-    };
-    this.#lanes.setPointerCapture(start.pointerId);
-    this.#lanes.onpointermove = (event) => preview({ range: rangeTo(event) });
-    this.#lanes.onpointerup = (event) => update({ range: rangeTo(event) });
-    this.#lanes.onlostpointercapture = () =>
-      (this.#lanes.onpointermove = this.#lanes.onpointerup = null);
-  }
-
-  /**
-   * The arrows move the range, and with Shift its end.
-   * @param {KeyboardEvent} event
-   */
-  #press(event) {
-    const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (!direction || event.altKey) return;
-    const slots = this.cells.slot_count;
-    const step = direction * Math.ceil(slots / KEY_STEPS);
-    const [first, end] = state.range;
-    if (!state.range.length) update({ range: [0, Math.abs(step)] });
-    else if (event.shiftKey) update({ range: [first, clamp(end + step, first + 1, slots)] });
-    else update({ range: state.range.map((slot) => slot + clamp(step, -first, slots - end)) });
   }
 }

@@ -1,25 +1,15 @@
 // The card that describes a box.
 
-import { formatGrowth, judgeChange, verdictOf } from "./change.js";
+import { formatGrowth, judgeChange, oldAndNew, verdictOf } from "./change.js";
+import { KIND_NAMES } from "./colors.js";
 import { byId, clamp, element } from "./dom.js";
-import { formatCount, formatShare, formatWeight } from "./format.js";
-import { data } from "./profile.js";
+import { formatAmount, formatCount, formatShare, formatWeight } from "./format.js";
+import { binaryOf, countsSamples, data, isInlined } from "./profile.js";
 import { state } from "./state.js";
 
 /** @import { Box } from "./tree.js" */
 
 const POINTER_GAP = 14;
-
-/** @type {Record<import("./profile.js").Kind, string>} */
-export const KIND_NAMES = {
-  user: "Native",
-  inline: "Inlined",
-  jit: "JIT",
-  kernel: "Kernel",
-  unnamed: "Unnamed",
-  mark: "Not code",
-  thread: "Thread",
-};
 
 /**
  * @param {string} name
@@ -27,7 +17,8 @@ export const KIND_NAMES = {
  * @param {number} whole
  */
 function costLine(name, weight, whole) {
-  const cost = formatWeight(weight, data.events[state.event].unit);
+  const event = data.events[state.event];
+  const cost = countsSamples ? formatAmount(weight, event) : formatWeight(weight, event.unit);
   return [
     element("span", "muted", name),
     element("b", "", formatShare(weight, whole)),
@@ -35,19 +26,39 @@ function costLine(name, weight, whole) {
   ];
 }
 
-/** @param {Box} box */
-function costLines({ weight, children, selection }) {
-  const self = children.reduce((rest, child) => rest - child.weight, weight);
-  const total = costLine("Total", weight, selection.weight);
-  return state.inverted ? total : [...total, ...costLine("Self", self, selection.weight)];
+/**
+ * The weight of a box that is in none of its children, or only in inlined ones.
+ * @param {Box} box
+ * @param {boolean} withInlined
+ * @returns {number}
+ */
+function selfWeight({ weight, children }, withInlined) {
+  for (const child of children)
+    weight -= child.weight - (withInlined && isInlined[child.frame] ? selfWeight(child, true) : 0);
+  return weight;
 }
 
 /** @param {Box} box */
-function changeLines({ weight, other, selection }) {
-  const change = judgeChange(weight, other, selection.event);
+function costLines(box) {
+  const { weight: whole, waiting } = box.measures.selection;
+  const lines = costLine("Total", box.weight, whole);
+  if (!state.inverted) {
+    const [self, own] = [selfWeight(box, false), selfWeight(box, true)];
+    lines.push(...costLine("Self", self, whole));
+    if (own > self) lines.push(...costLine("With inlined", own, whole));
+  }
+  if (waiting && waiting < whole) lines.push(...costLine("Waiting", box.measure("waiting"), whole));
+  return lines;
+}
+
+/** @param {Box} box */
+function changeLines(box) {
+  const { selection } = box.measures;
+  const change = judgeChange(box.weight, box.measure("other"), selection);
+  const [oldWhole, newWhole] = oldAndNew(selection.weight, selection.other, selection);
   return [
-    ...costLine("Old", change.before, data.events[0].weight),
-    ...costLine("New", change.after, data.events[1].weight),
+    ...costLine("Old", change.before, oldWhole),
+    ...costLine("New", change.after, newWhole),
     element("span", "muted", "Change"),
     element("b", "", formatGrowth(change)),
     element("span", `verdict ${verdictOf(change)}`, verdictOf(change)),
@@ -63,8 +74,8 @@ export function showTooltip(box, x, y) {
   const frame = data.frames[box.frame];
   const facts = [
     frame && KIND_NAMES[frame.kind],
-    frame?.binary,
-    formatCount(box.samples, "sample"),
+    frame && binaryOf(box.frame),
+    countsSamples && formatCount(box.measure("samples"), "sample"),
   ];
   const tooltip = byId("tooltip");
   tooltip.replaceChildren(

@@ -1,9 +1,15 @@
 // The tracks of the timeline: all threads together, and then the busiest ones, each by itself.
 
-import { formatCount, printable } from "./format.js";
-import { contextOf, data } from "./profile.js";
+import { formatCount } from "./format.js";
+import { data, rows, threadNames } from "./profile.js";
 
-/** @typedef {{name: string, detail: string, weight: number, contexts: Set<number>}} Track */
+/**
+ * @typedef {object} Track
+ * @property {string} name
+ * @property {string} detail
+ * @property {number[]} tids
+ * @property {number[]} contexts
+ */
 
 const MOST_THREADS = 50;
 
@@ -16,33 +22,40 @@ function joinTracks(name, tracks) {
   return {
     name,
     detail: formatCount(tracks.length, "thread"),
-    weight: tracks.reduce((sum, track) => sum + track.weight, 0),
-    contexts: new Set(tracks.flatMap((track) => [...track.contexts])),
+    tids: tracks.flatMap(({ tids }) => tids),
+    contexts: tracks.flatMap(({ contexts }) => contexts),
   };
 }
 
 /**
+ * @param {Track} track
+ * @param {Float64Array} byContext
+ */
+export function weightOfTrack({ contexts }, byContext) {
+  return contexts.reduce((sum, context) => sum + byContext[context], 0);
+}
+
+/**
+ * A thread that changes its name, as it does in exec, is one track under the last.
  * @param {number} event
  * @returns {Track[]}
  */
 export function tracksOf(event) {
   /** @type {Map<string, Track>} */
   const byThread = new Map();
-  data.rows.weight.forEach((weight, row) => {
-    const context = contextOf(row);
-    if (context.event !== event) return;
-    const key = `${context.tid} ${context.name}`;
-    const track = byThread.get(key) ?? {
-      name: printable(context.name ?? "[unknown]"),
-      detail: String(context.tid),
-      weight: 0,
-      contexts: new Set(),
-    };
-    track.weight += weight;
-    track.contexts.add(data.rows.context[row]);
+  data.contexts.forEach(({ origin, tid, event: sampled }, context) => {
+    if (sampled !== event) return;
+    const key = `${origin} ${tid}`;
+    const track = byThread.get(key) ?? { name: "", detail: String(tid), tids: [tid], contexts: [] };
+    track.name = threadNames[context];
+    track.contexts.push(context);
     byThread.set(key, track);
   });
-  const threads = [...byThread.values()].sort((a, b) => b.weight - a.weight);
+  const byContext = new Float64Array(data.contexts.length);
+  rows.weight.forEach((weight, row) => (byContext[rows.context[row]] += weight));
+  const threads = [...byThread.values()].sort(
+    (a, b) => weightOfTrack(b, byContext) - weightOfTrack(a, byContext),
+  );
   if (threads.length === 1) return threads;
   const rest = threads.slice(MOST_THREADS);
   const others = rest.length ? [joinTracks("Others", rest)] : [];

@@ -1,59 +1,93 @@
-// The call tree of a flame graph. Only what is drawn is ever built, and its shape outlasts a
-// selection, so a dragged range costs little however large the tree is.
+// The boxes of a flame graph. Only those that are drawn are ever made, and the branches behind them
+// outlast a selection, so a dragged range costs little however large the tree is.
 
+import { sumsThrough, sumUp } from "./costs.js";
 import { data } from "./profile.js";
 
-/** @import { Selection } from "./profile.js" */
-/** @import { Stacks } from "./stacks.js" */
+/** @import { Calls } from "./calls.js" */
+/** @import { Measures, Sums } from "./costs.js" */
 
-/** The rows whose stacks start alike, whether they are selected or not. */
-export class Branch {
-  /** @type {Map<number, Branch> | undefined} */
+/** Boxes that are narrower than this part of the graph are not worth a second look. */
+const LEAST_SEEN = 1 / 2000;
+
+/** The stacks that start alike. */
+export class CalleeBranch {
+  /** @type {Map<number, CalleeBranch> | undefined} */
   #children;
 
   /**
-   * @param {Stacks} stacks
-   * @param {number[]} rows
-   * @param {number} depth How many frames they share.
+   * @param {Calls} calls
+   * @param {number} call
    */
-  constructor(stacks, rows = [...data.rows.node.keys()], depth = 0) {
-    this.stacks = stacks;
-    this.rows = rows;
-    this.depth = depth;
-  }
-
-  #split() {
-    const { frames, starts } = this.stacks;
-    /** @type {Map<number, Branch>} */
-    const children = new Map();
-    for (const row of this.rows) {
-      const at = starts[row] + this.depth;
-      if (at >= starts[row + 1]) continue;
-      let child = children.get(frames[at]);
-      if (!child) children.set(frames[at], (child = new Branch(this.stacks, [], this.depth + 1)));
-      child.rows.push(row);
-    }
-    return children;
+  constructor(calls, call = 0) {
+    this.calls = calls;
+    this.call = call;
   }
 
   /** By frame. */
   get children() {
-    return (this.#children ??= this.#split());
+    if (this.#children) return this.#children;
+    const { frame, end } = this.calls;
+    this.#children = new Map();
+    for (let call = this.call + 1; call < end[this.call]; call = end[call])
+      this.#children.set(frame[call], new CalleeBranch(this.calls, call));
+    return this.#children;
+  }
+
+  /** @param {Sums} sums */
+  sum(sums) {
+    return sums[this.calls.end[this.call]] - sums[this.call];
+  }
+
+  /** @param {(call: number) => void} visit Gets each call in which one of the stacks may end. */
+  eachLeaf(visit) {
+    for (let call = this.call; call < this.calls.end[this.call]; call++) visit(call);
   }
 }
 
-/**
- * @param {number[]} rows
- * @param {Selection} selection
- */
-function sumRows(rows, { weights, samples, others }) {
-  const sums = { weight: 0, samples: 0, other: 0 };
-  for (const row of rows) {
-    sums.weight += weights[row];
-    sums.samples += samples[row];
-    sums.other += others[row];
+/** The stacks that end alike, for an inverted graph. */
+export class CallerBranch {
+  /** @type {Map<number, CallerBranch> | undefined} */
+  #children;
+
+  /**
+   * @param {Calls} calls
+   * @param {number[]} leaves Where the stacks end.
+   * @param {number[]} rests For each, the innermost call that the branch has not passed.
+   */
+  constructor(calls, leaves = [...new Set(calls.leaf)], rests = leaves) {
+    this.calls = calls;
+    this.leaves = leaves;
+    this.rests = rests;
   }
-  return sums;
+
+  /** By frame. */
+  get children() {
+    if (this.#children) return this.#children;
+    const { frame, parent } = this.calls;
+    /** @type {Map<number, CallerBranch>} */
+    const children = new Map();
+    this.rests.forEach((call, index) => {
+      if (!call) return;
+      let child = children.get(frame[call]);
+      if (!child) children.set(frame[call], (child = new CallerBranch(this.calls, [], [])));
+      child.leaves.push(this.leaves[index]);
+      child.rests.push(parent[call]);
+    });
+    return (this.#children = children);
+  }
+
+  /** @param {Sums} sums */
+  sum(sums) {
+    let sum = 0;
+    for (const call of this.leaves) sum += sums[call + 1] - sums[call];
+    return sum;
+  }
+
+  /** @param {(call: number) => void} visit */
+  eachLeaf(visit) {
+    for (const call of this.leaves) visit(call);
+  }
 }
 
 /** The part of a branch that is selected. */
@@ -64,31 +98,24 @@ export class Box {
   #children;
 
   /**
-   * @param {Branch} branch
-   * @param {Selection} selection
+   * @param {CalleeBranch | CallerBranch} branch
+   * @param {Measures} measures
    * @param {Box} [parent]
    * @param {number} [frame]
    */
-  constructor(branch, selection, parent, frame = -1) {
-    /** @type {Branch} */
+  constructor(branch, measures, parent, frame = -1) {
     this.branch = branch;
-    this.selection = selection;
+    this.measures = measures;
     this.parent = parent;
     this.frame = frame;
-    this.depth = branch.depth;
-    // Most wide boxes have all of their parent's rows.
-    /** @type {{weight: number, samples: number, other: number}} */
-    const sums =
-      parent?.branch.rows.length === branch.rows.length ? parent : sumRows(branch.rows, selection);
-    this.weight = sums.weight;
-    this.samples = sums.samples;
-    /** In a comparison, the weight on the side that is not shown. */
-    this.other = sums.other;
+    /** @type {number} */
+    this.depth = parent ? parent.depth + 1 : 0;
+    this.weight = branch.sum(measures.weight);
   }
 
   #layOut() {
     const children = [...this.branch.children]
-      .map(([frame, branch]) => new Box(branch, this.selection, this, frame))
+      .map(([frame, branch]) => new Box(branch, this.measures, this, frame))
       .filter((child) => child.weight > 0)
       .sort((a, b) => b.weight - a.weight || a.frame - b.frame);
     let left = this.left;
@@ -108,11 +135,30 @@ export class Box {
     return data.frames[this.frame]?.label ?? "all";
   }
 
+  /** @param {"samples" | "other" | "waiting"} measure */
+  measure(measure) {
+    return this.branch.sum(this.measures[measure]);
+  }
+
+  /** The weights of its own stacks, and of no others. */
+  isolate() {
+    const { calls, weight: sums } = this.measures;
+    if (!this.parent) return sums;
+    return sumUp(calls, (add) =>
+      this.branch.eachLeaf((call) => add(call, sums[call + 1] - sums[call])),
+    );
+  }
+
+  /** The boxes from the root's child down to this one. */
+  get lineage() {
+    const boxes = [];
+    for (let box = /** @type {Box} */ (this); box.parent; box = box.parent) boxes.push(box);
+    return boxes.reverse();
+  }
+
   /** The frames that lead to it from the root. */
   get path() {
-    const frames = [];
-    for (let box = /** @type {Box} */ (this); box.parent; box = box.parent) frames.push(box.frame);
-    return frames.reverse();
+    return this.lineage.map(({ frame }) => frame);
   }
 
   /**
@@ -127,5 +173,29 @@ export class Box {
       box = child;
     }
     return box;
+  }
+
+  /**
+   * The widest box of a frame among those that a zoom to this one shows.
+   * @param {number} frame
+   */
+  widest(frame) {
+    let best = this.lineage.reverse().find((box) => box.frame === frame);
+    if (best) return best;
+    const isSought = new Uint8Array(data.frames.length).fill(1, frame, frame + 1);
+    const sought = sumsThrough(this.measures, isSought);
+    // No box of the frame is wider than the weight of the stacks that hold it.
+    const ahead = [{ box: /** @type {Box} */ (this), bound: this.branch.sum(sought) }];
+    for (let next; (next = ahead.pop());) {
+      const { box, bound } = next;
+      if (bound <= (best ? Math.max(best.weight, this.weight * LEAST_SEEN) : 0)) continue;
+      if (box.frame === frame) {
+        best = box;
+        continue;
+      }
+      const children = box.children.map((box) => ({ box, bound: box.branch.sum(sought) }));
+      for (const child of children.sort((a, b) => a.bound - b.bound)) ahead.push(child);
+    }
+    return best;
   }
 }

@@ -1,5 +1,9 @@
 // Zoom and search for the flame graph of src/export/svg.c, whose boxes come parents first.
 
+import { formatShare } from "../page/format.js";
+import { unpack } from "../page/packed.js";
+import { PatternSearch } from "../page/patterns.js";
+
 /** @param {string} id */
 function part(id) {
   return /** @type {SVGElement} */ (document.querySelector(`#${id}`));
@@ -19,6 +23,8 @@ const boxes = [...part("boxes").querySelectorAll("g")].map((group) => {
 });
 
 /** @typedef {(typeof boxes)[number]} SvgBox */
+
+let zoomed = boxes[0];
 
 /**
  * @param {SvgBox} box
@@ -47,40 +53,82 @@ function zoom(target) {
     else if (overlaps) place(box, margin + (box.left - target.left) * scale, box.weight * scale);
   }
   part("reset").classList.toggle("hidden", target.depth === 0);
+  zoomed = target;
+  showMatches();
+}
+
+/** The names of all boxes but the root, and then those that only the undrawn ones have. */
+const names = [
+  ...boxes.slice(1).map(({ name }) => name),
+  ...(part("thin-names").textContent ?? "").split("\n").slice(0, -1),
+];
+
+/** @type {{name: number, left: number, weight: number}[] | undefined} */
+let spans;
+
+/** Every box, also those that are too thin to draw, from the left. */
+function listSpans() {
+  const all = boxes.slice(1).map(({ left, weight }, name) => ({ name, left, weight }));
+  const [thinNames, steps, weights] = ["name", "step", "weight"].map((column) =>
+    unpack(part(`thin-${column}`).textContent ?? "", Float64Array),
+  );
+  for (let at = 0, left = 0; at < steps.length; at++) {
+    left += steps[at];
+    all.push({ name: boxes.length - 1 + thinNames[at], left, weight: weights[at] });
+  }
+  return all.sort((a, b) => a.left - b.left);
 }
 
 /**
- * Finds the names that hold the query or, if none does, match it as a regular expression.
- * @param {string} query
+ * The part of the zoomed box that lies above or below a match.
+ * @param {ArrayLike<unknown>} hits By name.
  */
-function findBoxes(query) {
-  const named = boxes.slice(1);
-  const plain = named.filter(({ name }) => name.toLowerCase().includes(query.toLowerCase()));
-  try {
-    return plain.length ? plain : named.filter(({ name }) => new RegExp(query, "i").test(name));
-  } catch {
-    return plain;
-  }
-}
-
-/** @param {string} query */
-function search(query) {
-  const found = new Set(query ? findBoxes(query) : []);
-  for (const box of boxes) box.group.classList.toggle("match", found.has(box));
+function matchedShare(hits) {
   let matched = 0;
-  let covered = 0;
-  for (const { left, weight } of found) {
-    if (left < covered) continue;
-    matched += weight;
-    covered = left + weight;
+  let covered = zoomed.left;
+  for (const { name, left, weight } of (spans ??= listSpans())) {
+    const end = Math.min(left + weight, zoomed.left + zoomed.weight);
+    if (!hits[name] || end <= Math.max(left, covered)) continue;
+    matched += end - Math.max(left, covered);
+    covered = end;
   }
-  const share = ((100 * matched) / boxes[0].weight).toFixed(1);
-  part("matched").textContent = query ? `${share}% match` : "";
+  return formatShare(matched, zoomed.weight);
 }
 
-function askForSearch() {
-  const query = prompt("Search functions, by text or regular expression");
-  if (query !== null) search(query.trim());
+const patternSearch = new PatternSearch(names, "i", showMatches);
+let soughtText = "";
+
+function showMatches() {
+  const { isBusy, problem } = patternSearch;
+  const hits = soughtText
+    ? names.map((name) => name.toLowerCase().includes(soughtText))
+    : patternSearch.hits;
+  boxes.forEach(({ group }, at) => group.classList.toggle("match", Boolean(hits?.[at - 1])));
+  const notice = isBusy ? "Searching…" : problem;
+  part("matched").textContent = notice || (hits ? `${matchedShare(hits)} match` : "");
+  document.documentElement.ariaBusy = String(isBusy);
+}
+
+/**
+ * @param {string} query
+ * @param {boolean} isPattern
+ */
+function search(query, isPattern = false) {
+  soughtText = isPattern ? "" : query.toLowerCase();
+  patternSearch.ask(isPattern ? query : "");
+  showMatches();
+}
+
+/** @param {boolean} isPattern */
+function askForSearch(isPattern) {
+  const query = prompt(`Search functions by ${isPattern ? "regular expression" : "text"}`);
+  if (query !== null) search(query.trim(), isPattern);
+}
+
+/** An SVG has no fixed positions, so the controls are moved along with the window. */
+function keepControlsInSight() {
+  const matrix = /** @type {SVGGraphicsElement} */ (part("boxes")).getScreenCTM();
+  if (matrix) part("controls").setAttribute("transform", `translate(0 ${scrollY / matrix.d})`);
 }
 
 for (const box of boxes) {
@@ -88,13 +136,16 @@ for (const box of boxes) {
   box.group.onmouseenter = () => (part("details").textContent = box.details);
 }
 part("reset").onclick = () => zoom(boxes[0]);
-part("search").onclick = askForSearch;
+part("search").onclick = () => askForSearch(false);
+part("pattern").onclick = () => askForSearch(true);
+addEventListener("scroll", keepControlsInSight);
+addEventListener("resize", keepControlsInSight);
 addEventListener("keydown", (event) => {
   if (event.key === "/" || (event.key === "f" && (event.ctrlKey || event.metaKey))) {
     event.preventDefault();
-    askForSearch();
+    askForSearch(false);
   } else if (event.key === "Escape") {
-    search("");
-    zoom(boxes[0]);
+    if (part("matched").textContent) search("");
+    else zoom(boxes[0]);
   }
 });

@@ -64,19 +64,21 @@ static int costliest_first(const void *left, const void *right) {
                                   : COMPARE(a->origin->start, b->origin->start);
 }
 
+void disassembly_note_frame(struct body *body, const struct profile_frame *frame) {
+    body->origin = frame->code;
+    body->binary_name = frame->key.binary_name;
+    body->last_offset = MAX(body->last_offset, frame->key.offset);
+    if (!body->label || !(frame->key.flags & FRAME_INLINE))
+        body->label = frame->key.label;
+}
+
 static bool find_bodies(struct disassembly *disassembly) {
     const struct profile *profile = disassembly->profile;
     AUTO_FREE struct body_sums *all = calloc(profile->codes.count + 1, sizeof *all);
     if (!all)
         return false;
-    vec_each (frame, &profile->frames) {
-        struct body *body = &all[frame->key.code].body;
-        body->origin = frame->code;
-        body->binary_name = frame->key.binary_name;
-        body->last_offset = MAX(body->last_offset, frame->key.offset);
-        if (!body->label || !(frame->key.flags & FRAME_INLINE))
-            body->label = frame->key.label;
-    }
+    vec_each (frame, &profile->frames)
+        disassembly_note_frame(&all[frame->key.code].body, frame);
     vec_each (row, &profile->rows)
         add_to_bodies(disassembly, row, all);
     for (size_t i = 1; i <= profile->codes.count; i++)

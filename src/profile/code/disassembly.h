@@ -20,6 +20,9 @@ struct disassembly {
  * or NULL. Returns NULL when memory runs out. */
 struct binary_set *disassembly_new_binaries(const perch_input *input, struct image_cache *cache);
 
+/* Describes a zeroed body for body_read, once it has been given each of its frames. */
+void disassembly_note_frame(struct body *body, const struct profile_frame *frame);
+
 /* What body_read takes as `recorded_by`: the earliest end of the profile's recordings. */
 uint64_t disassembly_recorded_by(const struct profile *profile);
 
