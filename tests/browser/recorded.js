@@ -213,6 +213,8 @@ test("waits have the reasons, locks and wakers of report, in any range", async (
       ]),
     );
     const reported = ["wait", "lock", "waker"].flatMap((key) => {
+      // A report by lock is refused where there is none.
+      if (key === "lock" && !shown.some(([name]) => name.includes("0x"))) return [];
       const flags = ["--wall", "--json", "--sort", key, "--percent-limit", "0", "-g", "none"];
       const { tables } = JSON.parse(perch("report", "-i", "waiter.data", ...flags, ...time));
       return tables[0].rows.map((row) => [row[key], row.self]);
@@ -223,6 +225,7 @@ test("waits have the reasons, locks and wakers of report, in any range", async (
     for (const [name, weight] of known)
       assert.ok(Math.abs(Object.fromEntries(shown)[name] - weight) <= 2, `${name} in ${range}`);
   }
+  await open(t, "waiter.html", "#view=waits");
   await click("#wait-list td", "the_lock");
   assert.match(await textOf("#clear-lock"), /^lock: the_lock/);
   await press("2");

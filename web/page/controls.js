@@ -163,6 +163,6 @@ export function showControls() {
   byId("toggle-interpreter").hidden = !HAS_INTERPRETER;
   byId("toggle-children").hidden = state.view !== "functions" || !data.comparison;
   byId("toggle-instructions").hidden = state.view !== "source" || !data.bodies.length;
-  byId("tracks").hidden = byId("axis").hidden = byId("scale").hidden = !state.timeline;
+  byId("tracks").hidden = byId("axis").hidden = !state.timeline;
   eventMenu.selectedIndex = state.event;
 }

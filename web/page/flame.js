@@ -25,6 +25,7 @@ const NARROWEST_LABEL = 28;
 const NARROWEST_OUTLINE = 3;
 const LABEL_PADDING = 5;
 const WAITING_BAR_HEIGHT = 4;
+const NEARLY_ALL = 0.99;
 const ROWS_UNDER_SUBJECT = 3;
 const ZOOM_MILLISECONDS = 160;
 const ANCESTOR_OPACITY = 0.5;
@@ -226,7 +227,7 @@ export class FlameGraph {
     const waiting = isFaded ? 0 : waitingShare(box);
     context.globalAlpha = box.depth < zoomed.depth ? ANCESTOR_OPACITY : 1;
     if (isFaded) context.fillStyle = palette.faded;
-    else context.fillStyle = waiting === 1 ? palette.ofKind("wait") : colorOf(box, palette);
+    else context.fillStyle = waiting >= NEARLY_ALL ? palette.ofKind("wait") : colorOf(box, palette);
     if (width < NARROWEST_LABEL) {
       context.fillRect(x, y, Math.max(width - 1, width / 2), ROW_HEIGHT - 1);
       return;
@@ -234,7 +235,7 @@ export class FlameGraph {
     context.beginPath();
     context.roundRect(x, y, width - 1, ROW_HEIGHT - 1, 3);
     context.fill();
-    if (waiting > 0 && waiting < 1) {
+    if (waiting > 0 && waiting < NEARLY_ALL) {
       context.fillStyle = palette.ofKind("wait");
       context.fillRect(x, y + ROW_HEIGHT - 1, (width - 1) * waiting, -WAITING_BAR_HEIGHT);
     }

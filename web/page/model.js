@@ -132,20 +132,27 @@ export const searchResult = memo(
   },
 );
 
-const FRAMES_WITH_CODE = [
-  ...new Set(sites.frame.filter((_, site) => sites.line[site] || sites.instruction[site] >= 0)),
-];
+/** By frame: 3 if the page has some of its text, 2 for lines only, 1 for instructions, or else 0. */
+const CODE_RANKS = new Uint8Array(data.frames.length);
+sites.frame.forEach((frame, site) => {
+  const hasText = data.files[sites.file[site]]?.lines[sites.line[site]] !== undefined;
+  const rank = sites.line[site] ? 2 + Number(hasText) : Number(sites.instruction[site] >= 0);
+  CODE_RANKS[frame] = Math.max(CODE_RANKS[frame], rank);
+});
 
-export const HAS_CODE = FRAMES_WITH_CODE.length > 0;
+export const HAS_CODE = CODE_RANKS.some(Boolean);
 
-/** The source view starts with a real function that has lines, if there is one. */
+/** The source view starts with the hottest real function of those that have the most to show. */
 const hottestWithCode = memo(
   () => [currentCosts(), currentMatches()],
   ({ own, total }, matches) => {
-    /** @param {number} frame */
-    const isReal = (frame) => 1 - isInlined[frame];
-    const frames = FRAMES_WITH_CODE.filter((frame) => total[frame] && (matches?.[frame] ?? true));
-    return frames.sort((a, b) => isReal(b) - isReal(a) || own[b] - own[a])[0] ?? -1;
+    const frames = [...total.keys()].filter(
+      (frame) => CODE_RANKS[frame] && total[frame] && (matches?.[frame] ?? true),
+    );
+    frames.sort(
+      (a, b) => CODE_RANKS[b] - CODE_RANKS[a] || isInlined[a] - isInlined[b] || own[b] - own[a],
+    );
+    return frames[0] ?? -1;
   },
 );
 

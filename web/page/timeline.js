@@ -142,7 +142,8 @@ export class Timeline {
   #build(tracks) {
     this.#tracks = tracks;
     byId("track-names").replaceChildren(...tracks.map(trackLabel));
-    this.#lanes.replaceChildren(...tracks.map(() => element("canvas", "track")), byId("range"));
+    const canvases = tracks.map(() => element("canvas", "track"));
+this.#lanes.replaceChildren(...canvases, byId("scale"), byId("range"));
   }
 
   /**

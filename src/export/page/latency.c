@@ -27,6 +27,9 @@ int page_latency_gather(struct page_latency *page, const perch_input *input,
     page->input = *input;
     page->input.path = profile->origins.items[0].path;
     page->input.more_paths = NULL;
+    /* These choose what is drawn, and would leave out the events of calls. */
+    page->input.events = page->input.weight = NULL;
+    page->input.wall = false;
     int status = perch_samples_open(&page->input, &page->samples, error);
     if (status < 0 || !has_calls(perch_samples_header(page->samples)))
         return status;
