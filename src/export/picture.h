@@ -16,8 +16,8 @@ int picture_write_html(const struct picture *picture, struct out *out, perch_err
 
 typedef int picture_writer(const struct picture *picture, struct out *out, perch_error *error);
 
-/* Draws with one of those two what was loaded from `input` with PROFILE_BOTH_SIDES. Folded text with
- * two counts is drawn as a comparison. */
+/* Draws with one of those two what was loaded from `input` with PROFILE_BOTH_SIDES. Folded text
+ * with two counts is drawn as a comparison. */
 int picture_draw(const perch_input *input, const struct profile *profile, const char *title,
                  picture_writer *write, struct out *out, perch_error *error);
 

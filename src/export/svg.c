@@ -255,6 +255,7 @@ int export_svg(const perch_input *input, const perch_export_options *options, st
                perch_error *error) {
     AUTO_PROFILE struct profile profile = {0};
     int status = profile_load(input, PROFILE_BOTH_SIDES, &profile, error);
-    return status < 0 ? status
-                      : picture_draw(input, &profile, options->title, picture_write_svg, out, error);
+    return status < 0
+               ? status
+               : picture_draw(input, &profile, options->title, picture_write_svg, out, error);
 }

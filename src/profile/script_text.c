@@ -229,6 +229,7 @@ static uint32_t add_context(struct parser *parser, const char *event, const char
         .pid = parser->detail & PROFILE_THREADS ? head->pid : -1,
         .tid = parser->detail & PROFILE_THREADS ? head->tid : -1,
         .cpu = parser->detail & PROFILE_CPUS ? head->cpu : -1,
+        .wait = parser->detail & PROFILE_WAITS ? WAIT_RUNNING : 0,
         .event = profile_add_event(parser->profile, (struct profile_event){event, unit}),
     };
     return profile_add_context(parser->profile, key);

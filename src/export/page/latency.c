@@ -6,8 +6,7 @@
 
 static bool can_read_again(const struct profile *profile) {
     const char *path = profile->origins.items[0].path;
-    if (profile->origins.count > 1 || !path ||
-        text_equal(path, "-"))
+    if (profile->origins.count > 1 || !path || text_equal(path, "-"))
         return false;
     AUTO_CLOSE int fd = file_open_regular(path);
     return fd >= 0 && content_of(fd) != CONTENT_TEXT;
