@@ -42,6 +42,8 @@ void reading_start(struct reading *reading) {
         {0, "focus", "PATTERN", FLAG_TEXT, &input->focus, "only stacks with a matching frame"},
         {0, "ignore", "PATTERN", FLAG_TEXT, &input->ignore, "only stacks without one"},
         {0, "hide", "PATTERN", FLAG_TEXT, &input->hide, "give such frames' cost to their callers"},
+        {0, "interpreter-frames", NULL, FLAG_ON, &input->interpreter_frames,
+         "keep them in the summary and in HTML"},
         {0, "weight", "WHAT", FLAG_TEXT, &input->weight, "add up period, samples or field:NAME"},
         {0, "wall", NULL, FLAG_ON, &input->wall, "running and waiting time, in nanoseconds"},
     };

@@ -156,7 +156,7 @@ static int run(int argc, char **argv) {
         {'e', "event", "EVENT", FLAG_TEXT, &events, "what to sample (cycles, or else cpu-clock)"},
         {'F', "freq", "HZ", FLAG_U64, &rate.frequency, "samples a second (999)"},
         {'g', NULL, NULL, FLAG_ON, &with_stacks,
-         "unwind, and show the cost with all that is called"},
+         "unwind: total costs, and Python, Java and JavaScript"},
         {0, "call-graph", "HOW", FLAG_TEXT, &options.call_graph,
          "the same, with dwarf[,SIZE] or fp"},
         {'d', "delay", "SECONDS", FLAG_SECONDS, &delay, "the time between tables (1)"},

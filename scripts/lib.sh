@@ -35,8 +35,9 @@ need() {
 }
 
 # need_conda NAME SPEC...: installs conda-forge packages in build/tools/NAME, and adds them to PATH.
+# CONDA_FOLDER may name a folder in place of build/tools.
 need_conda() {
-    local prefix=$PWD/build/tools/$1
+    local prefix=${CONDA_FOLDER:-$PWD/build/tools}/$1
     if [[ ! -d $prefix/conda-meta ]]; then
         if ! command -v micromamba >/dev/null; then
             echo "This needs micromamba, to install ${*:2} from conda-forge." >&2

@@ -49,6 +49,10 @@ typedef struct perch_input {
     const char *hide;   /* take such frames out, so that their cost is their callers' */
 
     bool no_demangle; /* a function that is not inlined goes by its symbol, as in "_Z4areai" */
+
+    /* The summary, the HTML page and annotate give the cost of a runtime's own native frames to the
+     * Python, Java or JavaScript that they run. This keeps those frames. */
+    bool interpreter_frames;
 } perch_input;
 
 typedef enum perch_frame_kind {

@@ -9,6 +9,7 @@
 #include "export/picture.h"
 #include "export/title.h"
 #include "export/web.h"
+#include "profile/interpreters.h"
 
 /* What the page holds besides the picture's own profile. */
 struct page_data {

@@ -10,7 +10,7 @@ enum code_kind code_kind_of(const struct frame_key *frame) {
         return CODE_MARK;
     if (frame->flags & FRAME_KERNEL)
         return CODE_KERNEL;
-    if (frame->flags & FRAME_JIT)
+    if (frame->flags & (FRAME_JIT | FRAME_MANAGED))
         return CODE_JIT;
     if (frame->flags & FRAME_INLINE)
         return CODE_INLINE;

@@ -39,6 +39,11 @@ static const char *const FOREIGN_IN_JIT_NAMES[] = {" node:",      " internal/", 
                                                    "/lib/python", ":<frozen ",  " java.",
                                                    " jdk.",       " sun.",      NULL};
 
+/* The sources of managed frames. Those of Java begin with their package. */
+static const char *const FOREIGN_SCRIPTS[] = {"<",    "node:", "java/", "javax/",
+                                              "jdk/", "sun/",  NULL};
+static const char *const FOREIGN_IN_SCRIPTS[] = {"/lib/python", "/node_modules/", NULL};
+
 static const char *const FOREIGN_IN_SOURCES[] = {
     "/usr/include/",     "/usr/local/include/", "/include/c++/",
     "/lib/gcc/",         "/lib/clang/",         "/rustc/",
@@ -81,7 +86,7 @@ static bool holds_any(const char *text, const char *const *parts) {
 }
 
 enum code_place code_place_of(const struct frame_key *frame) {
-    if (frame->flags & (FRAME_KERNEL | FRAME_JIT))
+    if (frame->flags & (FRAME_KERNEL | FRAME_JIT | FRAME_MANAGED))
         return frame->flags & FRAME_KERNEL ? IN_KERNEL : IN_JIT;
     const char *name = frame->binary_name;
     if (!name || (name[0] == '[' && !text_starts_with(name, "[vdso")))
@@ -97,6 +102,10 @@ static enum likelihood likelihood_of(const struct frame_key *frame) {
     if (place == IN_KERNEL || place == IN_UNKNOWN || starts_with_any(label, FOREIGN_PREFIXES) ||
         text_equal(label, "_start") || text_ends_with(label, "@plt"))
         return FOREIGN;
+    if (frame->flags & FRAME_MANAGED)
+        return !frame->file || starts_with_any(frame->file, FOREIGN_SCRIPTS) ? FOREIGN
+               : holds_any(frame->file, FOREIGN_IN_SCRIPTS)                  ? WITH_SOURCE
+                                                                             : SCRIPT;
     if (place == IN_JIT)
         return frame->flags & FRAME_UNNAMED || holds_any(label, FOREIGN_IN_JIT_NAMES) ||
                        text_equal(label, "Interpreter") || text_ends_with(label, " stub")

@@ -29,8 +29,8 @@ enum frame_flag {
     FRAME_JIT = 4,
     FRAME_UNNAMED = 8,
     FRAME_MARK = 16,    /* not code: "[truncated]" at the root of a cut stack, or "[off-cpu]" */
-    FRAME_MANAGED = 32, /* Python, Java or JavaScript */
     FRAME_OWN = 32,     /* the user's code, after profile_mark_own_code */
+    FRAME_MANAGED = 64, /* Python, Java or JavaScript */
 };
 
 struct profile_frame {

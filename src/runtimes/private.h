@@ -14,7 +14,7 @@ struct target {
 
     uint64_t last_seen; /* a record's time */
     bool has_exited;    /* its first thread has, which others may outlive */
-    bool is_unknown_version;
+    bool is_given_up;   /* its version is not known, or it may no longer be read */
     bool has_looked_for_names, has_own_names;
 
     pthread_mutex_t snap_lock; /* guards runtime->snap and inner_tids */

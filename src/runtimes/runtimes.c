@@ -220,7 +220,7 @@ enum urgency runtimes_begin_batch(struct runtimes *runtimes, uint64_t memory_ns)
                        kill(target->pid, 0) < 0 && errno == ESRCH;
         if (is_gone && !vec_push(&ended, target->pid))
             break;
-        if (!is_gone && !target->is_unknown_version && quiet_ns <= memory_ns)
+        if (!is_gone && !target->is_given_up && quiet_ns <= memory_ns)
             urgency = MAX(urgency, target->runtime->snap ? READ_AT_ONCE : READ_SOON);
     }
     vec_each (pid, &ended)
@@ -273,11 +273,21 @@ static bool merge(struct runtimes *runtimes, struct guide_context *context,
     return true;
 }
 
+/* A process may change its user, or leave the descendants of ours. */
+static bool gives_up(struct runtimes *runtimes, const struct guide_context *context) {
+    struct target *target = context->target;
+    bool is_refused = runtimes->memory->last_error == -EPERM;
+    target->is_given_up = is_refused || context->visit.is_unknown_version;
+    if (target->is_given_up)
+        (is_refused ? note_refusal : note_version)(runtimes, target->runtime, target->pid);
+    return target->is_given_up;
+}
+
 bool runtimes_unwind(struct runtimes *runtimes, struct unwinder *unwinder,
                      const perch_record *record, const struct unwind_input *input,
                      struct unwind_result *result) {
     struct target *target = find_target(runtimes, record->pid);
-    if (!target || target->is_unknown_version)
+    if (!target || target->is_given_up)
         return unwind(unwinder, input, result);
     struct guide_context context = {target,
                                     {runtimes->memory, runtimes->names, input->sample,
@@ -289,12 +299,13 @@ bool runtimes_unwind(struct runtimes *runtimes, struct unwinder *unwinder,
     guided.guide = &(struct unwind_guide){&context, step};
     if (!unwind(unwinder, &guided, result))
         return false;
-    if ((target->is_unknown_version = context.visit.is_unknown_version))
-        note_version(runtimes, target->runtime, record->pid);
-    if (!target->runtime->merge || !result->count)
-        return true;
     bool is_wait = record->event && is_off_cpu_event(record->event);
-    return merge(runtimes, &context, snapshots_find(runtimes, record->tid, is_wait), result);
+    const struct snapshot *snapshot = snapshots_find(runtimes, record->tid, is_wait);
+    if (target->runtime->snap && !snapshot) /* to learn whether the reader was refused */
+        memory_word(runtimes->memory, visit_register(&context.visit, REGISTER_SP));
+    if (gives_up(runtimes, &context) || !target->runtime->merge || !result->count)
+        return true;
+    return merge(runtimes, &context, snapshot, result);
 }
 
 bool runtimes_unwind_sleeper(struct runtimes *runtimes, struct unwinder *unwinder, int32_t pid,

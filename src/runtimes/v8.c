@@ -76,8 +76,8 @@ static uint64_t bytecode_ip(struct v8 *v8, struct visit *visit, uint64_t fp, uin
     return site->ip;
 }
 
-/* The managed frame of an interpreted one, or 0. While a handler runs, the frame has only the
- * offset of its last call. */
+/* The managed frame of an interpreted one, or 0. The frame has the offset of the last bytecode that
+ * made a call. */
 static uint64_t interpreted_ip(struct v8 *v8, struct visit *visit, uint64_t fp) {
     uint64_t bytecode = slot(visit, fp, BYTECODE_SLOT), saved = slot(visit, fp, OFFSET_SLOT);
     if (!is_function_frame(visit, fp) || !(bytecode & 1) || (uint32_t)saved || !saved)

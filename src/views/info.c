@@ -107,6 +107,7 @@ static void write_quality(struct out *out, const struct quality *quality) {
     if (quality->complete || quality->cut)
         write_share(out, "cut stacks", quality->cut, quality->samples);
     write_share(out, "named frames", quality->frames - quality->unnamed, quality->frames);
+    write_advice(out, "managed frames", quality->unread, "unread", quality_unread_advice(quality));
     write_advice(out, "samples", quality->lost, "lost", quality_lost_advice(quality));
     vec_each (binary, &quality->binaries) {
         write_advice(out, binary->name, binary->cut, "cut", binary->cut_advice);

@@ -40,6 +40,12 @@ class PerfMap(Naming):
         self.assertEqual(self.names_at(0x1007F, 0x10080, 0x10180, 0x810000),
                          [["first"], ["JS:*second a.js:1"], ["large"], []])
 
+    def test_a_map_that_comes_after_the_names_were_stored(self):
+        self.names_at(CODE)
+        self.perch("rewrite", "--embed-symbols", "--symfs", self.folder, "-o", "stored.data")
+        self.map.write_text(f"{CODE:x} 10 late\n")
+        self.assertIn("late", self.perch("script", "-i", "stored.data", "--symfs", self.folder).stdout)
+
     def test_as_people_write_it(self):
         self.map.write_bytes("\ufeff0x10000 0x10 één\r\n\r\n  1001A\t6  last".encode())
         self.assertEqual(self.names_at(0x10000, 0x1001F), [["één"], ["last"]])

@@ -50,6 +50,9 @@ class HardCase(Case):
         shutil.copytree(HERE / "programs", self.folder, dirs_exist_ok=True)
         self.script(case["build"], env=os.environ | {"FLAGS": FLAGS})
         self.addCleanup(self.script, case.get("cleanup", ()))
+        self.record_and_check(case)
+
+    def record_and_check(self, case):
         if case.get("attach"):
             target = self.start(*case["run"], stdout=subprocess.PIPE)
             self.assertTrue(target.stdout.readline(), "the program ended before it was ready")

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from fuzz.processes import processes
 from support import PERCH, PROGRAMS
 from support.tracepoints import Recording, format_text
 
@@ -162,6 +163,7 @@ def make_seeds(folder):
         "format": [text + bytes(9) + VALUES for text in formats()],
         "eventheader": [bytes(8) + event for event in eventheader_events()],
         "jitdump": [jitdump("<"), jitdump(">")],
+        "runtimes": processes(),
         "cfi": cfi_inputs(),
         "probes": probed_files(folder),
         "elf": libraries,

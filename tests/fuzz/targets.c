@@ -26,6 +26,7 @@ static const struct {
     {"script_text", fuzz_script_text},
     {"archive", fuzz_archive},
     {"generated", fuzz_generated},
+    {"runtimes", fuzz_runtimes},
 };
 
 fuzz_target *fuzz_find_target(const char *name) {

@@ -13,6 +13,7 @@ fuzz_target fuzz_jitdump, fuzz_perf_map, fuzz_cfi, fuzz_elf;            /* binar
 fuzz_target fuzz_archive, fuzz_generated;                               /* likewise */
 fuzz_target fuzz_events;                                                /* events.c */
 fuzz_target fuzz_probes, fuzz_usdt_arguments;                           /* probes.c */
+fuzz_target fuzz_runtimes;                                              /* runtimes.c */
 
 /* NULL when there is none of this name. */
 fuzz_target *fuzz_find_target(const char *name);

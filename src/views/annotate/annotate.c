@@ -3,6 +3,7 @@
 #include <perch/annotate.h>
 
 #include "base/error.h"
+#include "profile/interpreters.h"
 #include "profile/simplify.h"
 #include "views/annotate/function.h"
 #include "views/annotate/listing.h"
@@ -43,6 +44,18 @@ static int list(struct annotator *annotator, const char *function, perch_error *
     return (annotator->options.instructions ? list_code : list_lines)(annotator, function, error);
 }
 
+static bool hide_interpreters(struct annotator *annotator) {
+    return annotator->input.interpreter_frames || annotator->options.instructions ||
+           profile_hide_interpreters(&annotator->profile);
+}
+
+static bool is_managed(const struct profile *profile, const char *label) {
+    vec_each (frame, &profile->frames)
+        if (frame->key.label == label && is_managed_function(&frame->key))
+            return true;
+    return false;
+}
+
 static int list_named(struct annotator *annotator, perch_error *error) {
     /* A summary or the browser may have given the name, and they join a function's versions. */
     if (!function_is_known(&annotator->profile, annotator->options.function) &&
@@ -51,13 +64,18 @@ static int list_named(struct annotator *annotator, perch_error *error) {
     const char *function;
     int status = function_find(&annotator->profile, annotator->options.function,
                                annotator->input.listener, &function, error);
+    if (status == 0 && is_managed(&annotator->profile, function))
+        status = hide_interpreters(annotator)
+                     ? function_find(&annotator->profile, annotator->options.function, NULL,
+                                     &function, error)
+                     : fail_memory(error);
     return status < 0 ? status : list(annotator, function, error);
 }
 
 /* The very hottest is often in the kernel or a library, with nothing to show. */
 static int list_hottest(struct annotator *annotator, perch_error *error) {
     struct hot_functions hottest;
-    if (!function_list_hottest(&annotator->profile, &hottest))
+    if (!hide_interpreters(annotator) || !function_list_hottest(&annotator->profile, &hottest))
         return fail_memory(error);
     perch_error first, later;
     int status = fail(&first, PERCH_NOT_FOUND, "no sample is in a function");

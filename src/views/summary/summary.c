@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "profile/interpreters.h"
 #include "profile/own_code.h"
 #include "profile/simplify.h"
 #include "profile/transform.h"
@@ -56,6 +57,7 @@ static bool analyse(struct summary *summary) {
     AUTO_PROFILE struct profile own = {0};
     if (!profile_merge(profile, &summary->subject.loaded,
                        &(struct transform){.edit_context = keep_first_event}) ||
+        (!summary->subject.input->interpreter_frames && !profile_hide_interpreters(profile)) ||
         !profile_unify_functions(profile) || !profile_mark_own_code(profile) ||
         !profile_of_own_code(&own, profile) ||
         !hot_list_build(&summary->all, profile, &summary->top) ||

@@ -1,0 +1,14 @@
+"""Does the same work for each line of input, and then answers."""
+
+import ast
+import difflib
+import inspect
+import sys
+
+SOURCE = inspect.getsource(difflib)
+
+for _ in sys.stdin:
+    for _ in range(4):
+        printed = ast.unparse(ast.parse(SOURCE))
+        difflib.SequenceMatcher(None, SOURCE.split(), printed.split()).ratio()
+    print(flush=True)
