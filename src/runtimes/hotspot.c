@@ -12,6 +12,9 @@ enum { CALLER_SP_SLOT = 1 * WORD, METHOD_SLOT = 3 * WORD, BYTECODE_SLOT = 8 * WO
 
 enum { MAX_HEAPS = 8, MAX_SEGMENT_STEPS = 1 << 12, BLOB_NAME_SIZE = 64 };
 
+/* Code that was on a stack is not freed and replaced within so many batches. */
+enum { SITE_CHECK_AGES = 8 };
+
 static bool open_hotspot(void *state, const struct library *library) {
     return hotspot_find_tables(state, library);
 }
@@ -117,9 +120,10 @@ static struct hotspot_site site_at(struct hotspot *hotspot, struct visit *visit,
     if (id == NO_ID)
         return (struct hotspot_site){key};
     struct hotspot_site *site = &hotspot->sites.items[id];
+    if (site->kind != BLOB_NONE && memory->age - site->checked_age < SITE_CHECK_AGES)
+        return *site;
     if (site->kind == BLOB_NONE ||
-        (site->kind != BLOB_INTERPRETER && site->checked_age != memory->age &&
-         site->stamp != stamp_of(hotspot, memory, site) && !memory_is_gone(memory)))
+        (site->stamp != stamp_of(hotspot, memory, site) && !memory_is_gone(memory)))
         describe(hotspot, visit, site);
     site->checked_age = memory->age;
     return *site;

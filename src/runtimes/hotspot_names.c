@@ -7,7 +7,7 @@ enum {
     MAX_LINE_TABLE_SIZE = 1 << 18,
     MAX_STRINGS = 1 << 18,
     /* Unloading a class and loading another in its place takes more than so many batches. */
-    METHOD_CHECK_AGES = 8,
+    METHOD_CHECK_AGES = 32,
 };
 
 /* A stream of bytes in the process, whose length is not known. */

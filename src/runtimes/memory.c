@@ -4,13 +4,12 @@
 
 #include "base/hash.h"
 
-enum { MOST_AHEAD = 256 };
+enum { MOST_AHEAD = 128 };
 
-static ssize_t fetch(struct memory *memory, const struct iovec *local, const struct iovec *remote,
-                     size_t count) {
-    if (memory->fetch)
-        return memory->fetch(memory->context, memory->pid, local, remote, count);
-    ssize_t size = process_vm_readv(memory->pid, local, count, remote, count, 0);
+static ssize_t fetch(struct memory *memory, const struct iovec *local, size_t local_count,
+                     const struct iovec *remote, size_t remote_count) {
+    memory_fetcher *read_ranges = memory->fetch ? memory->fetch : process_vm_readv;
+    ssize_t size = read_ranges(memory->pid, local, local_count, remote, remote_count, 0);
     return size < 0 ? -errno : size;
 }
 
@@ -20,7 +19,7 @@ static struct iovec range_at(uint64_t address, size_t size) {
 
 bool memory_copy(struct memory *memory, uint64_t address, void *bytes, size_t size) {
     struct iovec local = {bytes, size}, remote = range_at(address, size);
-    ssize_t copied = size ? fetch(memory, &local, &remote, 1) : 0;
+    ssize_t copied = size ? fetch(memory, &local, 1, &remote, 1) : 0;
     if (copied == (ssize_t)size)
         return true;
     memory->has_failed = true;
@@ -38,22 +37,38 @@ void memory_renew(struct memory *memory) {
     memory->used_count = 0;
 }
 
+/* The lines of this process that were asked for, by rising address. They mostly come in runs. */
+static size_t list_used(const struct memory *memory, uint16_t slots[MOST_AHEAD]) {
+    size_t count = 0;
+    for (size_t i = 0; i < memory->used_count && count < MOST_AHEAD; i++) {
+        const struct memory_tag *tag = &memory->tags[memory->used[i]];
+        if (tag->pid != memory->pid)
+            continue;
+        size_t at = count++;
+        for (; at && memory->tags[slots[at - 1]].address > tag->address; at--)
+            slots[at] = slots[at - 1];
+        slots[at] = memory->used[i];
+    }
+    return count;
+}
+
 void memory_renew_ahead(struct memory *memory) {
     struct iovec local[MOST_AHEAD], remote[MOST_AHEAD];
     uint16_t slots[MOST_AHEAD];
-    size_t count = 0;
-    for (size_t i = 0; i < memory->used_count && count < MOST_AHEAD; i++) {
-        uint16_t slot = memory->used[i];
-        if (memory->tags[slot].pid != memory->pid)
-            continue;
-        local[count] = (struct iovec){memory->lines[slot], MEMORY_LINE_SIZE};
-        remote[count] = range_at(memory->tags[slot].address, MEMORY_LINE_SIZE);
-        slots[count++] = slot;
+    size_t count = list_used(memory, slots), ranges = 0;
+    /* The kernel looks up the pages of each range anew, which costs more than the copying. */
+    for (size_t i = 0; i < count; i++) {
+        uint64_t address = memory->tags[slots[i]].address;
+        local[i] = (struct iovec){memory->lines[slots[i]], MEMORY_LINE_SIZE};
+        if (i && address == memory->tags[slots[i - 1]].address + MEMORY_LINE_SIZE)
+            remote[ranges - 1].iov_len += MEMORY_LINE_SIZE;
+        else
+            remote[ranges++] = range_at(address, MEMORY_LINE_SIZE);
     }
     memory_renew(memory);
-    /* It stops at the first line that is gone. Those after it are read when they are asked for. */
-    ssize_t size = count ? fetch(memory, local, remote, count) : 0;
-    for (ssize_t i = 0; i < size / MEMORY_LINE_SIZE; i++) {
+    /* It stops at the first range that is gone. Later lines are read when they are asked for. */
+    ssize_t size = count ? fetch(memory, local, count, remote, ranges) : 0;
+    for (size_t i = 0; i < count && (ssize_t)(i + 1) * MEMORY_LINE_SIZE <= size; i++) {
         memory->tags[slots[i]].age = memory->age;
         memory->tags[slots[i]].is_used = false;
     }

@@ -12,9 +12,7 @@
 
 enum { MEMORY_LINE_SIZE = 256, MEMORY_LINE_COUNT = 512 };
 
-/* As process_vm_readv, with a negative errno for a failure. */
-typedef ssize_t memory_fetcher(void *context, int32_t pid, const struct iovec *local,
-                               const struct iovec *remote, size_t count);
+typedef __typeof__(process_vm_readv) memory_fetcher;
 
 /* It starts zeroed, and is for one thread. */
 struct memory {
@@ -22,7 +20,6 @@ struct memory {
     bool has_failed;
     int last_error;        /* a negative errno */
     memory_fetcher *fetch; /* in place of the kernel, or NULL */
-    void *context;
 
     uint64_t age; /* how often it has been renewed */
     struct memory_tag {

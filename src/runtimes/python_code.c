@@ -5,7 +5,9 @@
 enum { MAX_TEXT_LENGTH = 4096, MAX_LINE_TABLE_SIZE = 8 << 20, MAX_CODE_BYTES = 64 << 20 };
 
 struct code {
-    uint64_t stamp; /* code objects are freed, and others come to lie at their addresses */
+    /* Code objects are freed, and others come to lie at their addresses. */
+    uint64_t stamp, text_stamp;
+    uint64_t sightings;
     uint64_t number;
     uint32_t first_line;
     struct out function, file, buffer;
@@ -123,28 +125,43 @@ static struct code *read_code(const struct python_layout *layout, struct memory 
     return NULL;
 }
 
+/* Most of a read would go to the texts. Code that has stayed for long is not the kind that is made
+ * again and again in one place. */
+static bool needs_text_check(struct code *code) {
+    enum { LONG = 64 };
+    return ++code->sightings < LONG || code->sightings % LONG == 0;
+}
+
 static struct code *find_code(struct python *python, struct memory *memory, uint64_t address) {
     const struct python_layout *layout = &python->layout;
-    struct text name = find_text(layout, memory, memory_word(memory, address + layout->code.name));
-    struct text file = find_text(layout, memory, memory_word(memory, address + layout->code.file));
-    uint64_t table = memory_word(memory, address + layout->code.line_table);
-    uint32_t first_line = (uint32_t)memory_int(memory, address + layout->code.first_line);
-    uint64_t stamp = hash_word(hash_word(stamp_text(memory, name), stamp_text(memory, file)),
-                               hash_word(table, (uint64_t)first_line << 32));
+    struct {
+        uint64_t name, file, table, first_line;
+    } fields = {memory_word(memory, address + layout->code.name),
+                memory_word(memory, address + layout->code.file),
+                memory_word(memory, address + layout->code.line_table),
+                (uint32_t)memory_int(memory, address + layout->code.first_line)};
+    uint64_t stamp = hash_bytes(&fields, sizeof fields);
     struct code *code = map_get_pointer(&python->codes, address);
-    if (memory->has_failed || (code && code->stamp == stamp))
+    bool is_same = code && code->stamp == stamp;
+    if (is_same && !needs_text_check(code))
+        return code;
+    struct text name = find_text(layout, memory, fields.name);
+    struct text file = find_text(layout, memory, fields.file);
+    uint64_t text_stamp = hash_word(stamp_text(memory, name), stamp_text(memory, file));
+    if (memory->has_failed || (is_same && code->text_stamp == text_stamp))
         return memory->has_failed ? NULL : code;
 
     code_free(code);
     map_remove(&python->codes, address);
-    code = read_code(layout, memory, name, file, table);
+    code = read_code(layout, memory, name, file, fields.table);
     if (!code || !map_put_pointer(&python->codes, address, code)) {
         code_free(code);
         return NULL;
     }
     code->stamp = stamp;
     code->number = ++python->code_count;
-    code->first_line = first_line;
+    code->text_stamp = text_stamp;
+    code->first_line = (uint32_t)fields.first_line;
     python->code_bytes += code->function.capacity + code->file.capacity + code->buffer.capacity;
     return code;
 }

@@ -7,6 +7,9 @@
 /* The slots of a frame, below its frame pointer. The last two are those of bytecode. */
 enum { CONTEXT_SLOT = 8, FUNCTION_SLOT = 16, BYTECODE_SLOT = 32, OFFSET_SLOT = 40 };
 
+/* Code that was on a stack is not collected and replaced within so many batches. */
+enum { CHECK_AGES = 4 };
+
 #define UNREAD managed_unread_ip(LANGUAGE_JAVASCRIPT)
 
 static bool open_v8(void *state, const struct library *library) {
@@ -61,7 +64,7 @@ static uint64_t bytecode_ip(struct v8 *v8, struct visit *visit, uint64_t fp, uin
     struct memory *memory = visit->memory;
     uint64_t bytecode = slot(visit, fp, BYTECODE_SLOT);
     struct v8_site *site = site_at(v8, bytecode, offset);
-    if (!site || (site->ip && site->checked_age == memory->age))
+    if (!site || (site->ip && memory->age - site->checked_age < CHECK_AGES))
         return site ? site->ip : UNREAD;
     if (v8_type(memory, bytecode) != v8->layout.bytecode_type)
         return memory_is_gone(memory) ? site->ip : 0;
@@ -138,24 +141,21 @@ static uint64_t describe(struct v8 *v8, struct visit *visit, uint64_t holder, ui
 
 /* What is known of generated code at `pc`, whose frame is at `fp` if it has one. */
 static struct v8_site compiled_site(struct v8 *v8, struct visit *visit, uint64_t pc, uint64_t fp) {
-    enum { AGES_BETWEEN_SEARCHES = 8 };
     struct memory *memory = visit->memory;
     struct v8_site *site = site_at(v8, pc, 0);
     if (!site)
         return (struct v8_site){.ip = UNREAD};
-    /* WebAssembly has no header, and a search that finds none is long. */
-    bool is_known =
-        site->object
-            ? site->checked_age == memory->age || site->stamp == stamp_of(v8, memory, site->object)
-            : site->stamp && memory->age - site->checked_age < AGES_BETWEEN_SEARCHES;
-    if ((is_known && site->ip != UNREAD) || memory_is_gone(memory)) {
-        site->checked_age = site->object ? memory->age : site->checked_age;
+    /* That none was found is remembered too: WebAssembly has no header, and the search is long. */
+    bool is_known = site->stamp && site->ip != UNREAD;
+    if (is_known && memory->age - site->checked_age < CHECK_AGES)
         return *site;
-    }
+    site->checked_age = memory->age;
+    if ((is_known && site->object && site->stamp == stamp_of(v8, memory, site->object)) ||
+        memory_is_gone(memory))
+        return *site;
     site->object = find_holder(v8, memory, pc);
     site->ip = site->object ? describe(v8, visit, site->object, pc, fp) : 0;
     site->stamp = site->object ? stamp_of(v8, memory, site->object) : 1;
-    site->checked_age = memory->age;
     return *site;
 }
 

@@ -12,16 +12,18 @@ enum { STACK_START = 4 * IMAGE_SIZE, CODE_START = IMAGE_SIZE, CODE_END = 3 * IMA
 
 static uint8_t image[IMAGE_SIZE];
 
-static ssize_t fetch(void *context, int32_t pid, const struct iovec *local,
-                     const struct iovec *remote, size_t count) {
-    (void)context, (void)pid;
+static ssize_t fetch(pid_t pid, const struct iovec *local, unsigned long local_count,
+                     const struct iovec *remote, unsigned long remote_count, unsigned long flags) {
+    (void)pid, (void)local_count, (void)flags;
     ssize_t total = 0;
-    for (size_t i = 0; i < count; total += (ssize_t)local[i++].iov_len) {
+    for (size_t i = 0; i < remote_count; total += (ssize_t)remote[i++].iov_len) {
         uintptr_t address = (uintptr_t)remote[i].iov_base;
+        errno = address >> 63 ? ESRCH : EFAULT;
         if (address < STACK_SIZE || address >> 32 ||
-            local[i].iov_len > IMAGE_SIZE - address % IMAGE_SIZE)
-            return total ? total : address >> 63 && address % 2 ? -ESRCH : -EFAULT;
-        memcpy(local[i].iov_base, image + address % IMAGE_SIZE, local[i].iov_len);
+            remote[i].iov_len > IMAGE_SIZE - address % IMAGE_SIZE)
+            return total ? total : -1;
+        for (size_t done = 0; done < remote[i].iov_len; done += local++->iov_len)
+            memcpy(local->iov_base, image + address % IMAGE_SIZE + done, local->iov_len);
     }
     return total;
 }
