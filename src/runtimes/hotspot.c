@@ -175,6 +175,19 @@ static bool find_return_address(struct hotspot *hotspot, struct visit *visit,
     return false;
 }
 
+/* A slow path, such as a collector's barrier, saves registers below a whole frame. */
+static bool leave_stretched(struct hotspot *hotspot, struct visit *visit,
+                            const struct hotspot_site *site, const struct unwind_frame *frame,
+                            struct unwind_frame *caller) {
+    enum { MOST_SAVED = 128 * WORD };
+    for (uint64_t saved = WORD; saved <= MOST_SAVED; saved += WORD)
+        if (visit_leave(visit, frame, frame->sp + saved + site->frame_size, caller) ==
+                GUIDE_FOUND &&
+            is_likely_caller(hotspot, visit, *caller))
+            return true;
+    return false;
+}
+
 static bool leave_prologue(const struct visit *visit, const struct hotspot_site *site,
                            const struct unwind_frame *frame, struct unwind_frame *caller) {
     int64_t change;
@@ -224,11 +237,10 @@ static enum guidance leave_sampled(struct hotspot *hotspot, struct visit *visit,
     if (guidance == GUIDE_FOUND && (visit_code_kind(visit, caller->ip) == CODE_OWN ||
                                     is_likely_caller(hotspot, visit, *caller)))
         return GUIDE_FOUND;
-    /* With more than that on the stack, a slow path has saved registers below a whole frame. */
-    return find_return_address(hotspot, visit, frame, site->frame_size ? FEW_WORDS : MANY_WORDS,
-                               caller)
-               ? GUIDE_FOUND
-               : GUIDE_LOST;
+    bool is_found = find_return_address(hotspot, visit, frame,
+                                        site->frame_size ? FEW_WORDS : MANY_WORDS, caller) ||
+                    (site->frame_size && leave_stretched(hotspot, visit, site, frame, caller));
+    return is_found ? GUIDE_FOUND : GUIDE_LOST;
 }
 
 static bool is_in_bytecode(const struct hotspot_method *method, uint64_t address) {
@@ -268,14 +280,18 @@ static enum guidance step_interpreted(struct hotspot *hotspot, struct visit *vis
                                                                               : GUIDE_LOST;
 }
 
-/* A stub may have pushed a word before it set up its frame pointer. */
 static enum guidance leave_calling(struct hotspot *hotspot, struct visit *visit,
                                    const struct hotspot_site *site,
                                    const struct unwind_frame *frame, struct unwind_frame *caller) {
     enum guidance guidance = leave_whole(visit, site, frame, caller);
-    if (guidance != GUIDE_FOUND || site->frame_size ||
-        visit_code_kind(visit, caller->ip) != CODE_NONE)
+    if (guidance != GUIDE_FOUND)
         return guidance;
+    enum code_kind kind = visit_code_kind(visit, caller->ip);
+    if (kind == CODE_GENERATED || (kind != CODE_NONE && site->kind == BLOB_STUB))
+        return GUIDE_FOUND;
+    if (site->kind == BLOB_COMPILED)
+        return leave_stretched(hotspot, visit, site, frame, caller) ? GUIDE_FOUND : GUIDE_LOST;
+    /* A stub may have pushed a word before it set up its frame pointer. */
     *caller =
         (struct unwind_frame){visit_stack_word(visit, caller->sp), caller->sp + WORD, caller->fp};
     return is_likely_caller(hotspot, visit, *caller) ? GUIDE_FOUND : GUIDE_LOST;

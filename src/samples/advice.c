@@ -88,6 +88,9 @@ const char *advice_on_cut(const perch_samples *samples, perch_stack_state state,
     if (is_in_kernel(binary))
         return "the kernel put off the user's part of the stack, and it never came; record with "
                "--call-graph dwarf";
+    if (is_managed_path(binary->key.path))
+        return "the runtime was between two frames, had ended, or keeps the callers on its heap, "
+               "as for a virtual thread";
     if (binary->key.kind == BINARY_NONE)
         return "a return probe hides the caller; record without uretprobes";
     if (state == PERCH_STACK_SCANNED)

@@ -30,7 +30,7 @@ def python(minor):
     memory = Memory()
     data = 40 if minor >= 12 else 48
     name = memory.new({16: 4, 32: 0x64, data: b"work"})
-    file = memory.new({16: 2, 32: 0x28, 56 if minor >= 12 else 72: "\u4e2d\u6587".encode("utf-16le")})
+    file = memory.new({16: 2, 32: 0x28, 56 if minor >= 12 else 72: "中文".encode("utf-16le")})
     table = memory.new({16: 6, 32: b"\xe9\x43\x01\xd8\x00\x02"})
     if minor <= 10:
         code = memory.new({40: 7, 48: table, 104: file, 112: name, 120: table})
@@ -61,10 +61,11 @@ def hotspot():
     def symbol(text):
         return memory.new(fields(SYMBOL_LENGTH=len(text), SYMBOL_BODY=text))
 
-    holder = memory.new(fields(CLASS_NAME=symbol(b"a/B\xed\xa0\xbd\xed\xb8\x80+0x1"), CLASS_SOURCE_INDEX=1))
+    class_name = symbol(b"a/B\xed\xa0\xbd\xed\xb8\x80+0x1")
+    holder = memory.new(fields(CLASS_NAME=class_name, CLASS_SOURCE_INDEX=1))
     pool = memory.new(fields(POOL_HOLDER=holder) | {264: symbol(b"run")}, 384)
-    part = memory.new(fields(METHOD_POOL=pool, METHOD_NAME_INDEX=1, METHOD_CODE_SIZE=4, METHOD_FLAGS=1)
-                      | {260: b"\x09\xff\x03\x05\0"})
+    part = memory.new(fields(METHOD_POOL=pool, METHOD_NAME_INDEX=1, METHOD_CODE_SIZE=4,
+                             METHOD_FLAGS=1) | {260: b"\x09\xff\x03\x05\0"})
     method = memory.new(fields(METHOD_CONSTANT_PART=part))
     texts = [memory.new({0: text}) for text in (b"nmethod\0", b"Interpreter\0")]
     scopes = memory.new({0: b"\0\0\1\2\1\1\3"})
@@ -102,7 +103,8 @@ def v8(has_streams):
     def array(content):
         return new(140, {8: len(content) << 32, 16: content})
 
-    source = new(9, {8: 8 << 32, 16: text(b"a\nb\n"), 24: new(11, {8: 4 << 32, 16: text(b"xc\nd\n"), 24: 1 << 32})})
+    sliced = new(11, {8: 4 << 32, 16: text(b"xc\nd\n"), 24: 1 << 32})
+    source = new(9, {8: 8 << 32, 16: text(b"a\nb\n"), 24: sliced})
     script = new(133, {8: source, 16: text(b"file:///a.js")}, 72)
     bytecode = new(130, {8: 4 << 32, 24: array(b"\0\x08\2\x0c"), 56: b"\x10\0\0\x10"})
     shared = new(131, {8: bytecode, 16: new(132, {32: text(b"f")}, 64), 32: script})

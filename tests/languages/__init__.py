@@ -34,7 +34,7 @@ class RuntimeCase(HardCase):
     def use(self, runtime):
         shutil.copytree(HERE / "programs", self.folder, dirs_exist_ok=True)
         if runtime.startswith("jdk"):
-            shutil.copytree(Path(java_classes().name) / "demo", self.folder / "demo", dirs_exist_ok=True)
+            shutil.copytree(java_classes().name, self.folder, dirs_exist_ok=True)
         self.folder.chmod(0o755)
         self.env["PATH"] = f"{TOOLS / runtime}/bin:/usr/bin:/bin"
 

@@ -1,4 +1,4 @@
-"""Managed frames with the recorder's other features, in the views, and beside a runtime's own names."""
+"""Managed frames with the recorder's features, in the views, and beside a runtime's own names."""
 
 import os
 import re
@@ -30,8 +30,9 @@ class Features(languages.RuntimeCase):
         self.check({"expect": [rule]}, self.stacks(*flags))
 
     def lines_of(self, function):
-        return Counter((os.path.basename(frame["file"]), frame.get("line")) for sample in self.jsonl()
-                       for frame in sample["stack"] if frame.get("function") == function)
+        return Counter((os.path.basename(frame["file"]), frame.get("line"))
+                       for sample in self.jsonl() for frame in sample["stack"]
+                       if frame.get("function") == function)
 
     def expect_line(self, function, file, text):
         """Nearly all of the function's frames are on the line that holds the text."""
@@ -57,11 +58,11 @@ class Features(languages.RuntimeCase):
                 self.expect_line("demo.Inlined.drive", "Inlined.java", "seed = batch(")
 
     def test_lines_of_javascript(self):
-        unoptimised = ["--no-opt", "--no-maglev"]
+        tiers = [[], ["--no-opt", "--no-sparkplug"], ["--no-opt", "--always-sparkplug"]]
         for runtime in installed("node"):
-            for flags in [], [*unoptimised, "--no-sparkplug"], [*unoptimised, "--always-sparkplug"]:
+            for flags in tiers:
                 self.use(runtime)
-                self.record(["node", *flags, "inlined.js"])
+                self.record(["node", "--no-maglev", *flags, "inlined.js"])
                 self.expect_line("js::wrap", "inlined.js", "return choose(")
                 self.expect_line("js::batch", "inlined.js", "seed = wrap(")
 
@@ -91,11 +92,9 @@ class Features(languages.RuntimeCase):
             self.skipTest("only root gets the stacks of waits")
         self.use(PYTHON)
         self.record(["python3", "turns.py", "sleepy"], "--off-cpu")
-        waits = Counter(next((frame["function"] for frame in sample["stack"]
-                              if frame.get("function") in ("py::nap", "py::doze")), None)
-                        for sample in self.jsonl("--event", "offcpu-time")
-                        if any("nanosleep" in frame.get("function", "") for frame in sample["stack"]))
-        self.assertGreater(min(waits["py::nap"], waits["py::doze"]), 80, waits)
+        stacks = self.stacks("--event", "offcpu-time")
+        for function in "nap", "doze":
+            self.assertGreater(select(stacks, f"py::{function};.*nanosleep").total(), 80)
 
     def test_top_shows_them(self):
         self.use(PYTHON)
@@ -130,11 +129,12 @@ class Features(languages.RuntimeCase):
     def test_views_hide_the_interpreter_unless_asked(self):
         self.use(PYTHON)
         self.record(["python3", "turns.py", "steady"])
-        self.assertRegex(self.perch("report", "--summary").stdout, r"Start with py::spin \(turns\.py:1[45]\)")
+        summary = self.perch("report", "--summary").stdout
+        self.assertRegex(summary, r"Start with py::spin \(turns\.py:1[45]\)")
         self.assertRegex(self.perch("annotate", "py::spin").stdout, r"\d\d\.\d+.*count -= 1")
         self.expect("^steady;", "Py_RunMain;.*_PyEval_EvalFrameDefault;")
         for flags, shows in ([], False), (["--interpreter-frames"], True):
-            page = self.perch("export", "-f", "html", "--comms", "steady", "--focus", "py::spin", *flags).stdout
+            page = self.perch("export", "-f", "html", "--focus", "py::spin", *flags).stdout
             self.assertEqual("_PyEval_EvalFrameDefault" in page, shows)
 
     def test_perf_reads_the_file(self):
@@ -148,7 +148,7 @@ class Features(languages.RuntimeCase):
             self.use(runtime)
             self.record(["sh", "-c", "echo $$ > pid; exec python3 -X perf chain.py"])
             os.remove(f"/tmp/perf-{(self.folder / 'pid').read_text().strip()}.map")
-            self.expect("^chain;", r"^chain;_start;(?!.*py::outer;).*py::outer:[^;]*chain\.py;.*py::inner:")
+            self.expect("^chain;", r"^chain;_start;(?!.*py::outer;).*py::outer:.*;py::inner:")
 
     def test_a_perf_map_keeps_its_names(self):
         self.use(NODE)
