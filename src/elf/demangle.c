@@ -13,9 +13,10 @@ enum {
     MAX_UNSHORTENED_SIZE = 1 << 20, /* a short name can expand without practical end */
 };
 
-/* What GCC and LLVM put after the name of a copy or a piece, each perhaps with numbers. */
-static const char COPY_WORDS[] =
-    "cold,part,isra,constprop,lto_priv,localalias,llvm,specialized,__uniq,clone";
+/* How the suffixes begin with which GCC and LLVM name code that they have taken out of a function.
+ */
+static const char *const OUTLINED[] = {"._omp_", ".omp_",   "._loopfn", ".extracted",
+                                       ".actor", ".resume", ".destroy", ".cleanup"};
 
 struct attempt {
     const char *name;
@@ -116,16 +117,21 @@ static const char *find_suffix(const char *name) {
     return start;
 }
 
-/* A copy of a function goes by its name. Other code, such as the body of an OpenMP region or of a
- * coroutine, is a function of its own, and only its suffix tells it from the rest. */
+static bool marks_outlined(const char *piece) {
+    for (size_t i = 0; i < COUNT_OF(OUTLINED); i++)
+        if (text_starts_with(piece, OUTLINED[i]))
+            return true;
+    return false;
+}
+
+/* A copy of a function goes by its name. The body of an OpenMP region or of a coroutine is a
+ * function of its own, and only its suffix, with its number, tells it from the rest. */
 static void add_suffix(const char *name, struct demangled *result) {
     bool is_kept = false;
     for (const char *piece = find_suffix(name); *piece == '.';) {
         size_t length = 1 + strcspn(piece + 1, ".@");
-        char word[sizeof "specialized"] = "";
-        memcpy(word, piece + 1, length <= sizeof word ? length - 1 : 0);
         if (strspn(piece + 1, "0123456789") < length - 1)
-            is_kept = !text_list_has(COPY_WORDS, word);
+            is_kept = marks_outlined(piece);
         if (is_kept)
             demangled_add(result, piece, length);
         piece += length;

@@ -47,6 +47,7 @@ class Symbols(Naming):
             "_Z4openv.omp_outlined": "open.omp_outlined",
             "_Z4openv.resume": "open.resume",
             "_Z4openv.llvm.123": "open",
+            "_Z4openv.f20ae4072b1c.cfi": "open",
             f"_ZN4shopI{'i' * 900}{'N1a1bE' * 90}E3addEv":
                 f"shop<{'int, ' * 900}{', '.join(['a::b'] * 90)}>::add",
             f"_ZN4shopI{'y' * 900}EltIiEEvv": "shop<...>::operator< <...>",
