@@ -6,12 +6,20 @@ static bool is_in_kernel(const struct binary *binary) {
     return binary->key.kind == BINARY_KERNEL || binary->key.kind == BINARY_MODULE;
 }
 
+/* 0 also once the copies have been unwound and dropped. */
 static uint32_t largest_copy(const perch_samples *samples) {
     uint32_t size = 0;
     vec_each (event, &samples->source.header->events.all)
         if ((*event)->attr.sample_type & PERF_SAMPLE_STACK_USER)
             size = MAX(size, (*event)->attr.sample_stack_user);
     return size;
+}
+
+/* Whether the stacks come from copies, and not from the kernel's frame pointers. */
+static bool was_unwound(const perch_samples *samples) {
+    const uint64_t *counts = samples->counts.by_state;
+    return largest_copy(samples) || counts[PERCH_STACK_COMPLETE] || counts[PERCH_STACK_JOINED] ||
+           counts[PERCH_STACK_CUT_BY_SIZE];
 }
 
 /* Whether every event that samples is one of the hardware's, and counts no kernel code. */
@@ -54,6 +62,10 @@ static const char *advice_on_size(const perch_samples *samples) {
     if (largest_copy(samples) >= NEARLY_LARGEST_COPY)
         return "the copy of the stack ended, at the kernel's limit or at a page that was never "
                "touched; build with frame pointers or -fstack-clash-protection";
+    if (!largest_copy(samples))
+        return "the copy of the stack ended, at its size or at a page that was never touched; "
+               "build with frame pointers or -fstack-clash-protection; if the copies were under 64 "
+               "KiB, record with --call-graph dwarf,65528";
     return "the copy of the stack ended, at its size or at a page that was never touched; "
            "build with frame pointers or -fstack-clash-protection, or record a larger copy "
            "(up to --call-graph dwarf,65528)";
@@ -62,7 +74,7 @@ static const char *advice_on_size(const perch_samples *samples) {
 static const char *advice_on_depth(const perch_samples *samples) {
     if (samples->chain.has_used_branches)
         return "the CPU keeps only the innermost calls; record with --call-graph dwarf";
-    if (largest_copy(samples))
+    if (was_unwound(samples))
         return "the stacks have over 4,096 frames, of which the innermost are kept; no setting "
                "gives more";
     return "the stacks pass the depth limit; raise kernel.perf_event_max_stack, or record "
@@ -110,7 +122,7 @@ static const char *advice_on_unmapped(const perch_samples *samples, bool is_samp
     if (is_sampled)
         return "the recording has no mapping for these addresses: they are a guest's, or records "
                "were lost, which larger buffers (-m) prevent";
-    if (largest_copy(samples))
+    if (was_unwound(samples))
         return "these callers lie in no mapped code, as while a process runs exec or exits";
     return "the addresses lie in no mapped code; if they come from frame pointers, record "
            "with --call-graph dwarf";
