@@ -22,7 +22,7 @@ struct search {
     size_t count;
     int instructions_left;
     struct rule rule;
-    bool has_met_frame; /* the last path ended where the frame pointer is set up or left by */
+    bool has_odd_frame; /* at the end of the last path, the frame pointer may point at no record */
 };
 
 static void add_path(struct search *search, struct path path, uint64_t vaddr) {
@@ -75,7 +75,6 @@ static bool begins_function(const struct instruction *instruction) {
 /* Returns whether the instruction at which a path stops gives the rule. */
 static bool end_path(struct search *search, const struct path *path, int flow) {
     const struct arch *arch = search->site->arch;
-    search->has_met_frame = flow == FLOW_ENTERS_FRAME || flow == FLOW_LEAVES_FRAME;
     if (search->is_from_start) {
         search->rule = rule_of_frame_record(arch);
         return flow == FLOW_ENTERS_FRAME && path->sp == -arch->word_size;
@@ -89,6 +88,18 @@ static bool end_path(struct search *search, const struct path *path, int flow) {
     bool has_lost_link = arch->link && path->is_after_call && path->link.kind == TRANSFER_NONE;
     return flow == FLOW_RETURN && !has_lost_link &&
            describe_frame(search, path, 0, path->sp + call_size(arch));
+}
+
+/* A plain frame is entered right after the frame pointer is saved, and left right before a return.
+ */
+static bool is_odd_frame(const struct arch *arch, const struct path *path, int flow,
+                         struct cursor rest) {
+    if (flow != FLOW_LEAVES_FRAME)
+        return flow == FLOW_ENTERS_FRAME && path->fp.kind != TRANSFER_SAVE;
+    struct instruction next = arch->decode(&rest);
+    if (next.fp.kind == TRANSFER_RESTORE)
+        next = arch->decode(&rest);
+    return next.flow != FLOW_RETURN;
 }
 
 static bool follow_path(struct search *search, struct path path) {
@@ -121,8 +132,10 @@ static bool follow_path(struct search *search, struct path path) {
             path.is_after_call = true;
             add_path(search, path, path.vaddr);
         }
-        if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH)
+        if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH) {
+            search->has_odd_frame = is_odd_frame(site->arch, &path, instruction.flow, code);
             return end_path(search, &path, instruction.flow);
+        }
     }
     return false;
 }
@@ -149,9 +162,9 @@ bool rule_from_return(const struct site *site, struct rule *rule) {
     struct search search = {site, .instructions_left = MAX_INSTRUCTIONS};
     if (!search_on(&search, first, rule))
         return rule_from_trace(site, rule);
-    /* What the frame pointer points at need not be a frame record. */
     struct rule traced;
-    if (search.has_met_frame && rule_from_trace(site, &traced) && traced.kind > RULE_FROM_FP)
+    if (search.has_odd_frame && rule_from_trace(site, &traced) && traced.kind != RULE_FROM_SP &&
+        !traced.has_record)
         *rule = traced;
     return true;
 }

@@ -135,7 +135,8 @@ static bool is_small(int64_t offset) {
 }
 
 static bool describe(const struct arch *arch, struct value ip, struct value fp, struct rule *rule) {
-    /* Code that returns with a new frame pointer builds its caller's frame, as V8's prologue does. */
+    /* Code that returns with a new frame pointer builds its caller's frame, as V8's prologue does.
+     */
     bool keeps_fp = fp.loads || (fp.base == arch->fp && !fp.offsets[0]);
     if (!keeps_fp || !is_loaded(ip) || !is_small(ip.offsets[0]) || !is_small(ip.offsets[1]))
         return false;
@@ -170,7 +171,7 @@ bool rule_from_trace(const struct site *site, struct rule *rule) {
                                             trace.registers[arch->fp], &traced))
         return false;
     /* Past a call that never returns, any other function's end would give such a rule. */
-    if (traced.kind <= RULE_FROM_FP && (trace.has_called || !site->is_exact))
+    if ((traced.kind == RULE_FROM_SP || traced.has_record) && (trace.has_called || !site->is_exact))
         return false;
     *rule = traced;
     return true;

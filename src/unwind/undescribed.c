@@ -17,6 +17,10 @@ static struct unwind_frame *last_frame(const struct walk *walk) {
     return &walk->frames[walk->count - 1];
 }
 
+static const struct mapping *mapping_of_last(const struct walk *walk) {
+    return space_find(walk->space, last_frame(walk)->ip - !last_frame(walk)->is_exact);
+}
+
 static bool is_generated(const struct mapping *mapping) {
     return mapping && mapping->binary->key.kind == BINARY_JIT;
 }
@@ -118,12 +122,20 @@ static bool find_native_fp(const struct walk *walk, uint64_t slot, struct unwind
     return false;
 }
 
+/* What a function without a record left behind can end just where the frame's own record does. */
+static bool ends_at_record(const struct walk *walk, const struct unwind_frame *caller) {
+    const struct rule *rule = rule_of_frame(walk->rules, walk->arch, walk->space, caller);
+    return rule->kind == RULE_FROM_SP && !rule->has_record &&
+           caller->sp + rule->cfa_offset == caller->fp + 2 * (uint64_t)walk->arch->word_size;
+}
+
 static bool is_caller_at(const struct walk *walk, const struct mapping *mapping, uint64_t slot,
                          struct unwind_frame *caller) {
     caller->sp = slot + walk->arch->word_size;
     caller->fp = last_frame(walk)->fp;
-    return is_generated(mapping) ? lies_in_function(walk, mapping, caller->ip)
-                                 : find_native_fp(walk, slot, caller);
+    if (is_generated(mapping))
+        return lies_in_function(walk, mapping, caller->ip);
+    return !ends_at_record(walk, caller) && find_native_fp(walk, slot, caller);
 }
 
 static bool scan(struct walk *walk, uint64_t end) {
@@ -198,46 +210,46 @@ static bool step_by_description(struct walk *walk, const struct mapping *mapping
     return take_step(walk, rule);
 }
 
-static bool is_next_record(const struct walk *walk) {
-    const struct unwind_frame *frame = last_frame(walk);
-    uint64_t slot = frame->sp, ip;
-    return frame->fp - frame->sp < MAX_LIKELY_STACK_SIZE &&
-           !next_return(walk, &slot, frame->fp, &ip);
+static bool has_likely_fp(const struct walk *walk) {
+    return last_frame(walk)->fp - last_frame(walk)->sp < MAX_LIKELY_STACK_SIZE;
+}
+
+/* Where records float, the frame's bounds are not known. That ABI asks for records, though. */
+static bool owns_next_record(const struct walk *walk) {
+    uint64_t slot = last_frame(walk)->sp, ip;
+    return walk->arch->record_floats ||
+           (has_likely_fp(walk) && !next_return(walk, &slot, last_frame(walk)->fp, &ip));
+}
+
+static bool step_in_doubt(struct walk *walk, const struct mapping *mapping) {
+    if (is_generated(mapping) && has_likely_fp(walk))
+        vote_against(walk, mapping);
+    bool doubts_record = walk->has_scanned || lacks_records(walk, mapping);
+    if (doubts_record && has_likely_fp(walk) && scan(walk, last_frame(walk)->fp))
+        return true;
+    walk->may_lack_callers = true;
+    if (take_step(walk, rule_of_assumed_record(walk->arch)))
+        return true;
+    return !(walk->ran_off_copy && has_likely_fp(walk)) && scan(walk, UINT64_MAX);
 }
 
 bool walk_undescribed_step(struct walk *walk) {
     const struct unwind_frame *frame = last_frame(walk);
-    const struct mapping *mapping = space_find(walk->space, frame->ip - !frame->is_exact);
-    const struct rule assumed = walk->rule;
-    /* Where records float, the frame's bounds are not known. That ABI asks for records, though. */
-    if (walk->arch->record_floats || is_next_record(walk)) {
-        if (take_step(walk, assumed)) {
+    const struct mapping *mapping = mapping_of_last(walk);
+    if (owns_next_record(walk)) {
+        if (walk_step(walk)) {
             rule_cache_confirm(walk->rules, walk->arch, walk->space, mapping, frame);
             return true;
         }
-        if (walk->ran_off_copy && frame->fp - frame->sp < MAX_LIKELY_STACK_SIZE)
+        if (walk->ran_off_copy && has_likely_fp(walk))
             return false;
     }
-    if (is_generated(mapping)) {
-        if (step_by_description(walk, mapping))
-            return true;
-        if (walk->ran_off_copy && !walk->rule.is_assumed)
-            return false;
-        if (frame->fp - frame->sp < MAX_LIKELY_STACK_SIZE)
-            vote_against(walk, mapping);
-    }
-    bool doubts_record = walk->has_scanned || lacks_records(walk, mapping);
-    if (doubts_record && frame->fp > frame->sp && scan(walk, frame->fp))
+    if (is_generated(mapping) && step_by_description(walk, mapping))
         return true;
-    walk->may_lack_callers = true;
-    if (take_step(walk, assumed))
-        return true;
-    bool is_past_copy = walk->ran_off_copy && frame->fp - frame->sp < MAX_LIKELY_STACK_SIZE;
-    return !is_past_copy && scan(walk, UINT64_MAX);
+    bool is_described_past_copy = walk->ran_off_copy && !walk->rule.is_assumed;
+    return !is_described_past_copy && step_in_doubt(walk, mapping);
 }
 
 bool walk_doubts_chain(const struct walk *walk) {
-    const struct unwind_frame *frame = last_frame(walk);
-    return walk->rule.is_assumed &&
-           lacks_records(walk, space_find(walk->space, frame->ip - !frame->is_exact));
+    return walk->rule.is_assumed && lacks_records(walk, mapping_of_last(walk));
 }

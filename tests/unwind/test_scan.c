@@ -107,6 +107,15 @@ TEST(x86_64_that_keeps_its_old_stack_pointer_elsewhere) {
                     &(struct moment){0, 2, 0}, 1);
 }
 
+TEST(x86_64_that_saves_a_register_before_its_frame_pointer) {
+    AUTO_SCENE struct scene *scene = scene_new(&arch_x86_64);
+    /* mov %rbp, %rsp; pop %rbp; pop %rbx; ret */
+    uint64_t function = scene_code(scene, BYTES(0x48, 0x89, 0xec, 0x5d, 0x5b, 0xc3));
+    scene->registers[RBP] = scene_address(scene, 4);
+    scene->words[6] = scene_outermost(scene) + AFTER_CALL;
+    assert_stack(scene, function, COMPLETE, scene->words[6]);
+}
+
 TEST(a_coroutine_begins_where_its_maker_left_no_way_back) {
     AUTO_SCENE struct scene *scene = scene_new(&arch_x86_64);
     uint64_t leaf = scene_code(scene, BYTES(0xc3));
@@ -219,6 +228,7 @@ int main(void) {
         cmocka_unit_test(x86_64_that_uses_the_frame_pointer_for_data),
         cmocka_unit_test(x86_64_that_leaves_its_frame_for_a_tail_call),
         cmocka_unit_test(x86_64_that_keeps_its_old_stack_pointer_elsewhere),
+        cmocka_unit_test(x86_64_that_saves_a_register_before_its_frame_pointer),
         cmocka_unit_test(a_coroutine_begins_where_its_maker_left_no_way_back),
         cmocka_unit_test(aarch64_function_and_plt_stub),
         cmocka_unit_test(the_entry_point_and_a_threads_start_have_no_caller),
