@@ -1,6 +1,7 @@
 """Time `perch stacks` on a process of 1,000 sleeping threads, beside gdb if it is there."""
 
 import argparse
+import os
 import shutil
 import statistics
 import subprocess
@@ -29,8 +30,8 @@ def main() -> None:
         program = Path(folder, "stuck")
         subprocess.run(["gcc", "-O2", "-g", "-pthread", "-D_GNU_SOURCE", SOURCE, "-o", program],
                        check=True)
-        with subprocess.Popen([program, args.threads], env={}, stdin=subprocess.PIPE,
-                              stdout=subprocess.PIPE) as target:
+        with subprocess.Popen([program, args.threads], env={"PATH": os.defpath},
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE) as target:
             assert target.stdout and target.stdout.readline()
             pid = str(target.pid)
             line = f"stacks of {args.threads} threads: "

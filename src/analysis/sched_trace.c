@@ -17,10 +17,13 @@ static perch_event *find_tracepoint(const struct event_list *events, const char 
     return NULL;
 }
 
+/* simpleperf samples the tracepoint, and stores no format for it. */
 static bool samples_every_switch(const perch_event *event) {
     const struct attr *attr = &event->attr;
-    return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES &&
-           attr->period == 1 && !(attr->flags & ATTR_FREQ);
+    bool is_switch = attr->type == PERF_TYPE_SOFTWARE
+                         ? attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES
+                         : text_equal(event->name, "sched:sched_switch");
+    return is_switch && attr->period == 1 && !(attr->flags & ATTR_FREQ);
 }
 
 static perch_event *find_switch_event(struct sched_trace *trace, const struct event_list *events) {

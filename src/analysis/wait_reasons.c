@@ -42,6 +42,13 @@ static const struct clue USER_CLUES[] = {
                      "runtime.notesleep,runtime.notetsleep,gomp_barrier,gomp_team_barrier"},
 };
 
+/* Without the kernel's part, the innermost function may still name the system call. */
+static const struct clue CALL_CLUES[] = {
+    {WAIT_FUTEX, "futex,lll_lock_wait"}, {WAIT_POLL, "poll,select"},
+    {WAIT_SLEEP, "nanosleep"},           {WAIT_NETWORK, "accept,connect,recv,sendto,sendmsg"},
+    {WAIT_DISK, "fsync,fdatasync"},      {WAIT_CHILD, "wait4,waitid,waitpid"},
+};
+
 const char *wait_reason_name(enum wait_reason reason) {
     static const char *const names[WAIT_REASON_COUNT] = {
         "unknown", "lock",  "lock",     "condition", "disk",       "network",
@@ -73,6 +80,8 @@ bool wait_clues_add(struct wait_clues *clues, const char *function, bool is_kern
         clues->kernel = strongest(KERNEL_CLUES, COUNT_OF(KERNEL_CLUES), clues->kernel, function);
     else if (function)
         clues->user = strongest(USER_CLUES, COUNT_OF(USER_CLUES), clues->user, function);
+    if (function && !is_kernel && !clues->user_frames)
+        clues->call = strongest(CALL_CLUES, COUNT_OF(CALL_CLUES), 0, function);
     return is_kernel || ++clues->user_frames < MOST_USER_FRAMES;
 }
 
@@ -90,6 +99,8 @@ enum wait_reason wait_clues_reason(const struct wait_clues *clues, enum wait_rea
     if (!wait_clues_allow_futex(clues))
         return kernel_reason(clues);
     enum wait_reason reason = known ? known : kernel_reason(clues);
+    if (reason == WAIT_UNKNOWN && clues->call)
+        reason = CALL_CLUES[clues->call - 1].reason;
     return reason == WAIT_FUTEX && clues->user ? USER_CLUES[clues->user - 1].reason : reason;
 }
 

@@ -35,7 +35,7 @@ static inline bool is_wait_for_cpu(enum wait_reason reason) {
 
 /* What the functions of one stack say. Zeroed, it has seen none. */
 struct wait_clues {
-    uint8_t kernel, user; /* the strongest of each kind, by its rank; 0 for none */
+    uint8_t kernel, user, call; /* the strongest of each kind, by its rank; 0 for none */
     uint8_t user_frames;
     bool has_kernel_names;
 };

@@ -97,6 +97,21 @@ static bool explain_wait(struct collector *collector, struct context_key *contex
     return true;
 }
 
+/* The sleeping part of a wait comes only when its thread runs again, so a little late. */
+static bool add_tick(struct collector *collector, const perch_sample *sample,
+                     struct profile_tick tick) {
+    if (!vec_push(&collector->profile->timeline, tick))
+        return false;
+    if (!is_off_cpu_event(sample->event))
+        return true;
+    struct profile_tick *at = vec_last(&collector->profile->timeline);
+    const struct profile_tick *first = collector->profile->timeline.items + collector->named_ticks;
+    for (; at > first && at[-1].time > tick.time; at--)
+        at[0] = at[-1];
+    *at = tick;
+    return true;
+}
+
 static bool add_weight(struct collector *collector, const perch_sample *sample,
                        const perch_event *event, const char *tag, uint64_t weight) {
     const perch_record *record = sample->record;
@@ -126,8 +141,7 @@ static bool add_weight(struct collector *collector, const perch_sample *sample,
     collector->profile->has_overflowed |=
         __builtin_add_overflow(sums->weight, weight, &sums->weight);
     return !(collector->detail & PROFILE_TIMELINE) ||
-           vec_push(&collector->profile->timeline,
-                    (struct profile_tick){record->time, weight, row});
+           add_tick(collector, sample, (struct profile_tick){record->time, weight, row});
 }
 
 /* Each other counter of a sampled group becomes a sample of its own event. */

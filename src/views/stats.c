@@ -60,9 +60,12 @@ static int read_everything(struct stats *stats, const perch_input *input, perch_
     int status = samples_open(&source, input, NULL, &samples, error);
     if (status < 0)
         return status;
+    /* So each record is one sample, whatever a profile makes of waits. */
+    samples_keep_wakers(samples);
+    const perch_record *record;
     const perch_sample *sample;
     do
-        status = perch_samples_next(samples, &sample, error);
+        status = perch_samples_next_record(samples, &record, &sample, error);
     while (status > 0);
     if (status == 0 || status == -ENODATA)
         status = samples_add_quality(samples, &stats->quality, error);

@@ -48,7 +48,7 @@ class WaitCase(RecorderCase):
     def assert_slow_holder(self, truth):
         lock = self.report("lock", "--comms", "waiting")["tables"][0]["rows"][0]
         self.assertRegex(lock["lock"], r"^cache\+0x8 \(0x[0-9a-f]+\)$")
-        self.assertEqual(lock["count"], 10)
+        self.assertEqual(lock["count"], truth["count"])
         self.assert_close(lock["total_ns"] / 1e6, truth["take"])
         self.assert_close(lock["longest_ns"] / 1e6, truth["longest"])
         return lock
@@ -77,7 +77,7 @@ class Privileged(WaitCase):
         self.assertNotIn("wait_for_work", json.dumps(report["tables"]))
 
         summary = self.perch("report", "--wall", "--summary").stdout
-        self.assertRegex(summary, r"10 +lock +take \(waiting.c:\d+\) < mix")
+        self.assertRegex(summary, r"\d +lock +take \(waiting.c:\d+\) < mix")
         self.assertRegex(summary, r"ledger_lock \(0x\w+\) < hold_slowly < serve")
         self.assertIn("6 of 8 threads only idled", summary)
         self.assertLessEqual(len(summary.splitlines()), 43)
@@ -111,9 +111,10 @@ class Privileged(WaitCase):
         self.program.unlink()
         self.assert_slow_holder(truth)
         self.assertEqual(self.perf_samples(), self.samples())
+        self.assertEqual(self.info()["quality"]["samples"], self.samples())
         self.assertEqual({sample["event"] for sample in self.jsonl()} - {"cpu-clock", "cycles"},
                          {"offcpu-time"})
-        self.assertGreaterEqual(len(self.jsonl("--event", "offcpu-waker")), 10)
+        self.assertGreaterEqual(len(self.jsonl("--event", "offcpu-waker")), truth["count"])
 
     def test_tids_of_a_namespace(self):
         self.need_namespaces()

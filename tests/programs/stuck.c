@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define NOINLINE __attribute__((noipa))
+#define NOINLINE __attribute__((noinline, used))
 
 static pthread_mutex_t checking, savings, pool_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t work_ready = PTHREAD_COND_INITIALIZER;
@@ -67,7 +67,7 @@ NOINLINE static void *watch(void *unused) {
 }
 
 NOINLINE static void descend(int depth) {
-    volatile char room[1024];
+    volatile unsigned char room[1024];
     room[0] = 0;
     if (depth)
         descend(depth - 1);

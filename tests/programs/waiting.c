@@ -8,12 +8,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-#define NOINLINE __attribute__((noipa))
+#define NOINLINE __attribute__((noinline, used))
 
 enum { ROUNDS = 10, POOL = 6, BUSY = 8, BLOCK = 8 << 20 };
 
@@ -227,19 +228,27 @@ NOINLINE static void *hold_cache(void *unused) {
     return unused;
 }
 
+static long sleeps(void) {
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+/* On a crowded machine the lock may be free again before it is asked for. */
 static void slow_holder(void) {
-    long total = 0, longest = 0;
+    long total = 0, longest = 0, count = 0;
     pthread_t holder = start(hold_cache, "holder");
     for (int i = 0; i < ROUNDS; i++) {
         long wait = 0;
         ask();
-        TIMED(wait, take(&cache.lock));
+        TIMED(wait, count -= sleeps(), take(&cache.lock), count += sleeps());
         total += wait;
         longest = wait > longest ? wait : longest;
     }
     pthread_join(holder, NULL);
     tell("take", total);
     tell("longest", longest);
+    printf("count %ld\n", count);
 }
 
 int main(int argc, char **argv) {

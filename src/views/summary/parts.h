@@ -4,6 +4,9 @@
 #include "profile/ranking.h"
 #include "views/summary/page.h"
 
+/* With the line of the command and the next prompt, it fills a terminal of 45. */
+enum { SUMMARY_HEIGHT = 43 };
+
 /* The first event of a profile is the one shown. */
 struct subject {
     const perch_input *input;

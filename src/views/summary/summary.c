@@ -9,8 +9,7 @@
 #include "profile/waits.h"
 #include "views/summary/parts.h"
 
-/* With the line of the command and the next prompt, it fills a terminal of 45. */
-enum { HEIGHT = 43, USUAL_WIDTH = 100, LEAST_WIDTH = 72 };
+enum { USUAL_WIDTH = 100, LEAST_WIDTH = 72 };
 
 /* Around the rows of a list: an empty line, a title and headings. */
 enum { LIST_FRAME = 3, LEAST_ROWS = 3, MOST_ROWS = 14 };
@@ -73,7 +72,7 @@ static void write_lists(struct summary *summary) {
     struct page *page = &summary->top;
     size_t used =
         page_lines(page) + page_lines(&summary->bottom) + LIST_FRAME * (1 + summary->shows_own);
-    size_t room = HEIGHT - MIN(used, HEIGHT - 2 * LEAST_ROWS);
+    size_t room = SUMMARY_HEIGHT - MIN(used, SUMMARY_HEIGHT - 2 * LEAST_ROWS);
     bool has_stacks = summary->subject.has_stacks;
     if (summary->shows_own) {
         size_t rows = MIN(room / 2, summary->own.rows.count);

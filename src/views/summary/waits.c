@@ -9,7 +9,7 @@
 #include "profile/transform.h"
 #include "views/summary/parts.h"
 
-enum { MOST_WAITS = 12, MOST_LOCKS = 4, MOST_CALLERS = 6 };
+enum { LEAST_WAITS = 3, MOST_WAITS = 14, MOST_LOCKS = 4, MOST_CALLERS = 6 };
 enum { TIME_WIDTH = 11, COUNT_WIDTH = 8, REASON_WIDTH = 10, NAME_WIDTH = 40 };
 
 static const double LEAST_PERCENT = 0.5, LARGE_PERCENT = 25, LEAST_CHAIN_SHARE = 0.15;
@@ -24,6 +24,7 @@ struct listing {
 
 struct wait_summary {
     struct page *page;
+    struct page bottom; /* the waits go before it, and take the room that is left */
     struct profile active;
     struct idle_threads idle;
     struct listing waits, locks, idling;
@@ -37,6 +38,7 @@ static void listing_free(struct listing *listing) {
 }
 
 static void wait_summary_free(struct wait_summary *summary) {
+    out_free(&summary->bottom.out);
     profile_free(&summary->active);
     profile_free(&summary->idle.profile);
     listing_free(&summary->waits);
@@ -219,20 +221,23 @@ static void write_chains(struct page *page, const struct call_graph *graph, size
     }
 }
 
-static void write_waits(struct page *page, struct listing *waits) {
+static void write_waits(struct page *page, struct listing *waits, size_t lines_below) {
     size_t room = room_after_costs(page) - REASON_WIDTH - strlen("  ");
     write_headings(page, "The program's functions, and why they wait",
                    "Reason      Function < its callers");
-    size_t count = MAX(rows_to_show(page, waits, MOST_WAITS), 1), lines = 0;
-    for (size_t i = 0; i < count && lines++ < MOST_WAITS; i++) {
+    size_t last_line =
+        MAX(SUMMARY_HEIGHT - MIN(lines_below, SUMMARY_HEIGHT), page_lines(page) + LEAST_WAITS);
+    size_t count = MAX(rows_to_show(page, waits, MOST_WAITS), 1);
+    for (size_t i = 0; i < count && page_lines(page) < last_line; i++) {
         const struct entry *entry = waits->ranking.order.items[i];
         const char *reason = ranking_cell(&waits->ranking, entry, 0);
         const char *name = function_of(page, waits, entry);
         if (plain_width(name) > room)
             name = page_fit(page, ranking_cell(&waits->ranking, entry, 1), room);
         grow_chains(page, waits, entry);
-        bool forks =
-            count_chains(&waits->graph) > 1 && page_reaches(page, entry->self, LARGE_PERCENT);
+        bool forks = count_chains(&waits->graph) > 1 &&
+                     page_reaches(page, entry->self, LARGE_PERCENT) &&
+                     page_lines(page) + count_chains(&waits->graph) < last_line;
         write_costs(page, entry, !text_equal(reason, "running"));
         out_format(
             &page->out, "%-*s  %s%s\n", REASON_WIDTH, reason, name,
@@ -240,7 +245,6 @@ static void write_waits(struct page *page, struct listing *waits) {
                   : main_chain(page, &waits->graph, entry, room - MIN(room, plain_width(name))));
         if (forks)
             write_chains(page, &waits->graph, room);
-        lines += forks ? count_chains(&waits->graph) : 0;
     }
 }
 
@@ -272,8 +276,16 @@ bool write_wait_summary(struct page *page, const struct subject *subject) {
     write_start(&summary);
     write_reasons(&summary);
     write_idle(&summary);
-    write_waits(page, &summary.waits);
-    write_locks(page, &summary.locks);
-    write_wait_steps(page, subject, rows_to_show(page, &summary.locks, 1));
-    return page->out.status == 0;
+    struct page *bottom = &summary.bottom;
+    *bottom = *page;
+    bottom->out = out_to_memory();
+    write_locks(bottom, &summary.locks);
+    bool has_locks = rows_to_show(bottom, &summary.locks, 1);
+    bottom->whole = subject->loaded.events.items[0].weight;
+    if (!write_processes(bottom, &subject->loaded, &(struct process_cost){0}))
+        return false;
+    write_wait_steps(bottom, subject, has_locks);
+    write_waits(page, &summary.waits, page_lines(bottom));
+    out_bytes(&page->out, bottom->out.bytes, bottom->out.size);
+    return page->out.status == 0 && bottom->out.status == 0;
 }
