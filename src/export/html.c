@@ -171,7 +171,9 @@ static int load(struct page_data *data, const perch_input *input, bool with_code
     if (!(data->cache = image_cache_new()))
         return fail_memory(error);
     struct profile_options options = {detail, .cache = data->cache};
-    return profile_load_with(input, &options, &data->loaded, error);
+    data->shows_interpreter = input->interpreter_frames;
+    int status = profile_load_with(input, &options, &data->loaded, error);
+    return status < 0 || profile_mark_interpreters(&data->loaded) ? status : fail_memory(error);
 }
 
 int export_html(const perch_input *input, const perch_export_options *options, struct out *out,

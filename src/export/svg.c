@@ -161,8 +161,8 @@ static void write_key_entry(struct out *out, struct color color, const char *nam
 
 static void write_key(struct out *out, const struct picture *picture, const struct flame *flame) {
     static const char *const names[] = {
-        [CODE_USER] = "Native", [CODE_INLINE] = "Inlined",  [CODE_KERNEL] = "Kernel",
-        [CODE_JIT] = "JIT",     [CODE_UNNAMED] = "Unnamed", [CODE_MARK] = "Not code",
+        [CODE_USER] = "Native",       [CODE_INLINE] = "Inlined",  [CODE_KERNEL] = "Kernel",
+        [CODE_JIT] = "JIT or script", [CODE_UNNAMED] = "Unnamed", [CODE_MARK] = "Not code",
     };
     size_t x = MARGIN;
     out_text(out, "<g id=\"key\">");

@@ -1,6 +1,7 @@
 #include "profile/interpreters.h"
 
 #include "base/text.h"
+#include "profile/build.h"
 #include "profile/transform.h"
 
 static const struct frame_key *frame_at(const struct profile *profile, const frame_list *stack,
@@ -49,11 +50,42 @@ static bool drop_interpreter(void *unused, struct profile *profile, frame_list *
     return true;
 }
 
-bool profile_hide_interpreters(struct profile *profile) {
+/* The map has the marked copy of each frame, plus one. */
+static bool mark_interpreter(void *copies, struct profile *profile, frame_list *stack) {
+    struct runtime_part part = find_runtime(profile, stack);
+    bool has_other = false;
+    for (size_t i = 0; i < stack->count; i++) {
+        if (!is_interpreter(frame_at(profile, stack, i), i, part) ||
+            (!has_other && i + 1 == stack->count)) {
+            has_other = true;
+            continue;
+        }
+        uint32_t copy = (uint32_t)map_get(copies, stack->items[i]) - 1;
+        if (copy == NO_ID) {
+            struct profile_frame frame = profile->frames.items[stack->items[i]];
+            frame.key.flags |= FRAME_INTERPRETER;
+            copy = profile_add_frame(profile, frame);
+            if (copy == NO_ID || !map_put(copies, stack->items[i], copy + UINT64_C(1)))
+                return false;
+        }
+        stack->items[i] = copy;
+    }
+    return true;
+}
+
+static bool transform_if_managed(struct profile *profile, const struct transform *transform) {
     vec_each (frame, &profile->frames)
         if (frame->key.flags & FRAME_MANAGED)
-            return profile_transform(profile,
-                                     &(struct transform){.edit_stack = drop_interpreter}) &&
-                   profile_transform(profile, NULL);
+            return profile_transform(profile, transform) && profile_transform(profile, NULL);
     return true;
+}
+
+bool profile_hide_interpreters(struct profile *profile) {
+    return transform_if_managed(profile, &(struct transform){.edit_stack = drop_interpreter});
+}
+
+bool profile_mark_interpreters(struct profile *profile) {
+    CLEANUP(map_free) struct map copies = {0};
+    return transform_if_managed(profile,
+                                &(struct transform){&copies, .edit_stack = mark_interpreter});
 }

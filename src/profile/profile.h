@@ -31,6 +31,7 @@ enum frame_flag {
     FRAME_MARK = 16,    /* not code: "[truncated]" at the root of a cut stack, or "[off-cpu]" */
     FRAME_OWN = 32,     /* the user's code, after profile_mark_own_code */
     FRAME_MANAGED = 64, /* Python, Java or JavaScript */
+    FRAME_INTERPRETER = 128, /* a runtime's own, after profile_mark_interpreters */
 };
 
 struct profile_frame {

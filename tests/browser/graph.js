@@ -90,7 +90,7 @@ export function linesOf(list) {
 }
 
 export function namesOf(list) {
-  return textsOf(`${list} td.name`);
+  return page.$$eval(`${list} td.name div`, (names) => names.map(({ title }) => title));
 }
 
 /** Whether the first match lies within the pane that scrolls it. */

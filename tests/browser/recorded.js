@@ -202,6 +202,17 @@ test("waits are drawn unlike running", async (t) => {
   assert.ok(isWait(await colorAt(1, 0.1)) && !isWait(await colorAt(0, 0.1)));
 });
 
+function reportedWaits(key, time) {
+  const flags = ["--wall", "--json", "--sort", key, "--percent-limit", "0", "-g", "none"];
+  try {
+    const { tables } = JSON.parse(perch("report", "-i", "waiter.data", ...flags, ...time));
+    return tables[0].rows.map((row) => [row[key], row.self]);
+  } catch (error) {
+    assert.match(error.stderr, /no thread was seen to sleep|no sample/);
+    return [];
+  }
+}
+
 test("waits have the reasons, locks and wakers of report, in any range", async (t) => {
   for (const range of ["", "1,3000", "4000,4001", "2500,9999"]) {
     await open(t, "waiter.html", `#view=waits&range=${range}`);
@@ -212,15 +223,13 @@ test("waits have the reasons, locks and wakers of report, in any range", async (
         cells[0].firstChild.title.replace(/\D/g, ""),
       ]),
     );
-    const reported = ["wait", "lock", "waker"].flatMap((key) => {
-      // A report by lock is refused where there is none.
-      if (key === "lock" && !shown.some(([name]) => name.includes("0x"))) return [];
-      const flags = ["--wall", "--json", "--sort", key, "--percent-limit", "0", "-g", "none"];
-      const { tables } = JSON.parse(perch("report", "-i", "waiter.data", ...flags, ...time));
-      return tables[0].rows.map((row) => [row[key], row.self]);
-    });
-    const known = reported.filter(([name]) => !/^(running|\[none]|\[not seen])$/.test(name));
-    assert.deepEqual(shown.map(([name]) => name).sort(), known.map(([name]) => name).sort());
+    const reported = ["wait", "lock", "waker"].flatMap((key) => reportedWaits(key, time));
+    // A report splits a reason by the function that waited.
+    const known = new Map();
+    for (const [name, weight] of reported)
+      if (!/^(running|\[none]|\[not seen])$/.test(name))
+        known.set(name, (known.get(name) ?? 0) + weight);
+    assert.deepEqual(shown.map(([name]) => name).sort(), [...known.keys()].sort());
     // --time ends a nanosecond early, so as to leave out a sample at the range's very end.
     for (const [name, weight] of known)
       assert.ok(Math.abs(Object.fromEntries(shown)[name] - weight) <= 2, `${name} in ${range}`);
@@ -231,4 +240,32 @@ test("waits have the reasons, locks and wakers of report, in any range", async (
   await press("2");
   assert.ok((await namesOf("#table")).includes("contend"));
   assert.ok(!(await namesOf("#table")).includes("main"));
+});
+
+test("an interpreter's own frames are hidden, and can be shown", async (t) => {
+  const script =
+    "import time\ndef spin():\n    while time.process_time() < 0.3: sum(range(9999))\nspin()\n";
+  writeFileSync(join(folder, "spin.py"), script);
+  perch("record", "-e", "cpu-clock:u", "-o", "spin.data", "/usr/bin/python3", "spin.py");
+  perch("export", "-i", "spin.data", "-o", "spin.html", "--source-dir", folder);
+  await open(t, "spin.html", "#view=functions");
+  const count = await textOf("#summary");
+  assert.equal((await namesOf("#table"))[0], "py::spin");
+  assert.deepEqual(await namesOf("#callers"), ["py::<module>"]);
+  await click("#to-source");
+  const own = /([\d.]+)% in its own code/;
+  const [, printed] = own.exec(perch("annotate", "-i", "spin.data", "py::spin"));
+  assertClose(own.exec(await textOf("#source-costs"))[1], printed);
+  assert.match(await textOf("#listing [aria-selected=true]"), /3 while time/);
+  await click("#show-functions");
+  const hasLoop = async () => {
+    await click("#table th", "Total");
+    return (await namesOf("#table")).includes("_PyEval_EvalFrameDefault");
+  };
+  assert.ok(!(await hasLoop()));
+  await click("#table th", "Self");
+  await click("#toggle-interpreter");
+  assert.notEqual((await namesOf("#table"))[0], "py::spin");
+  assert.ok(await hasLoop());
+  assert.equal(await textOf("#summary"), count);
 });

@@ -53,10 +53,12 @@ test("milliseconds of the page's own CPU time, which other load hardly changes",
   t.diagnostic(`open: ${Math.round(await used())}`);
   t.diagnostic(`open, by the clock: ${Math.round(await page.evaluate(() => performance.now()))}`);
   await time("point", (step) => page.mouse.move(50 + 40 * step, 400));
-  await page.keyboard.press("PageDown");
-  await page.keyboard.press("PageDown");
+  const graph = await boundsOf("#flame-canvas");
+  // Every thread is a wide box in these rows.
   await time("zoom in and out", (step) =>
-    step % 2 ? page.evaluate(() => history.back()) : page.mouse.click(100 + 90 * step, 400),
+    step % 2
+      ? page.keyboard.press("Escape")
+      : page.mouse.click(graph.x + 10 + 150 * step, graph.y + 30 + 80 * step),
   );
   await page.focus("#search");
   await time("search", (step) => page.keyboard.press(step < STEPS / 2 ? "9" : "Backspace"));

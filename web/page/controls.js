@@ -106,8 +106,9 @@ const ACTIONS = [
   { key: "Escape", act: widen },
 ];
 
-export function focusView() {
-  byId(VIEWS[state.view].pane).focus({ preventScroll: true });
+/** @param {string} view */
+export function focusView(view) {
+  byId(VIEWS[view].pane).focus({ preventScroll: true });
 }
 
 /**
@@ -132,7 +133,7 @@ function pressAnywhere(event) {
   const isAstray = MOVING_KEYS.test(key) && !byId("views").contains(document.activeElement);
   if (!action && !isAstray) return;
   event.preventDefault();
-  if (isAstray || key === "Escape") focusView();
+  if (isAstray || key === "Escape") focusView(state.view);
   if (action) action.act();
   else document.activeElement?.dispatchEvent(new KeyboardEvent("keydown", { key }));
 }

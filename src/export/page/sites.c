@@ -4,7 +4,7 @@
 #include "export/picture.h"
 
 static uint32_t add_frame(struct sites *sites, const struct frame_key *frame) {
-    struct page_frame_key key = {frame->label, NO_ID, frame->flags};
+    struct page_frame_key key = {frame->label, NO_ID, frame->flags & ~FRAME_INTERPRETER};
     /* A comparison keeps the names of binaries, and not their paths. */
     struct page_binary_key binary = {frame->binary ? frame->binary : frame->binary_name,
                                      frame->binary_name};
@@ -21,6 +21,7 @@ bool sites_gather(struct sites *sites, const struct profile *profile, struct pag
             .line = key->line,
             .file = key->file ? page_code_add_file(code, key->file) + 1 : 0,
             .instruction = (uint32_t)key->offset,
+            .is_interpreter = key->flags & FRAME_INTERPRETER,
         };
         if (site.frame == NO_ID || (key->file && !site.file) || !vec_push(&sites->all, site))
             return false;
