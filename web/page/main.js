@@ -65,7 +65,13 @@ function showGraph() {
 }
 
 /** @type {Record<string, () => void>} */
-const SHOW_VIEW = { flame: showGraph, functions: showTable, source: showSource, waits: showWaits, latency: showLatency };
+const SHOW_VIEW = {
+  flame: showGraph,
+  functions: showTable,
+  source: showSource,
+  waits: showWaits,
+  latency: showLatency,
+};
 
 const focusNewView = memo(() => [state.view], focusView);
 
