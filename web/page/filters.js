@@ -89,7 +89,9 @@ export const passingRows = memo(
     if (focused) keep((row) => focused[row]);
     if (ignored) keep((row) => !ignored[row]);
     if (notAllHidden) keep((row) => notAllHidden[row]);
-    CHOICE_NAMES.forEach((key, at) => chosen[at] && keep((row) => CHOICES[key](row) === chosen[at]));
+    CHOICE_NAMES.forEach(
+      (key, at) => chosen[at] && keep((row) => CHOICES[key](row) === chosen[at]),
+    );
     return passes;
   },
 );

@@ -321,7 +321,7 @@ export class FlameGraph {
       this.#pointer = undefined;
       this.#bringIntoSight(this.#pointed, 0);
     } else if (top !== undefined) {
-      this.#forgetPointed();
+      this.#pointed = undefined;
       this.#scrollTo(top);
     } else {
       return;

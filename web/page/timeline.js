@@ -143,7 +143,7 @@ export class Timeline {
     this.#tracks = tracks;
     byId("track-names").replaceChildren(...tracks.map(trackLabel));
     const canvases = tracks.map(() => element("canvas", "track"));
-this.#lanes.replaceChildren(...canvases, byId("scale"), byId("range"));
+    this.#lanes.replaceChildren(...canvases, byId("scale"), byId("range"));
   }
 
   /**
