@@ -70,6 +70,7 @@ char *join_text(const char *first, char separator, const char *second);
 
 /* Sets the heap up for one pass over a large input. Only speed depends on it. */
 void prefer_huge_pages(void);
+bool survive_cut_files(void);
 void keep_large_blocks_apart(void);
 
 /* What a FLAG_MANY collected, separated by colons; NULL for nothing. */

@@ -1,4 +1,6 @@
 #include <malloc.h>
+#include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,4 +56,21 @@ void prefer_huge_pages(void) {
 void keep_large_blocks_apart(void) {
     enum { LARGEST_IN_HEAP = 128 << 10 };
     mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
+}
+
+static void map_zeros(int number, siginfo_t *info, void *context) {
+    (void)context;
+    size_t page = (size_t)getpagesize();
+    char *start = (char *)info->si_addr - (uintptr_t)info->si_addr % page;
+    if (info->si_code == BUS_ADRERR &&
+        mmap(start, page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED)
+        return;
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+/* See perch_input.handles_sigbus. */
+bool survive_cut_files(void) {
+    struct sigaction action = {.sa_sigaction = map_zeros, .sa_flags = SA_SIGINFO};
+    return sigaction(SIGBUS, &action, NULL) == 0;
 }

@@ -53,6 +53,11 @@ typedef struct perch_input {
     /* The summary, the HTML page and annotate give the cost of a runtime's own native frames to the
      * Python, Java or JavaScript that they run. This keeps those frames. */
     bool interpreter_frames;
+
+    /* Lets stack copies be read through a mapping of the file, which is faster. If the file is cut
+     * meanwhile, a touch raises SIGBUS. The program's handler must then map zeros over the page and
+     * return, and the recording counts as damaged from there on. */
+    bool handles_sigbus;
 } perch_input;
 
 typedef enum perch_frame_kind {

@@ -9,9 +9,11 @@
 
 enum { MOST_THREADS = 64 };
 
-static int start(pthread_t *thread, const pthread_attr_t *attr, void *(*run)(void *), void *argument) {
+static int start(pthread_t *thread, const pthread_attr_t *attr, void *(*run)(void *),
+                 void *argument) {
     sigset_t all, before;
     sigfillset(&all);
+    sigdelset(&all, SIGBUS); /* a fault that is blocked kills, whatever handler there is */
     pthread_sigmask(SIG_SETMASK, &all, &before);
     int code = pthread_create(thread, attr, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

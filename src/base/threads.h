@@ -1,4 +1,4 @@
-/* Threads that the library starts. They block every signal, which stay the program's business. */
+/* Threads that the library starts. They block the signals, which stay the program's business. */
 #pragma once
 
 #include <perch/common.h>

@@ -168,11 +168,19 @@ struct cached_binary *cache_acquire(const struct binary_key *key,
     return take_entry(search->cache, &identity, search);
 }
 
+static void close_descriptors(struct cached_binary *entry) {
+    LOCKED(&entry->files_lock);
+    vec_each (image, &entry->opened)
+        image_rest(*image);
+}
+
 void cache_release(struct cached_binary *entry) {
-    if (entry && entry->cache)
-        give_back(entry, false);
-    else if (entry)
+    if (!entry->cache) {
         entry_free(entry);
+        return;
+    }
+    close_descriptors(entry);
+    give_back(entry, false);
 }
 
 static void unlink_entry(struct image_cache *cache, const struct cached_binary *entry) {

@@ -316,6 +316,11 @@ void image_free(struct image *image) {
     free(storage);
 }
 
+void image_rest(const struct image *image) {
+    if (image->storage->snapshot)
+        snapshot_rest(image->storage->snapshot);
+}
+
 size_t image_footprint(const struct image *image) {
     const struct image_storage *storage = image->storage;
     size_t bytes = storage->snapshot ? storage->snapshot->loaded_size : storage->size;

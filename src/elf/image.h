@@ -84,6 +84,9 @@ struct cursor image_content(const struct image *image, const struct section *sec
 /* The bytes that have been read or inflated. */
 size_t image_footprint(const struct image *image);
 
+/* Closes the descriptor that an image keeps while much of it is read. */
+void image_rest(const struct image *image);
+
 /* Whether a section has turned out to be cut short or not to inflate. */
 bool image_is_damaged(const struct image *image);
 

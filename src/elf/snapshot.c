@@ -15,6 +15,8 @@ enum {
     LARGE = 1 << 20, /* from here on, it pays to ask where the holes are */
     CHECKSUM_STEP = 32 * 1024,
     MAX_TRIES = 3,
+    BUSY_VISITS = 16,
+    MAX_KEPT_DESCRIPTOR = 128,
     ORDINARY_SIZE = 1 << 30, /* if there is no room for more, the file is to blame */
 };
 
@@ -57,7 +59,7 @@ int snapshot_open(int fd, const char *path, struct snapshot **result) {
     struct snapshot *snapshot = malloc(sizeof *snapshot);
     if (!snapshot)
         return -ENOMEM;
-    *snapshot = (struct snapshot){.lock = PTHREAD_MUTEX_INITIALIZER, .fd = fd};
+    *snapshot = (struct snapshot){.lock = PTHREAD_MUTEX_INITIALIZER, .fd = fd, .kept = -1};
     int status = held_file_take(&snapshot->file, fd, path);
     snapshot->status = snapshot->file.status;
     snapshot->size = MIN((uint64_t)snapshot->status.st_size, SIZE_MAX);
@@ -87,6 +89,7 @@ void snapshot_free(struct snapshot *snapshot) {
     if (snapshot->bytes)
         munmap(snapshot->bytes, snapshot->size);
     free((void *)snapshot->is_loaded);
+    close_descriptor(&snapshot->kept);
     held_file_release(&snapshot->file);
     pthread_mutex_destroy(&snapshot->lock);
     free(snapshot);
@@ -129,8 +132,15 @@ static int read_data(struct snapshot *snapshot, int fd, struct extent range, uin
 static bool read_checked(struct snapshot *snapshot, struct extent range, uint8_t *bytes) {
     if (snapshot->failure)
         return false;
-    AUTO_CLOSE int visit = snapshot->fd < 0 ? held_file_visit(&snapshot->file) : -1;
-    int fd = MAX(snapshot->fd, visit), status = -EAGAIN;
+    int fd = MAX(snapshot->fd, snapshot->kept), status = -EAGAIN;
+    AUTO_CLOSE int visit = fd < 0 ? held_file_visit(&snapshot->file) : -1;
+    fd = MAX(fd, visit);
+    /* Opening costs as much as reading a block. Descriptors are handed out lowest first, so this
+     * bounds how many are kept. */
+    if (visit >= 0 && visit < MAX_KEPT_DESCRIPTOR && ++snapshot->visits >= BUSY_VISITS) {
+        snapshot->kept = visit;
+        visit = -1;
+    }
     for (int tries = 0; status == -EAGAIN && tries < MAX_TRIES; tries++) {
         status = read_data(snapshot, fd, range, bytes);
         if (status == 0)
@@ -200,6 +210,13 @@ bool snapshot_is_current(struct snapshot *snapshot) {
     LOCKED(&snapshot->lock);
     int status = snapshot->failure ? snapshot->failure : look(snapshot, -1);
     return status == 0 || status == -EAGAIN;
+}
+
+void snapshot_rest(struct snapshot *snapshot) {
+    LOCKED(&snapshot->lock);
+    close_descriptor(&snapshot->kept);
+    snapshot->kept = -1;
+    snapshot->visits = 0;
 }
 
 bool snapshot_is_in_place(struct snapshot *snapshot) {

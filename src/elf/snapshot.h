@@ -24,6 +24,8 @@ struct snapshot {
     uint64_t fingerprint; /* of both ends, where the headers are */
     bool has_identity;    /* those also tell its content, so a newer time alone is no change */
     int fd;               /* of the caller who is opening it, or -1 */
+    int kept;             /* our own, while many blocks are read, or -1 */
+    unsigned visits;
 };
 
 /* Reads through `fd` until the caller sets the member to -1. -EFBIG if there is no room for it. */
@@ -42,3 +44,6 @@ bool snapshot_checksum(struct snapshot *snapshot, uint32_t *crc);
 /* Whether the file is as it was, and whether its path also leads to it still. */
 bool snapshot_is_current(struct snapshot *snapshot);
 bool snapshot_is_in_place(struct snapshot *snapshot);
+
+/* Closes the descriptor that it may have kept. */
+void snapshot_rest(struct snapshot *snapshot);

@@ -4,8 +4,21 @@
 
 #include "base/file.h"
 
-int hollow_fill(const struct hollow *hollow, bool big_endian, enum stack_need need,
-                struct out *buffer, struct frame *frame) {
+/* No other recording has the same time and registers here, and this costs no system call. */
+static int check_head(const struct hollow *hollow, const uint8_t *record) {
+    return memcmp(record, hollow->bytes, hollow->head_size) == 0 ? 0 : -ESTALE;
+}
+
+int hollow_fill(struct frame *frame, bool big_endian, enum stack_need need, struct out *buffer) {
+    const struct hollow *hollow = hollow_of(frame);
+    if (need == STACK_FILLED && hollow->input->mapping) {
+        frame->bytes = input_touch(hollow->input, frame->offset, frame->size);
+        const uint8_t *tail = frame->bytes + hollow->head_size + hollow->room;
+        __builtin_prefetch(tail);
+        int status = check_head(hollow, frame->bytes);
+        bool has_tail = memcmp(tail, hollow->bytes + hollow->head_size, hollow->tail_size) == 0;
+        return has_tail ? status : -ESTALE;
+    }
     char *memory = out_room(buffer, frame->size + CACHE_LINE);
     if (!memory)
         return -ENOMEM;
@@ -26,7 +39,5 @@ int hollow_fill(const struct hollow *hollow, bool big_endian, enum stack_need ne
     ssize_t found = file_read_at(hollow->input->file, record, size, frame->offset);
     if (found < 0)
         return (int)found;
-    /* No other recording has the same time and registers here, and this costs no system call. */
-    return (size_t)found == size && memcmp(record, hollow->bytes, hollow->head_size) == 0 ? 0
-                                                                                          : -ESTALE;
+    return (size_t)found == size ? check_head(hollow, record) : -ESTALE;
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "base/encoding.h"
 #include "base/error.h"
@@ -224,7 +225,26 @@ int input_open_path(struct input *input, int folder, const char *path, perch_err
     return status;
 }
 
+void input_map(struct input *input) {
+    if (input->file < 0 || input->mapping || input->size > SIZE_MAX / 2)
+        return;
+    void *mapping = mmap(NULL, input->size, PROT_READ, MAP_PRIVATE, input->file, 0);
+    input->mapping = mapping == MAP_FAILED ? NULL : mapping;
+}
+
+const uint8_t *input_touch(struct input *input, uint64_t offset, size_t size) {
+    enum { RELEASE_INTERVAL = 8 * MEBIBYTE };
+    input->touched += size;
+    if (input->touched >= RELEASE_INTERVAL) {
+        input->touched = 0;
+        madvise((void *)input->mapping, input->size, MADV_DONTNEED);
+    }
+    return input->mapping + offset;
+}
+
 void input_close(struct input *input) {
+    if (input->mapping)
+        munmap((void *)input->mapping, input->size);
     close_descriptor(&input->file);
     close_descriptor(&input->owned_pipe);
 }

@@ -1,5 +1,5 @@
-/* Where a recording's bytes come from: a file, the caller's memory, or a pipe. A file is never
- * mapped, because a touch would raise SIGBUS once it has been cut. */
+/* Where a recording's bytes come from: a file, the caller's memory, or a pipe. A file is copied,
+ * because a touch of a mapping raises SIGBUS once the file has been cut. */
 #pragma once
 
 #include <sys/stat.h>
@@ -22,6 +22,9 @@ struct input {
     bool is_unchecked;      /* it was read since then */
     struct section growing; /* the records of a file that may still be written to */
     uint64_t witness;       /* a hash of their first and last bytes */
+
+    const uint8_t *mapping; /* of the file, for a caller who handles SIGBUS; or NULL */
+    size_t touched;         /* bytes of it, since its pages were given back */
 };
 
 /* These undo gzip. A file-mode recording that comes through a pipe goes to a temporary file, as its
@@ -33,6 +36,12 @@ void input_close(struct input *input);
 
 /* Copies bytes of a file. Fails with -ESTALE if they are no longer there. */
 int input_read(struct input *input, uint64_t offset, void *bytes, size_t size);
+
+/* Maps the file, if it can. */
+void input_map(struct input *input);
+
+/* Lends a range of the mapping. The pages of earlier ones may be given back. */
+const uint8_t *input_touch(struct input *input, uint64_t offset, size_t size);
 
 /* A cursor for a range, which may lie in `copy`. It has failed if the range is not there, or if
  * `copy` has. */

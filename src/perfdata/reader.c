@@ -12,6 +12,7 @@ enum {
     MAX_ROUND_SIZE = 16 * MEBIBYTE,    /* past it, a file is taken to have no rounds */
     MAX_COPIED_BYTES = 256 * MEBIBYTE, /* past it, waiting records are delivered early */
     MAX_HEADER_RECORDS = 65536,
+    LEAST_READ_AHEAD = MEBIBYTE,
     MAX_RELOADED = 256 * MEBIBYTE, /* past it, a window is read again for each record */
 };
 
@@ -55,11 +56,6 @@ static int enqueue(perch_reader *reader, const struct stream *stream, const stru
     return 0;
 }
 
-static int fill(perch_reader *reader, const struct hollow *hollow, struct frame *frame) {
-    return hollow_fill(hollow, reader->header->big_endian, reader->stack_need, &reader->filled,
-                       frame);
-}
-
 static int lend_from_window(perch_reader *reader, struct window *window, struct frame *frame) {
     if (window == reader->lent_window)
         window->users--;
@@ -78,7 +74,7 @@ static int lend_from_window(perch_reader *reader, struct window *window, struct 
 /* Fails as input_read does. */
 static int lend(perch_reader *reader, const struct order_entry *entry, struct frame *frame) {
     frame->offset = entry->tag >> TAG_OFFSET_SHIFT;
-    enum frame_home home = entry->tag & TAG_HOME_MASK;
+    enum frame_home home = frame->home = entry->tag & TAG_HOME_MASK;
     if (home == FRAME_IN_WINDOW)
         return lend_from_window(reader, (struct window *)entry->item, frame);
     const struct hollow *hollow = home == FRAME_HOLLOW ? entry->item : NULL;
@@ -90,7 +86,7 @@ static int lend(perch_reader *reader, const struct order_entry *entry, struct fr
     reader->lent_copy = (void *)entry->item;
     reader->copied_bytes -=
         (hollow ? hollow_size(hollow) : frame->size + frame->payload_size) + COPY_OVERHEAD;
-    return hollow ? fill(reader, hollow, frame) : 0;
+    return 0;
 }
 
 static void drop_waiting(perch_reader *reader) {
@@ -106,11 +102,22 @@ static void drop_waiting(perch_reader *reader) {
 }
 
 void reader_stop(perch_reader *reader) {
+    read_ahead_free(reader->ahead);
+    if (reader->callers_decoder != reader->decoder)
+        decoder_free(reader->callers_decoder);
     drop_waiting(reader);
     window_leave(reader->lent_window, SIZE_MAX);
     free(reader->lent_copy);
     out_free(&reader->filled);
     deferred_free(&reader->deferred);
+}
+
+/* Comes before any change to the header or the damage, and gives the listener to tell of it. */
+static const perch_listener *before_change(perch_reader *reader) {
+    if (reader->ahead)
+        read_ahead_wait_for_caller(reader->ahead);
+    return reader->damage.listener =
+               reader->ahead ? read_ahead_listener(reader->ahead) : reader->options.listener;
 }
 
 /* Moving through the parts */
@@ -141,13 +148,20 @@ static int survey(perch_reader *reader, perch_error *error) {
     return 0;
 }
 
-static void report_progress(const perch_reader *reader) {
-    uint64_t done = 0, total = 0;
+static struct progress progress_of(const void *context) {
+    const perch_reader *reader = context;
+    struct progress progress = {0};
     vec_each (part, &reader->parts) {
-        done += stream_offset(&(*part)->stream) - (*part)->data.offset;
-        total += (*part)->data.size;
+        progress.done += stream_offset(&(*part)->stream) - (*part)->data.offset;
+        progress.total += (*part)->data.size;
     }
-    notify_progress(reader->options.listener, "reading", done, total);
+    return progress;
+}
+
+static int tell_progress(const perch_reader *reader, perch_error *error) {
+    struct progress progress = progress_of(reader);
+    notify_progress(reader->options.listener, "reading", progress.done, progress.total);
+    return check_cancelled(reader->options.listener, error);
 }
 
 /* A release goes through all that waits, so where that is much, it skips a few steps. */
@@ -159,12 +173,11 @@ static bool is_release_due(const perch_reader *reader) {
 
 static int finish_step(perch_reader *reader, perch_error *error) {
     struct part *part = reader->part;
-    report_progress(reader);
     /* Windows can be given up while their records wait, and copies cannot. */
     part->stream.hollows = reader->copied_bytes < MAX_COPIED_BYTES / 2 ? reader->decoder : NULL;
 
     bool lacks_rounds = part->taken - reader->round_start > MAX_ROUND_SIZE;
-    int status = check_cancelled(reader->options.listener, error);
+    int status = reader->ahead ? 0 : tell_progress(reader, error);
     if (status == 0 && lacks_rounds && !reader->is_surveyed && !reader->options.file_order &&
         part->input.pipe < 0)
         status = survey(reader, error);
@@ -179,7 +192,7 @@ static int finish_step(perch_reader *reader, perch_error *error) {
 static void end_part(perch_reader *reader) {
     struct part *part = reader->part;
     if (part->stream.trailing_text)
-        notify(reader->options.listener, "%s: ignoring %zu bytes of text after the last record",
+        notify(before_change(reader), "%s: ignoring %zu bytes of text after the last record",
                reader->name, part->stream.trailing_text);
     part->has_ended = true;
     follow_floors(reader);
@@ -203,11 +216,13 @@ static int fail_in_record(perch_reader *reader, const struct frame *frame, perch
 /* Acts on a record of perf's own. Returns 1 if it is to be delivered as well. */
 static int take_user_record(perch_reader *reader, const struct frame *frame, perch_error *error) {
     perch_header *header = reader->header;
-    const perch_listener *listener = reader->options.listener;
     if (frame->type == PERCH_RECORD_FINISHED_ROUND && !reader->is_surveyed) {
         order_end_round(&reader->order);
         reader->round_start = reader->part->taken;
     }
+    if (frame->type == PERCH_RECORD_FINISHED_ROUND)
+        return 1;
+    const perch_listener *listener = before_change(reader);
     perch_error cause;
     bool is_google = stream_is_google_feature(&reader->part->stream, frame->type);
     int status = is_google ? section_read(header, frame->type - GOOGLE_TYPE_TO_FEATURE,
@@ -226,7 +241,10 @@ static int take_frame(perch_reader *reader, struct frame *frame, perch_error *er
         if (status < 0 && !input_is_unchanged(&part->input))
             fail_to_read(-ESTALE, &cause);
         end_part(reader);
-        return status < 0 ? damage_report(&reader->damage, &cause, error) : 0;
+        if (status == 0)
+            return 0;
+        before_change(reader);
+        return damage_report(&reader->damage, &cause, error);
     }
     part->taken += frame->size;
     if (frame->home == FRAME_HOLLOW)
@@ -277,6 +295,7 @@ static int check_files(perch_reader *reader) {
 static void abandon(perch_reader *reader, int status) {
     perch_error cause;
     fail_to_read(status, &cause);
+    before_change(reader);
     if (!reader->failure.code)
         damage_report(&reader->damage, &cause, &reader->failure);
     reader->part = NULL;
@@ -291,17 +310,16 @@ static bool confirm(perch_reader *reader, int status) {
     return status == 0;
 }
 
-static bool next_frame(perch_reader *reader, struct frame *frame) {
+static bool next_frame(void *context, struct frame *frame) {
+    perch_reader *reader = context;
     const struct order_entry *entry;
     while (!(entry = order_next(&reader->order))) {
         if (!reader->part)
             return false;
-        const struct stream *stream = &reader->part->stream;
         perch_error failure;
         int status = advance(reader, frame, &failure);
         if (status > 0)
-            return confirm(
-                reader, frame->home == FRAME_HOLLOW ? fill(reader, last_hollow(stream), frame) : 0);
+            return confirm(reader, 0);
         if (status < 0)
             stop_reading(reader, &failure);
     }
@@ -323,6 +341,7 @@ static int enqueue_section(perch_reader *reader, struct section records, perch_e
 }
 
 int reader_start(perch_reader *reader, perch_error *error) {
+    reader->callers_decoder = reader->decoder;
     int status = enqueue_section(reader, reader->contents.first_maps, error);
     if (status >= 0)
         status = enqueue_section(reader, reader->contents.set_aside, error);
@@ -347,13 +366,68 @@ int reader_start(perch_reader *reader, perch_error *error) {
 
 /* Decoding */
 
+void reader_read_ahead(perch_reader *reader) {
+    /* In pipe mode the header keeps changing, and a small file is read before a thread starts. */
+    reader->wants_ahead =
+        !reader->is_pipe && !reader->ahead && progress_of(reader).total >= LEAST_READ_AHEAD;
+}
+
+void reader_need_stacks(perch_reader *reader, enum stack_need need, bool may_map) {
+    reader->stack_need = need;
+    vec_each (part, &reader->parts)
+        if (may_map && need == STACK_FILLED)
+            input_map(&(*part)->input);
+}
+
+/* Without the memory or the thread, reading goes on as it was. */
+static void start_reading_ahead(perch_reader *reader) {
+    reader->wants_ahead = false;
+    struct decoder *decoder = decoder_new(&reader->header->events, reader->header->big_endian);
+    if (!decoder)
+        return;
+    reader->callers_decoder = decoder;
+    read_ahead_start((struct frame_source){reader, next_frame, progress_of},
+                     reader->options.listener, &reader->ahead);
+}
+
+/* As in `abandon`, nothing follows a record that is lost. */
+static int fill_hollow(perch_reader *reader, struct frame *frame, perch_error *error) {
+    int status =
+        hollow_fill(frame, reader->header->big_endian, reader->stack_need, &reader->filled);
+    if (status == 0)
+        return 1;
+    perch_error cause;
+    fail_to_read(status, &cause);
+    reader->has_lost_record = true;
+    reader->damage.listener = reader->options.listener;
+    return damage_report(&reader->damage, &cause, error);
+}
+
+static int deliver_frame(perch_reader *reader, struct frame *frame, perch_error *error) {
+    if (reader->has_lost_record)
+        return 0;
+    if (reader->wants_ahead)
+        start_reading_ahead(reader);
+    int status =
+        reader->ahead ? read_ahead_next(reader->ahead, frame, error) : next_frame(reader, frame);
+    if (status > 0 && frame->home == FRAME_HOLLOW)
+        return fill_hollow(reader, frame, error);
+    if (status != 0 || !reader->failure.code)
+        return status;
+    if (error)
+        *error = reader->failure;
+    return reader->failure.code;
+}
+
 static int next_decoded(perch_reader *reader, const perch_record **result, perch_error *error) {
     struct frame frame;
-    while (next_frame(reader, &frame)) {
+    int status;
+    while ((status = deliver_frame(reader, &frame, error)) > 0) {
         perch_record *record;
         perch_error cause;
-        if (record_decode(reader->decoder, frame.bytes, frame.size, &record, &cause) < 0) {
-            int status = fail_in_record(reader, &frame, &cause, error);
+        if (record_decode(reader->callers_decoder, frame.bytes, frame.size, &record, &cause) < 0) {
+            reader->damage.listener = reader->options.listener;
+            status = fail_in_record(reader, &frame, &cause, error);
             if (status < 0)
                 return status;
             continue;
@@ -367,9 +441,7 @@ static int next_decoded(perch_reader *reader, const perch_record **result, perch
         *result = record;
         return 1;
     }
-    if (reader->failure.code && error)
-        *error = reader->failure;
-    return reader->failure.code;
+    return status;
 }
 
 static int next_joined(perch_reader *reader, const perch_record **record, perch_error *error) {

@@ -3,6 +3,7 @@
 
 #include "perfdata/file_header.h"
 #include "perfdata/part.h"
+#include "perfdata/read_ahead.h"
 #include "records/deferred.h"
 #include "records/order.h"
 
@@ -10,7 +11,7 @@ struct perch_reader {
     perch_reader_options options;
     char *name;
     perch_header *header;
-    struct decoder *decoder;
+    struct decoder *decoder; /* looks at records as they are taken */
     struct file_contents contents;
     bool is_pipe;
     struct damage damage;
@@ -27,11 +28,18 @@ struct perch_reader {
     bool is_step_next;     /* the step that is being taken needs no sorting, and so no queue */
 
     struct windows windows;
-    void *lent_copy; /* these three may hold the record that was delivered last */
+    void *lent_copy; /* these two may hold the record that was delivered last */
     struct window *lent_window;
-    struct out filled;
-    enum stack_need stack_need;
 
+    /* While there is a thread that reads ahead, the rest is the caller's, and all above is the
+     * thread's, but for the header and the damage. */
+    char apart[CACHE_LINE];
+    struct read_ahead *ahead;
+    bool wants_ahead;
+    struct decoder *callers_decoder; /* `decoder` itself, without the thread */
+    enum stack_need stack_need;
+    struct out filled; /* the last sample, if it was hollow */
+    bool has_lost_record;
     struct deferred deferred;
     bool joins_chains;
 };
@@ -39,6 +47,13 @@ struct perch_reader {
 /* Reads up to the first of the kernel's records, so that a pipe's header is as whole as a file's.
  */
 int reader_start(perch_reader *reader, perch_error *error);
+
+/* Says how much of each stack copy is needed, and whether it may lie in a mapping of the file. */
+void reader_need_stacks(perch_reader *reader, enum stack_need need, bool may_map);
+
+/* Has a thread of its own read ahead from the next record on, if the recording is a large file. The
+ * caller then uses nothing of the reader but its records and its header. */
+void reader_read_ahead(perch_reader *reader);
 
 /* Frees the records that wait. */
 void reader_stop(perch_reader *reader);

@@ -194,6 +194,8 @@ unsigned samples_naming_jobs(const perch_samples *samples) {
 void samples_name_ahead(perch_samples *samples) {
     /* One more would take turns with the caller, who is the bottleneck. */
     locations_name_ahead(&samples->locations, samples_naming_jobs(samples) - 1);
+    if (samples->reader && threads_wanted(samples->input.jobs) > 1)
+        reader_read_ahead(samples->reader);
 }
 
 perch_header *perch_samples_header(perch_samples *samples) {
@@ -223,7 +225,8 @@ void samples_keep_no_stacks(perch_samples *samples) {
 
 void samples_ignore_stack_copies(perch_samples *samples) {
     if (samples->reader)
-        samples->reader->stack_need = samples->input.no_stacks ? STACK_NONE : STACK_FILLED;
+        reader_need_stacks(samples->reader, samples->input.no_stacks ? STACK_NONE : STACK_FILLED,
+                           samples->input.handles_sigbus);
 }
 
 bool samples_want_event(const perch_samples *samples, const perch_event *event) {

@@ -50,8 +50,8 @@ void samples_keep_no_stacks(perch_samples *samples);
 /* The caller looks at no record's stack copy, so only what unwinding needs of it is read. */
 void samples_ignore_stack_copies(perch_samples *samples);
 
-/* Has other threads load symbols and name addresses while samples stream. It pays when names are
- * not needed before the end. */
+/* Has other threads read the file, load symbols and name addresses while samples stream. It pays
+ * when names are not needed before the end. */
 void samples_name_ahead(perch_samples *samples);
 
 /* Whether the filters let the counter of a sampled group, or a record's task, pass. */

@@ -328,6 +328,9 @@ int main(void) {
         cmocka_unit_test(a_stored_table_names_as_its_binary_did),
         cmocka_unit_test(a_held_file_that_is_overwritten_is_no_longer_read),
         cmocka_unit_test(a_deleted_perf_map_is_read_as_it_grows_and_takes_no_descriptor),
+        cmocka_unit_test(a_changed_file_gives_its_old_names_or_none),
+        cmocka_unit_test(a_perf_map_that_is_cut_or_rewritten_gives_no_piece_of_a_name),
+        cmocka_unit_test(a_jitdump_that_is_overwritten_cut_or_replaced_keeps_its_names),
         cmocka_unit_test(code_that_is_listed_late_is_stored_by_time),
         cmocka_unit_test(damaged_files_cost_at_most_their_names_and_one_warning),
     };
