@@ -31,12 +31,15 @@ static const struct habit commands[] = {
     {"kvm", "",
      "run perch in the guest, or count its cycles from the host with `perch stat -a -e cycles:G`"},
     {"kwork", "", "use `perch record -a -e 'irq:*,workqueue:*'`, then `perch script`"},
-    {"lock sched", "", "use `perch record --off-cpu`, then `perch report --wall`"},
+    {"lock", "", "use `perch record --off-cpu`, then `perch report --wall --sort lock`"},
     {"probe", "",
      "name the probe as an event, as in `-e uprobe:libc:malloc` or `-e kprobe:FUNCTION`"},
+    {"sched", "", "use `perch record --off-cpu`, then `perch report --wall` or `perch latency`"},
     {"test", "", "`perch doctor` says what this machine allows"},
     {"timechart", "", "use `perch record --off-cpu`, then `perch export -o run.trace.json`"},
-    {"trace", "", "use `perch record -e 'syscalls:*'`, then `perch script`"},
+    {"trace", "",
+     "use `perch record --syscalls`, then `perch latency`; to list each call, `perch record -e "
+     "'syscalls:*'`, then `perch script`"},
     {0},
 };
 

@@ -38,6 +38,9 @@ int thread_start_with_stack(pthread_t *thread, size_t size, void *(*run)(void *)
 
 /* The C library falls back on clone only when clone3 gives ENOSYS. */
 int fail_to_start_thread(int status, perch_error *error) {
+    if (status == -EAGAIN)
+        return fail_errno(error, status,
+                          "cannot start a thread (out of memory, or at `ulimit -u` or pids.max)");
     if (status != -EPERM)
         return fail_errno(error, status, "cannot start a thread");
     return fail(error, PERCH_NOT_PERMITTED,

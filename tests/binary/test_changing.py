@@ -56,6 +56,41 @@ class Changing(Naming):
                 self.assertEqual(len(lines) == count, how == "replaced")
                 self.assertEqual(warnings.count("cut or overwritten"), how != "replaced")
 
+    def record_stack_copies(self):
+        self.compile("fixed_code.c", name="program")
+        self.perch("record", "-e", "cpu-clock:u", "-F", "5000", "--no-unwind", "sh", "-c",
+                   "for i in 1 2 3 4 5 6; do ./program; done")
+        path = self.folder / "perf.data"
+        self.assertGreater(path.stat().st_size, 4 << 20)
+        return path
+
+    def test_stack_copies_that_are_cut_while_they_are_unwound(self):
+        path = self.record_stack_copies()
+        whole = self.perch("export", "-f", "jsonl", text=False).stdout
+        reader = self.start(PERCH, "export", "-f", "jsonl", stdout=subprocess.PIPE,
+                            stderr=subprocess.PIPE)
+        output = reader.stdout.readline()
+        os.truncate(path, 100)
+        output += reader.stdout.read()
+        warnings = reader.stderr.read().decode()
+        self.assertEqual(reader.wait(), 0, warnings)
+        self.assertLess(len(output), len(whole))
+        self.assertEqual(output, whole[:len(output)])
+        self.assertEqual(warnings.count("cut or overwritten"), 1, warnings)
+
+    def test_threads_change_neither_results_nor_warnings(self):
+        path = self.record_stack_copies()
+        whole = path.read_bytes()
+        middle = len(whole) // 2
+        for how, content in (("whole", whole), ("cut", whole[:middle]),
+                             ("damaged", whole[:middle] + bytes(1 << 17) + whole[middle:])):
+            with self.subTest(how):
+                path.write_bytes(content)
+                one, many = (self.perch("export", "-f", "folded", "--jobs", jobs)
+                             for jobs in ("1", "4"))
+                self.assertIn("count_down", one.stdout)
+                self.assertEqual((one.stdout, one.stderr), (many.stdout, many.stderr))
+
     def test_a_sparse_debug_file_costs_no_memory(self):
         program = self.compile("nested_inlines.c", "-Wl,--build-id=none")
         mark = self.symbols(program)["mark"]

@@ -210,8 +210,9 @@ TEST(a_perf_map_that_is_cut_or_rewritten_gives_no_piece_of_a_name) {
     shell("printf '3000 10 named 4000 10 at some length\\n' >perf.map");
     assert_string_equal(name_at(binary, 0x3000, 0), "named 4000 10 at some length");
     assert_string_equal(name_at(binary, 0x4000, 0), "");
+    /* The process is gone, so a new file of that name is a later one's. */
     shell("echo 5000 10 third >x; mv x perf.map");
-    assert_string_equal(name_at(binary, 0x5000, NS_PER_SECOND), "third");
+    assert_string_equal(name_at(binary, 0x5000, NS_PER_SECOND), "");
     assert_string_equal(name_at(binary, 0x1000, NS_PER_SECOND), "first");
     binary_set_free(set);
 }
