@@ -54,7 +54,8 @@ static int copy_record(struct drain *drain, const uint8_t *bytes, size_t size, s
         return status;
     bool is_sample = record->type == PERF_RECORD_SAMPLE;
     uint64_t lost = record->type == PERF_RECORD_LOST ? record->lost->count : 0;
-    if (record->type == PERF_RECORD_MMAP2 && !(record->misc & PERF_RECORD_MISC_MMAP_DATA))
+    if (drain->is_urgent ||
+        (record->type == PERF_RECORD_MMAP2 && !(record->misc & PERF_RECORD_MISC_MMAP_DATA)))
         drain->hurried_batches = BATCHES_TO_RELEASE;
     if (drain->watcher)
         watcher_notice(drain->watcher, record);
@@ -137,13 +138,9 @@ static int read_usage(struct drain *drain) {
     return status;
 }
 
-static bool is_hurried(const struct drain *drain) {
-    return drain->hurried_batches || drain->is_urgent;
-}
-
 static bool is_batch_due(struct drain *drain) {
     size_t size = drain->batch->records.size;
-    if (is_hurried(drain) || size >= BATCH_SIZE)
+    if (drain->hurried_batches || size >= BATCH_SIZE)
         return true;
     /* An empty one lets the consumer release what it holds, and keep time. */
     return clock_ns(CLOCK_MONOTONIC) - drain->pushed_at >= BATCH_MS * NS_PER_MS &&
@@ -227,7 +224,7 @@ static int obey_clock(struct drain *drain) {
 
 static struct timespec time_to_sleep(const struct drain *drain) {
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
-    uint64_t wake_at = now + (is_hurried(drain) ? HURRIED_TICK_MS : TICK_MS) * NS_PER_MS;
+    uint64_t wake_at = now + (drain->hurried_batches ? HURRIED_TICK_MS : TICK_MS) * NS_PER_MS;
     if (drain->watcher)
         wake_at = MIN(wake_at, now + watcher_tick_ns(drain->watcher));
     const uint64_t alarms[] = {drain->enable_at, drain->stop_at, drain->snapshot_at};

@@ -62,7 +62,8 @@ bool python_old_layout(unsigned minor, struct python_layout *layout);
 
 /* The address for the instruction at `index` of a code object, or 0 for a frame that is not the
  * program's. When the object makes no sense, visit->memory has failed. */
-uint64_t python_code_ip(struct python *python, struct visit *visit, uint64_t code, int64_t index);
+uint64_t python_code_ip(struct python *python, struct visit *visit, uint64_t address,
+                        int64_t index);
 void python_forget_codes(struct python *python);
 
 /* The line of the instruction at `index`, in units of two bytes. */
