@@ -40,6 +40,7 @@ struct runtimes {
 
     pthread_mutex_t snapshots_lock;
     struct map snapshots;          /* by thread and time */
+    struct map last_callers;       /* by tid, a hash of those in its last timely snapshot */
     struct kept_snapshot *current; /* of the last sample, or NULL */
     struct map waits;              /* by tid, the snapshot of its last switch */
 

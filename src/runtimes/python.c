@@ -114,15 +114,32 @@ static struct instruction_pointer read_instruction(const struct python_layout *l
                                         memory_word(memory, frame + layout->frame.instruction)};
 }
 
-/* The evaluator moves from function to function with hardly a trace on the stack. But it holds its
- * next instruction in a register. */
-static bool was_at(const struct visit *visit, uint64_t instruction) {
-    enum { REACH = 32 };
+/* The highest sampled register within a range, or 0. */
+static uint64_t register_in(const struct visit *visit, uint64_t start, uint64_t size) {
     const perch_registers *registers = &visit->sample->user_registers;
+    uint64_t found = 0;
     for (int i = 0; i < __builtin_popcountll(registers->mask); i++)
-        if (registers->values[i] - instruction <= REACH)
-            return true;
-    return false;
+        if (registers->values[i] - start <= size)
+            found = MAX(found, registers->values[i]);
+    return found;
+}
+
+/* The evaluator moves from function to function with hardly a trace on the stack. But it holds its
+ * next instruction in a register, where its callees often leave it. */
+static void ask_registers(struct python *python, struct visit *visit, struct instruction_pointer at,
+                          struct snapshot *snapshot) {
+    enum { REACH = 32 };
+    const struct python_layout *layout = &python->layout;
+    snapshot->has_moved = is_in_evaluator(python, visit_register(visit, REGISTER_IP)) &&
+                          !register_in(visit, at.address, REACH);
+    uint64_t size =
+        layout->minor <= 10
+            ? memory_word(visit->memory, at.bytecode - layout->bytes.data + layout->bytes.size)
+            : memory_word(visit->memory, at.code + layout->bytes.size) * UNIT;
+    uint64_t next = size <= MAX_BYTECODE_SIZE ? register_in(visit, at.bytecode, size) : 0;
+    if (next > at.bytecode)
+        snapshot->sampled_ip =
+            python_code_ip(python, visit, at.code, (int64_t)(next - at.bytecode) / UNIT - 1);
 }
 
 static bool add_frame(struct python *python, struct visit *visit, uint64_t frame,
@@ -130,10 +147,10 @@ static bool add_frame(struct python *python, struct visit *visit, uint64_t frame
     struct instruction_pointer at = read_instruction(&python->layout, visit->memory, frame);
     /* A fresh frame stands one instruction before its first. */
     uint64_t past_fresh = at.address - at.bytecode + UNIT;
-    bool needs_proof = !snapshot->count && visit->is_late &&
-                       is_in_evaluator(python, visit_register(visit, REGISTER_IP));
-    if (past_fresh > MAX_BYTECODE_SIZE || (needs_proof && !was_at(visit, at.address)))
+    if (past_fresh > MAX_BYTECODE_SIZE)
         return false;
+    if (!snapshot->count && visit->is_late)
+        ask_registers(python, visit, at, snapshot);
     uint64_t ip = python_code_ip(python, visit, at.code, (int64_t)(past_fresh / UNIT) - 1);
     return !ip || vec_push(snapshot, (struct snapshot_frame){ip});
 }

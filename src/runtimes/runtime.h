@@ -39,6 +39,10 @@ struct snapshot {
         uint64_t anchor; /* an address within the native frame that runs it, or 0 */
     } * items;           /* innermost first */
     size_t count, capacity;
+
+    /* Of a late read. */
+    bool has_moved;      /* the sample's registers say that the thread has run on */
+    uint64_t sampled_ip; /* the innermost frame, if they show that it was running then too; or 0 */
 };
 
 typedef VEC(struct unwind_frame) frame_list;

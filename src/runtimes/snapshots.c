@@ -41,15 +41,27 @@ static int32_t inner_tid(struct target *target, int32_t tid) {
     return inner;
 }
 
+static bool equals_copy(const struct visit *visit, uint64_t address, size_t size) {
+    struct cursor copy = visit_stack(visit, address);
+    const uint8_t *then = cursor_bytes(&copy, size);
+    uint8_t now[MOST_COMPARED];
+    return size && then && !copy.failed && memory_copy(visit->memory, address, now, size) &&
+           memcmp(now, then, size) == 0;
+}
+
+/* Whether the interpreter still waits for the same native call. Its frame is then as it was, and so
+ * are those below it that have saved its registers. */
+static bool is_in_same_call(const struct visit *visit, const struct snapshot *snapshot) {
+    enum { BELOW = 384, ABOVE = 128 };
+    return snapshot->count && equals_copy(visit, snapshot->items[0].anchor - BELOW, BELOW + ABOVE);
+}
+
 /* A thread that has run on leaves traces in its innermost frames, up to the interpreter's own. */
 static bool stack_is_unchanged(const struct visit *visit, const struct snapshot *snapshot) {
     uint64_t sp = visit_register(visit, REGISTER_SP);
     uint64_t anchor = snapshot->count ? MAX(snapshot->items[0].anchor, sp) : sp;
     size_t size = MIN(anchor - sp, MOST_COMPARED - LEAST_COMPARED) + LEAST_COMPARED;
-    size = MIN(size, visit->sample->stack_size);
-    uint8_t now[MOST_COMPARED];
-    return size && memory_copy(visit->memory, sp, now, size) &&
-           memcmp(now, visit->sample->stack, size) == 0;
+    return equals_copy(visit, sp, MIN(size, visit->sample->stack_size));
 }
 
 static uint64_t key_of(const perch_record *record) {
@@ -69,6 +81,25 @@ static void keep(struct runtimes *runtimes, const perch_record *record,
     if (runtimes->snapshots.count >= MAX_WAITING || map_get(&runtimes->snapshots, key_of(record)) ||
         !map_put_pointer(&runtimes->snapshots, key_of(record), kept))
         free(kept);
+}
+
+/* A thread that has run on was still in the same place, if the sample vouches for its innermost
+ * frame and that has the callers which it had at the last read that was in time. */
+static bool is_of_sample(struct runtimes *runtimes, int32_t tid, bool is_in_time,
+                         struct snapshot *snapshot) {
+    if (!snapshot->count)
+        return is_in_time;
+    size_t size = (snapshot->count - 1) * sizeof *snapshot->items;
+    uint64_t callers = hash_bytes(snapshot->items + 1, size) | 1;
+    LOCKED(&runtimes->snapshots_lock);
+    if (runtimes->last_callers.count >= MAX_REMEMBERED)
+        map_free(&runtimes->last_callers);
+    if (is_in_time) {
+        map_put(&runtimes->last_callers, (uint32_t)tid, callers);
+        return true;
+    }
+    snapshot->items[0].ip = snapshot->sampled_ip;
+    return snapshot->sampled_ip && map_get(&runtimes->last_callers, (uint32_t)tid) == callers;
 }
 
 static bool snap(struct target *target, struct visit *visit, int32_t tid,
@@ -95,7 +126,11 @@ void runtimes_snap(struct runtimes *runtimes, struct memory *memory, const perch
     /* The kernel finishes a system call before it gives way, and may put the result on the stack.
      */
     bool in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-    if (is_read && ((in_kernel && !visit.is_late) || stack_is_unchanged(&visit, &snapshot)))
+    bool is_in_time = is_read && !snapshot.has_moved &&
+                      ((in_kernel && !visit.is_late) || stack_is_unchanged(&visit, &snapshot));
+    if (is_read && !is_in_time && !snapshot.sampled_ip && is_in_same_call(&visit, &snapshot))
+        snapshot.sampled_ip = snapshot.items[0].ip;
+    if (is_read && is_of_sample(runtimes, record->tid, is_in_time, &snapshot))
         keep(runtimes, record, &snapshot);
 }
 
@@ -151,5 +186,6 @@ static void free_all(struct map *map) {
 void snapshots_free(struct runtimes *runtimes) {
     free_all(&runtimes->snapshots);
     free_all(&runtimes->waits);
+    map_free(&runtimes->last_callers);
     free(runtimes->current);
 }
