@@ -13,8 +13,15 @@ struct transfer {
 };
 
 static struct transfer read_x86(struct cursor code) {
-    enum { ESCAPE = 0x0f, BRANCH = 0x70, BRANCH_NEAR = 0x80, LOOP = 0xe0, CALL = 0xe8,
-           JUMP_NEAR = 0xe9, JUMP = 0xeb };
+    enum {
+        ESCAPE = 0x0f,
+        BRANCH = 0x70,
+        BRANCH_NEAR = 0x80,
+        LOOP = 0xe0,
+        CALL = 0xe8,
+        JUMP_NEAR = 0xe9,
+        JUMP = 0xeb
+    };
     uint8_t opcode = cursor_u8(&code);
     if (opcode == CALL || opcode == JUMP_NEAR)
         return (struct transfer){opcode == CALL ? TRANSFER_CALL : TRANSFER_JUMP,
@@ -83,6 +90,5 @@ bool label_is_inner(const struct image *image, uint64_t label) {
         return false;
     uint64_t from = start_of_search(image, label);
     return !is_aimed_at(image, from, label, TRANSFER_CALL) &&
-           (!follows_an_end(image, label) ||
-            is_aimed_at(image, from, label, TRANSFER_JUMP));
+           (!follows_an_end(image, label) || is_aimed_at(image, from, label, TRANSFER_JUMP));
 }

@@ -44,8 +44,9 @@ static bool spell_ocaml(const char *name, struct demangled *result) {
     for (const char *at = name + strlen("caml"); *at; at++) {
         bool is_code = *at == '$' && hex_value(at[1]) > 1 && hex_value(at[2]) >= 0;
         bool is_dot = text_starts_with(at, "__");
-        add_char(result, is_code ? (char)(hex_value(at[1]) << 4 | hex_value(at[2]))
-                         : is_dot ? '.' : *at);
+        add_char(result, is_code  ? (char)(hex_value(at[1]) << 4 | hex_value(at[2]))
+                         : is_dot ? '.'
+                                  : *at);
         at += is_code ? 2 : is_dot;
     }
     return strchr(result->text, '.');
@@ -125,7 +126,8 @@ static bool spell_objective_c(const char *name, struct demangled *result) {
 /* "shop__till__add", and "_ada_main" for a subprogram that is a unit. A number tells overloads
  * apart, as in "add__2". */
 static bool spell_ada(const char *name, struct demangled *result) {
-    for (const char *at = name + (text_starts_with(name, "_ada_") ? strlen("_ada_") : 0); *at; at++) {
+    for (const char *at = name + (text_starts_with(name, "_ada_") ? strlen("_ada_") : 0); *at;
+         at++) {
         bool is_dot = text_starts_with(at, "__") && at > name && at[-1] != '_' &&
                       (is_lower(at[2]) || at[2] == 'O');
         add_char(result, is_dot ? '.' : *at);
@@ -144,7 +146,7 @@ static char decode_z(const char *pair) {
     return 0;
 }
 
-/* "base_GHCziBase_map_info": the package, which a program lacks, the module, the name, and a kind. */
+/* "base_GHCziBase_map_info": the package if any, the module, the name, and a kind. */
 static bool spell_haskell(const char *name, struct demangled *result) {
     const char *module = is_upper(name[0]) ? name : strchr(name, '_') + 1;
     const char *end = strrchr(name, '_');
@@ -172,7 +174,8 @@ static bool spell_gccgo(const char *name, struct demangled *result) {
 static bool try_with(speller *spell, const char *name, struct demangled *buffer) {
     buffer->length = 0;
     buffer->text[0] = '\0';
-    return spell(name, buffer) && strlen(name) <= MAX_NAME_LENGTH && !text_equal(name, buffer->text);
+    return spell(name, buffer) && strlen(name) <= MAX_NAME_LENGTH &&
+           !text_equal(name, buffer->text);
 }
 
 const char *respell(const char *name, struct demangled *buffer) {
@@ -208,8 +211,9 @@ bool dialect_is_shown_by(enum dialect dialect, const char *name) {
 }
 
 const char *respell_as(enum dialect dialect, const char *name, struct demangled *buffer) {
-    static speller *const spellers[] = {
-        [DIALECT_ADA] = spell_ada, [DIALECT_HASKELL] = spell_haskell, [DIALECT_GCCGO] = spell_gccgo};
+    static speller *const spellers[] = {[DIALECT_ADA] = spell_ada,
+                                        [DIALECT_HASKELL] = spell_haskell,
+                                        [DIALECT_GCCGO] = spell_gccgo};
     bool fits = dialect && dialect_possible(name) == dialect;
     return fits && try_with(spellers[dialect], name, buffer) ? buffer->text : name;
 }

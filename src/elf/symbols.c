@@ -76,14 +76,17 @@ static const char *lent_name(const struct symbol *symbol) {
 
 static bool has_dialect(struct symbols *symbols, enum dialect dialect) {
     unsigned bit = 1u << dialect;
-    for (size_t i = 0; !((symbols->dialects_sought | symbols->dialects_found) & bit) && i < symbols->all.count; i++)
+    for (size_t i = 0;
+         !((symbols->dialects_sought | symbols->dialects_found) & bit) && i < symbols->all.count;
+         i++)
         if (dialect_is_shown_by(dialect, lent_name(&symbols->all.items[i])))
             symbols->dialects_found |= bit;
     symbols->dialects_sought |= bit;
     return symbols->dialects_found & bit;
 }
 
-static const char *demangle_among(struct symbols *symbols, const char *name, struct demangled *buffer) {
+static const char *demangle_among(struct symbols *symbols, const char *name,
+                                  struct demangled *buffer) {
     const char *plain = demangle(name, buffer);
     enum dialect dialect = plain == name ? dialect_possible(name) : DIALECT_NONE;
     return dialect && has_dialect(symbols, dialect) ? respell_as(dialect, name, buffer) : plain;

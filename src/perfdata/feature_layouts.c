@@ -66,7 +66,11 @@ static const struct member memory_range[] = {
 };
 
 static const struct member domain[] = {
-    {"domain", MEMBER_U32}, {"name", MEMBER_TEXT, .since = 17}, {"mask", MEMBER_TEXT}, {"cpus", MEMBER_TEXT}, {0},
+    {"domain", MEMBER_U32},
+    {"name", MEMBER_TEXT, .since = 17},
+    {"mask", MEMBER_TEXT},
+    {"cpus", MEMBER_TEXT},
+    {0},
 };
 
 static const struct member cpu_domains[] = {

@@ -110,7 +110,8 @@ class Symbols(Naming):
         symbols["helper.part"] = symbols["helper"] + (1 if x86 else 4)
         expected = {"in_sized_99": "sized", "loop": "bare", "fallen_into": "bare",
                     "slow_path": "bare", "helper": "helper", "helper.part": "helper",
-                    "by_pointer": "by_pointer", "at_its_start": "typed", "in_described": "described"}
+                    "by_pointer": "by_pointer", "at_its_start": "typed",
+                    "in_described": "described"}
         records = self.hits(library, [symbols[label] for label in expected])
         self.assertEqual(self.names(records), [[name] for name in expected.values()])
 

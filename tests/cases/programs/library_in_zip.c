@@ -6,6 +6,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#ifndef START
+#define START 0 /* of the library in the archive */
+#endif
+
 typedef void function(void);
 
 static function *load(const char *path, off_t start) {
@@ -17,10 +21,11 @@ static function *load(const char *path, off_t start) {
         Elf64_Phdr segment;
         pread(fd, &segment, sizeof segment, start + header.e_phoff + i * sizeof segment);
         size_t slack = segment.p_vaddr % 4096;
-        if (segment.p_type == PT_LOAD)
+        if (segment.p_type == PT_LOAD &&
             mmap(base + segment.p_vaddr - slack, segment.p_filesz + slack,
                  PROT_READ | (segment.p_flags & PF_X ? PROT_EXEC : 0), MAP_PRIVATE | MAP_FIXED, fd,
-                 start + segment.p_offset - slack);
+                 start + segment.p_offset - slack) == MAP_FAILED)
+            _exit(1);
     }
     return (function *)(base + header.e_entry);
 }
