@@ -13,8 +13,7 @@ enum {
     MAX_UNSHORTENED_SIZE = 1 << 20, /* a short name can expand without practical end */
 };
 
-/* How the suffixes begin with which GCC and LLVM name code that they have taken out of a function.
- */
+/* How GCC and LLVM begin the suffix of code that they have taken out of a function. */
 static const char *const OUTLINED[] = {"._omp_", ".omp_",   "._loopfn", ".extracted",
                                        ".actor", ".resume", ".destroy", ".cleanup"};
 

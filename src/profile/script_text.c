@@ -1,5 +1,4 @@
-/* A profile from the text of `perf script`: a line for each sample, and under it one for each call.
- */
+/* A profile from the text of `perf script`: a line for each sample, and then for each call. */
 #include <inttypes.h>
 
 #include "base/error.h"

@@ -14,8 +14,7 @@ enum content content_of(int fd);
 /* Reads all of it as UTF-8, in which every line ends in LF or CRLF. */
 int text_file_read(const char *path, int fd, struct out *text, perch_error *error);
 
-/* Takes blanks, visible or not, off the end that `strip` works on. Returns whether there were any.
- */
+/* Takes blanks, visible or not, off the end that `strip` works on. Returns whether it had any. */
 bool text_strip_blanks(struct span *span, bool (*strip)(struct span *, const char *));
 
 /* Gives the next line without the blanks at its end, or returns false after the last. */

@@ -67,8 +67,7 @@ static inline int64_t rule_cache_votes(const struct rule_cache *cache,
     return (int64_t)map_get(&cache->votes, binary->index) >> 1;
 }
 
-/* The lowest bit keeps a tie from being 0, which a map cannot hold. Without memory, a vote is lost.
- */
+/* The lowest bit keeps a tie from being 0, which a map cannot hold. Without memory, it is lost. */
 static inline void rule_cache_vote(struct rule_cache *cache, const struct binary *binary,
                                    int vote) {
     map_put(&cache->votes, binary->index,

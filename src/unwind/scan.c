@@ -90,8 +90,7 @@ static bool end_path(struct search *search, const struct path *path, int flow) {
            describe_frame(search, path, 0, path->sp + call_size(arch));
 }
 
-/* A plain frame is entered right after the frame pointer is saved, and left right before a return.
- */
+/* A plain frame is entered just after the frame pointer is saved, and left just to return. */
 static bool is_odd_frame(const struct arch *arch, const struct path *path, int flow,
                          struct cursor rest) {
     if (flow != FLOW_LEAVES_FRAME)

@@ -5,8 +5,7 @@
 
 enum { MAX_INSTRUCTIONS = 16384, MAX_BRANCHES = 128, MAX_STORES = 32, MAX_LOADS = 2 };
 
-/* A register as it is at the site, plus an offset; then for each load, what is there plus another.
- */
+/* A register at the site, plus an offset; then for each load, what is there plus another. */
 struct value {
     uint32_t base; /* from CFI_REGISTER_COUNT on, each stands for some value that is not known */
     uint32_t loads;
@@ -85,8 +84,7 @@ static void apply_move(struct trace *trace, struct move move) {
     }
 }
 
-/* Every way to a return will do. Going on at first, and then the other way each time, leaves loops.
- */
+/* Every way to a return will do. Taking the other way each time gets out of loops. */
 static bool takes_branch(struct trace *trace, uint64_t vaddr) {
     for (struct branch *seen = trace->branches; seen < trace->branches + trace->branch_count;
          seen++)
@@ -135,8 +133,7 @@ static bool is_small(int64_t offset) {
 }
 
 static bool describe(const struct arch *arch, struct value ip, struct value fp, struct rule *rule) {
-    /* Code that returns with a new frame pointer builds its caller's frame, as V8's prologue does.
-     */
+    /* Code that returns with a new frame pointer builds its caller's frame, as V8's can. */
     bool keeps_fp = fp.loads || (fp.base == arch->fp && !fp.offsets[0]);
     if (!keeps_fp || !is_loaded(ip) || !is_small(ip.offsets[0]) || !is_small(ip.offsets[1]))
         return false;
