@@ -212,7 +212,7 @@ struct script_head script_read_head(struct span line) {
 /* Calls */
 
 static bool strip_offset(struct span *name) {
-    const char *plus = memrchr(name->start, '+', name->length);
+    const char *plus = name->length ? memrchr(name->start, '+', name->length) : NULL;
     struct span offset = plus ? from_to(plus, end_of(*name)) : (struct span){0};
     if (!span_strip_start(&offset, "+0x") || !read_hex(offset, &(uint64_t){0}))
         return false;
