@@ -133,9 +133,9 @@ class Features(languages.RuntimeCase):
         self.assertRegex(summary, r"Start with py::spin \(turns\.py:1[45]\)")
         self.assertRegex(self.perch("annotate", "py::spin").stdout, r"\d\d\.\d+.*count -= 1")
         self.expect("^steady;", "Py_RunMain;.*_PyEval_EvalFrameDefault;")
-        for flags, shows in ([], False), (["--interpreter-frames"], True):
-            page = self.perch("export", "-f", "html", "--focus", "py::spin", *flags).stdout
-            self.assertEqual("_PyEval_EvalFrameDefault" in page, shows)
+        for flags, shows in ([], "false"), (["--interpreter-frames"], "true"):
+            page = self.perch("export", "-f", "html", *flags).stdout
+            self.assertIn(f'"shows_interpreter":{shows}', page)
 
     def test_perf_reads_the_file(self):
         for command, _ in self.each_chain():
