@@ -60,9 +60,10 @@ class Features(languages.RuntimeCase):
     def test_lines_of_javascript(self):
         tiers = [[], ["--no-opt", "--no-sparkplug"], ["--no-opt", "--always-sparkplug"]]
         for runtime in installed("node"):
+            without_maglev = ["--no-maglev"] if runtime >= "node22" else []
             for flags in tiers:
                 self.use(runtime)
-                self.record(["node", "--no-maglev", *flags, "inlined.js"])
+                self.record(["node", *without_maglev, *flags, "inlined.js"])
                 self.expect_line("js::wrap", "inlined.js", "return choose(")
                 self.expect_line("js::batch", "inlined.js", "seed = wrap(")
 
@@ -111,7 +112,7 @@ class Features(languages.RuntimeCase):
 
     def test_a_deep_recursion_with_a_wide_name(self):
         self.use(PYTHON)
-        self.record(["python3", "turns.py", "deep"])
+        self.record(["python3", "turns.py", "steady", "deep"])
         self.expect("^deep;", "py::deep;(py::größe_测试;){601}py::spin;")
 
     def test_they_can_be_left_out(self):
