@@ -7,7 +7,7 @@ import sys
 
 SOURCE = inspect.getsource(difflib)
 
-for _ in sys.stdin:
+while sys.stdin.readline():
     for _ in range(4):
         printed = ast.unparse(ast.parse(SOURCE))
         difflib.SequenceMatcher(None, SOURCE.split(), printed.split()).ratio()
