@@ -44,8 +44,11 @@ function adviceList(binaries) {
 
 /** @param {Quality} quality */
 function qualitySummary({ samples, lost, complete, joined, cut, frames, unnamed }) {
+  // Samples of tracepoints often have no stack, and those are neither whole nor cut.
+  const checked = complete + joined + cut;
+  const which = checked < samples ? "of checked stacks whole" : "whole stacks";
   const stacks = complete
-    ? `${formatShare(complete + joined, samples)} whole stacks`
+    ? `${formatShare(complete + joined, checked)} ${which}`
     : cut && `${formatShare(cut, samples)} cut`;
   const summary = [
     stacks,
