@@ -44,7 +44,8 @@ class PerfMap(Naming):
         self.names_at(CODE)
         self.perch("rewrite", "--embed-symbols", "--symfs", self.folder, "-o", "stored.data")
         self.map.write_text(f"{CODE:x} 10 late\n")
-        self.assertIn("late", self.perch("script", "-i", "stored.data", "--symfs", self.folder).stdout)
+        script = self.perch("script", "-i", "stored.data", "--symfs", self.folder)
+        self.assertIn("late", script.stdout)
 
     def test_as_people_write_it(self):
         self.map.write_bytes("\ufeff0x10000 0x10 één\r\n\r\n  1001A\t6  last".encode())
