@@ -133,8 +133,10 @@ static int read_usage(struct drain *drain) {
     drain->usage = usage;
     drain->hurried_batches = MAX(drain->hurried_batches, 1);
     uint64_t cost = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before;
-    drain->read_at =
-        clock_ns(CLOCK_MONOTONIC) + MAX(READING_MS * NS_PER_MS, cost * REST_PER_READING);
+    /* One slow reading means little: it waits for other CPUs, which a host may have put aside. */
+    uint64_t rest = MIN(cost, drain->last_reading_ns) * REST_PER_READING;
+    drain->last_reading_ns = cost;
+    drain->read_at = clock_ns(CLOCK_MONOTONIC) + MAX(READING_MS * NS_PER_MS, rest);
     return status;
 }
 

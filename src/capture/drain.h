@@ -38,6 +38,7 @@ struct drain {
     uint64_t enable_at, stop_at, snapshot_at; /* on CLOCK_MONOTONIC; 0 is never */
     uint64_t pushed_at;
     struct usage usage;
+    uint64_t last_reading_ns; /* the CPU time that it took */
     uint64_t read_at;         /* when the next usage is due */
     unsigned hurried_batches; /* so many are to go at once, even empty */
     uint64_t lost_by_kernel;  /* as its LOST records have said */
