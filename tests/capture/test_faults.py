@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import resource
 import signal
 import stat
@@ -130,17 +131,30 @@ class Faults(RecorderCase):
         self.record("true")
         self.assertEqual((self.folder / "perf.data.old").read_text(), "precious")
 
-    def test_a_stalled_output_costs_counted_samples_and_bounded_memory(self):
-        self.need_tracepoints()
-        recorder = self.start(self.perch_path, "record", "-e", CALL, "-g", "--no-unwind", "-o", "-",
-                              self.subject, "deep", 8000, **PIPES)
+    def lost_while_stalled(self, event, *command):
+        """The command hits the event 8,000 times, with 60 KB of stack. Also gives the notes."""
+        recorder = self.start(self.perch_path, "record", "-e", event, "-c", 1, "-g", "--no-unwind",
+                              "-o", "-", *command, **PIPES)
         self.assertEqual(recorder.stderr.readline(), "done\n")
         status = self.run_command("grep", "VmHWM", f"/proc/{recorder.pid}/status").stdout
         self.run_command("cat", stdin=recorder.stdout, stdout=subprocess.DEVNULL)
-        samples, lost = totals(self.finish(recorder))
+        said = self.finish(recorder)
+        samples, lost = totals(said)
         self.assertEqual(samples + lost, 8000)
-        self.assertGreater(lost, 4000)
         self.assertLess(int(status.split()[1]), 8000 * 60)
+        return lost, said
+
+    def test_a_stalled_output_costs_counted_samples_and_bounded_memory(self):
+        program = self.compile("subject.c", "-no-pie", name="fixed")
+        address = re.search(r"(\w+) t hit$", self.run_command("nm", program).stdout, re.M)[1]
+        lost, _ = self.lost_while_stalled(f"mem:0x{address}:x", program, "deep", 80000)
+        self.assertGreater(lost, 4000)
+
+    def test_but_a_tracepoint_loses_its_stacks_first(self):
+        self.need_tracepoints()
+        lost, said = self.lost_while_stalled(CALL, self.subject, "deep", 8000)
+        shortened = int(re.search(r"(\d+) stacks were shortened", said)[1])
+        self.assertGreater(shortened + lost, 4000)
 
     def test_what_the_kernel_loses_is_counted_to_the_last(self):
         self.need_tracepoints()
@@ -156,7 +170,7 @@ class Faults(RecorderCase):
         self.assertGreater(lost, 0)
 
     def test_buffers_shrink_to_the_memory_that_may_be_locked(self):
-        self.drop_privileges()
+        self.drop_privileges(65533)  # the allowance is by user, and other tests may be running
         said = self.record(self.subject, "wall", preexec_fn=lambda: resource.setrlimit(
             resource.RLIMIT_MEMLOCK, (65536, 65536))).stderr
         self.assertGreater(totals(said)[0], 0)

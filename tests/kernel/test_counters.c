@@ -4,6 +4,7 @@
 #include <linux/bpf.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -170,7 +171,15 @@ TEST(inheritance_follows_threads_and_children_as_asked) {
     assert_int_equal(count_thread_and_child((perch_event_options){.inherit_threads = true}), 7);
 }
 
+/* A thread that has been joined stays listed for a moment. */
+static void wait_until_alone(void) {
+    struct stat tasks;
+    while (stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink > 3)
+        usleep(1000);
+}
+
 TEST(a_process_is_all_its_threads) {
+    wait_until_alone();
     pthread_barrier_t barrier;
     pthread_barrier_init(&barrier, NULL, 2);
     pthread_t thread;

@@ -27,12 +27,12 @@ class Case(unittest.TestCase):
         self.perch_path = PERCH
         self.identity = {}
 
-    def drop_privileges(self):
+    def drop_privileges(self, user=NOBODY):
         """Runs this test's later commands as a user without privileges."""
         if os.geteuid() == 0:
             self.perch_path = Path(shutil.copy(PERCH, self.folder / "perch"))
-            os.chown(self.folder, NOBODY, NOBODY)
-            self.identity = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+            os.chown(self.folder, user, NOBODY)
+            self.identity = {"user": user, "group": NOBODY, "extra_groups": []}
 
     def start(self, *command, **options):
         """Starts a command in the background. It is killed when the test ends."""
