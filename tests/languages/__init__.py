@@ -1,6 +1,7 @@
 """What the tests of real runtimes share. See README.md."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -14,7 +15,9 @@ TOOLS = Path(os.environ["PERCH_RUNTIMES_FOLDER"])
 
 
 def installed(prefix):
-    return sorted(name for name in os.environ["PERCH_RUNTIMES"].split() if name.startswith(prefix))
+    """From the oldest to the newest."""
+    names = [name for name in os.environ["PERCH_RUNTIMES"].split() if name.startswith(prefix)]
+    return sorted(names, key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
 
 
 @cache
