@@ -205,8 +205,9 @@ test("waits are drawn unlike running", async (t) => {
 function reportedWaits(key, time) {
   const flags = ["--wall", "--json", "--sort", key, "--percent-limit", "0", "-g", "none"];
   try {
-    const { tables } = JSON.parse(perch("report", "-i", "waiter.data", ...flags, ...time));
-    return tables[0].rows.map((row) => [row[key], row.self]);
+    const { tables, idle } = JSON.parse(perch("report", "-i", "waiter.data", ...flags, ...time));
+    const rows = [...tables, ...(idle?.tables ?? [])].flatMap((table) => table.rows);
+    return rows.map((row) => [row[key], row.self]);
   } catch (error) {
     assert.match(error.stderr, /no thread was seen to sleep|no sample/);
     return [];
