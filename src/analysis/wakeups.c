@@ -7,7 +7,8 @@
 enum { IN_HARD_IRQ = 0x08, IN_SOFT_IRQ = 0x10, IN_NMI = 0x40 };
 
 bool is_waker_event(const perch_event *event) {
-    return event->attr.type == PERF_TYPE_SOFTWARE && text_equal(event->name, WAKER_EVENT);
+    return event->attr.type == PERF_TYPE_SOFTWARE && event->name[0] == WAKER_EVENT[0] &&
+           text_equal(event->name, WAKER_EVENT);
 }
 
 void wakeups_use_format(struct wakeups *wakeups, const perch_format *format) {

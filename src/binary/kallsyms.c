@@ -87,6 +87,7 @@ static bool add_line(struct kallsyms *kallsyms, const struct line *line) {
 static bool finish_symbols(struct symbols *symbols) {
     if (!symbols_sort(symbols))
         return false;
+    symbols->dialects_sought = UINT8_MAX; /* the kernel is written in none of them */
     for (size_t i = symbols->all.count; i--;) {
         struct symbol *symbol = &symbols->all.items[i];
         if (symbol->start != vec_last(&symbols->all)->start)

@@ -201,6 +201,8 @@ enum dialect dialect_possible(const char *name) {
 }
 
 bool dialect_is_shown_by(enum dialect dialect, const char *name) {
+    if (name[0] == '_' && name[1] == 'Z')
+        return false; /* C++, whose names are many and long */
     if (dialect == DIALECT_ADA)
         return text_equal(name, "adainit") || text_starts_with(name, "__gnat_") ||
                strstr(name, "___elab");

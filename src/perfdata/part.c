@@ -21,15 +21,19 @@ static void add_time(struct step_times *step, uint64_t time) {
 }
 
 /* Damage ends the survey where it will end the reading. */
-static bool find_times(struct part *part, struct stream *stream, struct decoder *decoder) {
+static bool find_times(struct part *part, struct input *input, struct stream *stream,
+                       struct decoder *decoder) {
     const struct step_times no_times = {.floor = UINT64_MAX, .is_sorted = true};
     struct frame frame;
     perch_error failure = {0};
     for (uint64_t taken = part->stream.zstd ? 0 : part->taken;
          stream_next(stream, &frame, &failure) > 0; taken += frame.size) {
-        while (part->steps.count <= taken / STEP_SIZE)
+        while (part->steps.count <= taken / STEP_SIZE) {
             if (!vec_push(&part->steps, no_times))
                 return false;
+            if (input->bytes && input->mapping)
+                input_touch(input, frame.offset, STEP_SIZE);
+        }
         uint64_t time;
         if (record_peek_time(decoder, frame.bytes, frame.size, &time))
             add_time(vec_last(&part->steps), time);
@@ -41,11 +45,15 @@ bool part_survey(struct part *part, struct decoder *decoder) {
     /* What has been taken matters no more, but zstd can only start at its beginning. */
     uint64_t start = part->stream.zstd ? part->data.offset : stream_offset(&part->stream);
     struct section rest = {start, part->data.offset + part->data.size - start};
+    /* It keeps no bytes, so it can do without a copy. The reading notices a file that changes. */
+    const uint8_t *mapping = part->stream.zstd ? NULL : part->input.mapping;
+    struct input mapped = {mapping, part->input.size, .file = -1, .pipe = -1, .mapping = mapping};
+    struct input *input = mapping ? &mapped : &part->input;
     struct stream stream =
-        stream_over(&part->input, rest, part->stream.stored.big_endian, part->stream.windows);
+        stream_over(input, rest, part->stream.stored.big_endian, part->stream.windows);
     stream.has_google_features = !part->stream.zstd && part->stream.has_google_features;
     stream.hollows = decoder;
-    bool found = find_times(part, &stream, decoder);
+    bool found = find_times(part, input, &stream, decoder);
     stream_free(&stream);
     struct step_times *steps = part->steps.items;
     for (size_t i = part->steps.count; i > 1; i--)

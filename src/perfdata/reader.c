@@ -366,16 +366,24 @@ int reader_start(perch_reader *reader, perch_error *error) {
 
 /* Decoding */
 
+/* Small records cost as much to pass between cores as to read. */
+static bool has_stack_copies(const perch_reader *reader) {
+    vec_each (event, &reader->header->events.all)
+        if ((*event)->attr.sample_type & PERF_SAMPLE_STACK_USER)
+            return true;
+    return false;
+}
+
 void reader_read_ahead(perch_reader *reader) {
     /* In pipe mode the header keeps changing, and a small file is read before a thread starts. */
-    reader->wants_ahead =
-        !reader->is_pipe && !reader->ahead && progress_of(reader).total >= LEAST_READ_AHEAD;
+    reader->wants_ahead = !reader->is_pipe && !reader->ahead &&
+                          progress_of(reader).total >= LEAST_READ_AHEAD && has_stack_copies(reader);
 }
 
 void reader_need_stacks(perch_reader *reader, enum stack_need need, bool may_map) {
     reader->stack_need = need;
     vec_each (part, &reader->parts)
-        if (may_map && need == STACK_FILLED)
+        if (may_map)
             input_map(&(*part)->input);
 }
 

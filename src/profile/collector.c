@@ -112,6 +112,13 @@ static bool add_tick(struct collector *collector, const perch_sample *sample,
     return true;
 }
 
+/* Not memcmp, whose wide loads would wait for the narrow stores that have just built the key. */
+static bool is_same_context(const struct context_key *a, const struct context_key *b) {
+    return a->comm == b->comm && a->tid == b->tid && a->event == b->event && a->cpu == b->cpu &&
+           a->pid == b->pid && a->cgroup == b->cgroup && a->tag == b->tag && a->wait == b->wait &&
+           a->origin == b->origin && a->lock == b->lock && a->waker == b->waker;
+}
+
 static bool add_weight(struct collector *collector, const perch_sample *sample,
                        const perch_event *event, const char *tag, uint64_t weight) {
     const perch_record *record = sample->record;
@@ -130,7 +137,7 @@ static bool add_weight(struct collector *collector, const perch_sample *sample,
     if (collector->detail & PROFILE_WAITS && !explain_wait(collector, &context, &stack))
         return false;
     if (!collector->contexts.count ||
-        memcmp(&context, &collector->contexts.items[collector->last_context], sizeof context) != 0)
+        !is_same_context(&context, &collector->contexts.items[collector->last_context].key))
         collector->last_context = table_intern(&collector->contexts, &context);
     struct row_key key = {stack, collector->last_context};
     uint32_t row = key.context == NO_ID ? NO_ID : find_row(collector, key);

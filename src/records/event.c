@@ -126,8 +126,10 @@ bool differ_in_modifiers_only(const char *name, const char *other_name) {
     return length == length_without_modifiers(other_name) && memcmp(name, other_name, length) == 0;
 }
 
+/* It is asked several times for each sample, and the first letter spares a call. */
 bool is_off_cpu_event(const perch_event *event) {
-    return event->attr.type == PERF_TYPE_SOFTWARE && text_starts_with(event->name, "offcpu-time");
+    return event->attr.type == PERF_TYPE_SOFTWARE && event->name[0] == 'o' &&
+           text_starts_with(event->name, "offcpu-time");
 }
 
 bool is_clock_event(const perch_event *event) {
