@@ -51,8 +51,8 @@ int reader_start(perch_reader *reader, perch_error *error);
 /* Says how much of each stack copy is needed, and whether it may lie in a mapping of the file. */
 void reader_need_stacks(perch_reader *reader, enum stack_need need, bool may_map);
 
-/* Has a thread of its own read ahead from the next record on, if the recording is a large file. The
- * caller then uses nothing of the reader but its records and its header. */
+/* Has a thread of its own read ahead from the next record on, if it is a large file of stack
+ * copies. The caller then uses nothing of the reader but its records and its header. */
 void reader_read_ahead(perch_reader *reader);
 
 /* Frees the records that wait. */

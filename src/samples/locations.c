@@ -8,11 +8,9 @@ enum { LOCATIONS_AT_ONCE = 512 };
 
 void locations_init(struct locations *locations, unsigned wants, bool live,
                     const struct patterns *patterns) {
-    *locations = (struct locations){.wants = wants,
-                                    .live = live,
-                                    .patterns = patterns,
-                                    .lock = PTHREAD_MUTEX_INITIALIZER,
-                                    .changed = PTHREAD_COND_INITIALIZER};
+    *locations = (struct locations){
+        .wants = wants, .live = live, .patterns = patterns, .lock = PTHREAD_MUTEX_INITIALIZER};
+    pthread_cond_init(&locations->changed, NULL);
 }
 
 void locations_free(struct locations *locations) {
