@@ -1,10 +1,12 @@
 /* A library to preload. It fails allocation number FAIL_ALLOCATION, counted from 1, and at exit
  * leaves the number of allocations in the file that COUNT_FILE names. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 void *real_malloc(size_t size) __asm__("__libc_malloc");
 void *real_calloc(size_t count, size_t size) __asm__("__libc_calloc");
@@ -31,8 +33,14 @@ static __attribute__((destructor)) void finish(void) {
     }
 }
 
-static bool must_fail(void) {
-    if (++allocations != failing)
+/* Capstone does not check its allocations. */
+static bool is_in_capstone(const void *caller) {
+    Dl_info found;
+    return dladdr(caller, &found) && strstr(found.dli_fname, "libcapstone");
+}
+
+static inline __attribute__((always_inline)) bool must_fail(void) {
+    if (++allocations != failing || is_in_capstone(__builtin_return_address(0)))
         return false;
     errno = ENOMEM;
     return true;

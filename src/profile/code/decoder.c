@@ -3,6 +3,7 @@
 #include <capstone/capstone.h>
 #include <dlfcn.h>
 #include <elf.h>
+#include <errno.h>
 #include <stdio.h>
 
 #include "base/error.h"
@@ -61,9 +62,11 @@ int decoder_open(uint16_t machine, struct decoder **result, perch_error *error) 
                     "only x86 and aarch64 code is disassembled, and this is for ELF machine %u",
                     machine);
     struct capstone cs;
+    errno = 0;
     if (!load_library(&cs))
-        return fail(error, PERCH_UNSUPPORTED, "disassembly needs Capstone; install it (%s)",
-                    dlerror());
+        return errno == ENOMEM ? fail_memory(error)
+                               : fail(error, PERCH_UNSUPPORTED,
+                                      "disassembly needs Capstone; install it (%s)", dlerror());
     struct decoder *decoder = malloc(sizeof *decoder);
     if (!decoder)
         return fail_memory(error);

@@ -73,7 +73,7 @@ static const char *function_of(struct page *page, const struct listing *listing,
     const struct profile_row *heaviest = NULL;
     vec_each (row, &profile->rows)
         if (ranking_find(&listing->ranking, row, row->key.node) ==
-                entry - listing->ranking.entries.items &&
+                (size_t)(entry - listing->ranking.entries.items) &&
             (!heaviest || row->weight > heaviest->weight))
             heaviest = row;
     const struct frame_key *frame = heaviest ? profile_frame_of(profile, heaviest->key.node)
