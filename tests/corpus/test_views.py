@@ -15,6 +15,16 @@ def whole_name(name):
     return part[1] if part else name
 
 
+def unpack(column):
+    """A page's list of numbers, as src/export/packed.h describes it."""
+    number = 0
+    for word in re.findall(r"[a-z]*[A-Z]|\.", column):
+        if word != ".":
+            number = sum((ord(digit) - ord("a")) * 26 ** place
+                         for place, digit in enumerate(reversed(word.lower())))
+        yield number
+
+
 def varints(data):
     value = shift = 0
     for byte in data:
@@ -66,7 +76,7 @@ class Views(Case):
             "report": sum(row["samples"] for row in report["tables"][0]["rows"]),
             "folded": self.folded(*flags).total(),
             "svg": int(re.search(r"<title>all \((\d+) sample", export("svg"))[1]),
-            "html": sum(page["rows"]["samples"]),
+            "html": sum(unpack(page["rows"]["samples"])),
             "speedscope": sum(sum(thread["weights"])
                               for thread in lines("speedscope")[0]["profiles"]),
             "pprof": pprof_samples(export("pprof", text=False)),
