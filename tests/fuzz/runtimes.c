@@ -17,7 +17,7 @@ static ssize_t fetch(pid_t pid, const struct iovec *local, unsigned long local_c
     (void)pid, (void)local_count, (void)flags;
     ssize_t total = 0;
     for (size_t i = 0; i < remote_count; total += (ssize_t)remote[i++].iov_len) {
-        uintptr_t address = (uintptr_t)remote[i].iov_base;
+        uint64_t address = (uintptr_t)remote[i].iov_base;
         errno = address >> 63 ? ESRCH : EFAULT;
         if (address < STACK_SIZE || address >> 32 ||
             remote[i].iov_len > IMAGE_SIZE - address % IMAGE_SIZE)
