@@ -4,6 +4,7 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import {
+  compileProgram,
   folder,
   HOSTILE_NAMES,
   page,
@@ -17,7 +18,7 @@ import {
 
 const PERIOD = 1000000;
 
-run("gcc", "-O2", "-g", "-o", "phases", join(TESTS, "programs/phases.c"));
+compileProgram("phases");
 const events = ["-e", `cpu-clock/period=${PERIOD}/u`, "-e", "page-faults/period=1/u"];
 run(
   "perf",
@@ -52,7 +53,7 @@ function reported(...flags) {
   const { tables } = JSON.parse(perch("report", ...layout, "--weight", "samples", ...flags));
   const [{ rows }] = tables;
   assert.ok(rows.length > 1);
-  return byFunction(rows.map(({ sym, self, children }) => [sym, self, children]));
+  return byFunction(rows.map(({ sym, self, children = self }) => [sym, self, children]));
 }
 
 function pprof(...words) {

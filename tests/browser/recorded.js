@@ -76,6 +76,29 @@ test("a function's lines cost what annotate says, with the code inlined there", 
   });
 });
 
+test("a function that is both inlined and called has one row, with all its cost", async (t) => {
+  const program = `#include <time.h>
+    static volatile unsigned sink;
+    static inline __attribute__((always_inline)) void both(void) {
+        for (int i = 0; i < 50000; i++) sink += i;
+    }
+    static void (*volatile called)(void) = both;
+    __attribute__((noinline)) void holder(void) { both(); sink++; }
+    int main(void) { while (clock() < CLOCKS_PER_SEC / 5) { holder(); called(); } }`;
+  writeFileSync(join(folder, "both.c"), program);
+  run("gcc", "-O2", "-g", "-o", "both", "both.c");
+  perch("record", "-e", "cpu-clock:u", "-o", "both.data", "./both");
+  perch("export", "-i", "both.data", "-o", "both.html");
+  const { tables } = JSON.parse(perch("report", "--json", "--children", "-i", "both.data"));
+  const { self } = tables[0].rows.find(({ sym }) => sym === "both");
+  await open(t, "both.html", "#view=functions&search=both");
+  const costs = await page.$$eval("#table tbody tr", (lines) =>
+    lines.map((line) => Number(line.querySelector(".bar").title.replace(/\D/g, ""))),
+  );
+  assert.deepEqual(costs, [self]);
+  assert.deepEqual((await textsOf("#callers .name")).sort(), ["holder", "main"]);
+});
+
 test("instructions come on request, and cost what annotate says", async (t) => {
   const text = perch("annotate", "--asm", "-i", "hot.data", "outer");
   await open(t, "hot.html", "#view=source");

@@ -80,6 +80,21 @@ export function perch(...words) {
   return run(PERCH, ...words);
 }
 
+/** Filters match the paths of source files, so those must not depend on where the checkout lies. */
+export function compileProgram(name, output = name) {
+  const source = join(TESTS, `programs/${name}.c`);
+  run(
+    "gcc",
+    "-O2",
+    "-g",
+    `-ffile-prefix-map=${TESTS}=/tests/`,
+    `-ffile-prefix-map=${folder}=/tests`,
+    "-o",
+    output,
+    source,
+  );
+}
+
 /** Takes counts by stack. */
 export function writeFolded(name, stacks) {
   const lines = Object.entries(stacks).map(([stack, count]) => `${stack} ${count}\n`);

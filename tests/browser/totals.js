@@ -4,7 +4,7 @@ import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pageOfSamples, sampleCount } from "./graph.js";
-import { choose, folder, open, page, perch, run, settle, TESTS, textsOf } from "./support.js";
+import { choose, compileProgram, folder, open, page, perch, settle, textsOf } from "./support.js";
 
 const ROUNDS = 75;
 
@@ -30,7 +30,7 @@ function madeUpRecording() {
 
 /** Programs with inlined code, libraries and source files. */
 function realRecording() {
-  run("gcc", "-O2", "-g", "-o", "one", join(TESTS, "programs/phases.c"));
+  compileProgram("phases", "one");
   copyFileSync(join(folder, "one"), join(folder, "two"));
   const script = "./one 60 30 & ./two 20 50; seq 100000 | sort -r >/dev/null; wait";
   perch("record", "-e", "cpu-clock:u", "-o", "real.data", "sh", "-c", script);
@@ -102,7 +102,8 @@ function costsOf(flags) {
   ];
   try {
     const [table] = JSON.parse(perch("report", ...layout, ...flags)).tables;
-    const lines = table.rows.map(({ sym, self, children }) => `${sym} ${self} ${children}`);
+    // Where no frame has a caller, a report has no totals.
+    const lines = table.rows.map(({ sym, self, children = self }) => `${sym} ${self} ${children}`);
     return { samples: table.events[0].samples, lines };
   } catch (error) {
     assert.match(error.stderr, /no sample/);

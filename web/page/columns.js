@@ -150,7 +150,7 @@ function comparisonColumns(shown, other, selection, children) {
  * @returns {Record<string, Column>}
  */
 function profileColumns({ self, own, total }, { weight, unit }) {
-  const hasInlined = total.some((cost, frame) => cost && isInlined[frame]);
+  const hasInlined = own.some((cost, frame) => cost > self[frame]);
   return {
     self: costColumn("Self", self, weight, unit),
     ...(hasInlined && { own: costColumn("With inlined", own, weight, unit) }),

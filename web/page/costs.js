@@ -1,6 +1,6 @@
 // What calls and functions cost. A stack counts once, however often it holds a function.
 
-import { contextOf, data, isInlined } from "./profile.js";
+import { contextOf, data, functionOf, isInlined } from "./profile.js";
 
 /** @import { Calls } from "./calls.js" */
 /** @import { Selection } from "./selection.js" */
@@ -63,7 +63,7 @@ export class Measures {
 }
 
 /**
- * By frame. A function's own cost is its self cost with that of the code inlined into it.
+ * By the frame that stands for a function. Its own cost is its self cost with that of the code inlined into it.
  * @typedef {{self: Float64Array, own: Float64Array, total: Float64Array}} Costs
  *
  * @param {Calls} calls
@@ -74,16 +74,18 @@ export function functionCosts({ frame, parent, end }, sums) {
   const [self, own, total] = [0, 0, 0].map(() => new Float64Array(data.frames.length));
   const [countedUntil, lastLeaf] = [0, 0].map(() => new Int32Array(data.frames.length));
   for (let call = 1; call < frame.length; call++) {
-    if (call >= countedUntil[frame[call]]) {
-      total[frame[call]] += sums[end[call]] - sums[call];
-      countedUntil[frame[call]] = end[call];
+    const called = functionOf[frame[call]];
+    if (call >= countedUntil[called]) {
+      total[called] += sums[end[call]] - sums[call];
+      countedUntil[called] = end[call];
     }
     const cost = sums[call + 1] - sums[call];
     if (!cost) continue;
-    self[frame[call]] += cost;
+    self[called] += cost;
     for (let holder = call; holder > 0; holder = isInlined[frame[holder]] ? parent[holder] : 0) {
-      if (lastLeaf[frame[holder]] !== call) own[frame[holder]] += cost;
-      lastLeaf[frame[holder]] = call;
+      const owner = functionOf[frame[holder]];
+      if (lastLeaf[owner] !== call) own[owner] += cost;
+      lastLeaf[owner] = call;
     }
   }
   return { self, own, total };
@@ -101,8 +103,8 @@ export function neighbours({ calls: { frame, parent, end }, weight: sums }, subj
   const countedUntil = new Int32Array(data.frames.length);
   const isUpward = which === "callers";
   for (let call = 1; call < frame.length; call++) {
-    if (frame[isUpward ? call : parent[call]] !== subject) continue;
-    const other = frame[isUpward ? parent[call] : call];
+    if (functionOf[frame[isUpward ? call : parent[call]]] !== subject) continue;
+    const other = functionOf[frame[isUpward ? parent[call] : call]] ?? -1;
     if (other < 0 || call < countedUntil[other] || data.frames[other].kind === "thread") continue;
     found.set(other, (found.get(other) ?? 0) + sums[end[call]] - sums[call]);
     countedUntil[other] = end[call];

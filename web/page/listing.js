@@ -2,7 +2,7 @@
 // place that called it.
 
 import { printable } from "./format.js";
-import { data, isInlined, nodes, rowCount, rows, sites } from "./profile.js";
+import { data, functionOf, isInlined, nodes, rowCount, rows, sites } from "./profile.js";
 
 /** @import { Body } from "./profile.js" */
 
@@ -58,9 +58,7 @@ function placeCosts({ weights, isHidden }, placeOf, count) {
  * @param {number} subject A frame.
  */
 function sitesOfFunction(subject) {
-  const { label, binary } = data.frames[subject];
-  const isSame = data.frames.map((frame) => frame.label === label && frame.binary === binary);
-  return [...sites.frame.keys()].filter((site) => isSame[sites.frame[site]]);
+  return [...sites.frame.keys()].filter((site) => functionOf[sites.frame[site]] === subject);
 }
 
 /**

@@ -6,7 +6,7 @@ import { functionCosts, Measures, sumsThrough } from "./costs.js";
 import { hiddenSites, passingRows } from "./filters.js";
 import { memo } from "./memo.js";
 import { PatternSearch } from "./patterns.js";
-import { allCells, data, isInlined, sites } from "./profile.js";
+import { allCells, data, functionOf, isInlined, sites } from "./profile.js";
 import { select } from "./selection.js";
 import { redraw, state } from "./state.js";
 import { tracksOf } from "./tracks.js";
@@ -137,7 +137,7 @@ const CODE_RANKS = new Uint8Array(data.frames.length);
 sites.frame.forEach((frame, site) => {
   const hasText = data.files[sites.file[site]]?.lines[sites.line[site]] !== undefined;
   const rank = sites.line[site] ? 2 + Number(hasText) : Number(sites.instruction[site] >= 0);
-  CODE_RANKS[frame] = Math.max(CODE_RANKS[frame], rank);
+  CODE_RANKS[functionOf[frame]] = Math.max(CODE_RANKS[functionOf[frame]], rank);
 });
 
 export const HAS_CODE = CODE_RANKS.some(Boolean);
@@ -158,7 +158,8 @@ const hottestWithCode = memo(
 
 /** The frame that the view is about, or -1. A search or a filter may have ruled out the chosen one. */
 export function currentSubject() {
-  const { view, chosen } = state;
+  const { view } = state;
+  const chosen = functionOf[state.chosen] ?? -1;
   if (view === "functions")
     return listedFrames().includes(chosen) ? chosen : (listedFrames()[0] ?? -1);
   if (view !== "source") return view === "flame" && markedBox() ? chosen : -1;

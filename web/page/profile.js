@@ -5,8 +5,9 @@ import { printable } from "./format.js";
 import { unpack } from "./packed.js";
 
 /**
- * A frame is a function, and a site is a place in its code. A node is a stack of sites, and a row
- * one stack of one thread and event. A cell is the part of a row that ends in one slot of time.
+ * A frame is a function as it is called, or as it is inlined, and a site is a place in its code. A
+ * node is a stack of sites, and a row one stack of one thread and event. A cell is the part of a row
+ * that ends in one slot of time.
  * Long tables are stored by column, and packed.
  * @typedef {object} Data
  * @property {string} title
@@ -125,6 +126,24 @@ export const threadFrames = addThreadFrames();
 
 /** By frame. */
 export const isInlined = Uint8Array.from(data.frames, ({ inlined }) => (inlined ? 1 : 0));
+
+function findFunctions() {
+  const keys = data.frames.map(
+    ({ label, binary, kind }) => `${kind === "thread" || binary} ${label}`,
+  );
+  /** @type {Map<string, number>} */
+  const chosen = new Map();
+  keys.forEach((key, frame) => {
+    if (!chosen.has(key) || !isInlined[frame]) chosen.set(key, frame);
+  });
+  return Int32Array.from(keys, (key) => chosen.get(key) ?? -1);
+}
+
+/**
+ * By frame: the one that stands for its function, wherever costs are added up. A function that is
+ * both inlined and called has two frames, and goes by the second.
+ */
+export const functionOf = findFunctions();
 
 /** @param {number} row */
 export function contextOf(row) {

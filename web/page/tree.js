@@ -2,7 +2,7 @@
 // outlast a selection, so a dragged range costs little however large the tree is.
 
 import { sumsThrough, sumUp } from "./costs.js";
-import { data } from "./profile.js";
+import { data, functionOf } from "./profile.js";
 
 /** @import { Calls } from "./calls.js" */
 /** @import { Measures, Sums } from "./costs.js" */
@@ -176,20 +176,20 @@ export class Box {
   }
 
   /**
-   * The widest box of a frame among those that a zoom to this one shows.
+   * The widest box of a frame's function among those that a zoom to this one shows.
    * @param {number} frame
    */
   widest(frame) {
-    let best = this.lineage.reverse().find((box) => box.frame === frame);
+    const isSought = Uint8Array.from(functionOf, (other) => Number(other === functionOf[frame]));
+    let best = this.lineage.reverse().find((box) => isSought[box.frame]);
     if (best) return best;
-    const isSought = new Uint8Array(data.frames.length).fill(1, frame, frame + 1);
     const sought = sumsThrough(this.measures, isSought);
     // No box of the frame is wider than the weight of the stacks that hold it.
     const ahead = [{ box: /** @type {Box} */ (this), bound: this.branch.sum(sought) }];
     for (let next; (next = ahead.pop());) {
       const { box, bound } = next;
       if (bound <= (best ? Math.max(best.weight, this.weight * LEAST_SEEN) : 0)) continue;
-      if (box.frame === frame) {
+      if (isSought[box.frame]) {
         best = box;
         continue;
       }
