@@ -43,6 +43,7 @@ const char *join_paths(const char *const *paths) {
 /* Reading waits mostly for hash tables. On huge pages they cost fewer faults and TLB misses. */
 void prefer_huge_pages(void) {
     enum { LARGEST_IN_HEAP = 16 << 20, HEAP_SIZE = 64 << 20 };
+    mallopt(M_ARENA_MAX, 1); /* those of other threads would be on small pages */
     mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
     mallopt(M_TOP_PAD, HEAP_SIZE);
     char *end = sbrk(0);

@@ -14,6 +14,10 @@ target_compile_definitions(perch_testing PUBLIC TESTS_DIR="${CMAKE_CURRENT_SOURC
 target_link_libraries(perch_testing PUBLIC perch::dependencies PkgConfig::CMOCKA)
 add_custom_target(tests)
 
+add_executable(replay EXCLUDE_FROM_ALL capture/replay.c)
+target_link_libraries(replay PRIVATE perch_testing)
+add_dependencies(tests replay)
+
 if(PERCH_SANITIZE MATCHES fuzzer)
   add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/main.c)
   target_link_libraries(fuzzer PRIVATE perch_testing -fsanitize=fuzzer)

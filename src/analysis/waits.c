@@ -159,8 +159,8 @@ static bool keep_sample(struct waits *waits, const perch_record *record) {
     waiter->wait.has_sample = true;
     waiter->sample.size = 0;
     waiter->sample.big_endian = record->big_endian;
-    out_bytes(&waiter->sample, record->bytes, record->size);
-    return waiter->sample.status == 0;
+    /* Its stack copy need not lie within its bytes. */
+    return record_encode_any_size(record, record->event, &waiter->sample, NULL) == 0;
 }
 
 bool waits_switch_out(struct waits *waits, const perch_record *record, bool is_preempted) {

@@ -18,6 +18,6 @@ bool table_grow_index(struct table_index *index) {
         slots[at] = index->slots[i];
     }
     free(index->slots);
-    *index = (struct table_index){slots, capacity};
+    *index = (struct table_index){slots, index->count, capacity};
     return true;
 }

@@ -19,7 +19,7 @@ struct table_slot {
 
 struct table_index {
     struct table_slot *slots;
-    size_t capacity;
+    size_t count, capacity;
 };
 
 #define TABLE(type)                                                                                \
@@ -40,6 +40,15 @@ struct table_index {
     (vec_reserve(table, (table)->count + 1)                                                        \
          ? table_place(&(table)->index, (table)->items, &(table)->count, sizeof *(table)->items,   \
                        table_key(table, key_pointer), sizeof((table)->items->key))                 \
+         : NO_ID)
+
+/* For the nodes of a tree, whose key begins with the id of their `parent`. New nodes come as runs
+ * from a parent to its child, and these need no hashing. table_find does not know them. */
+#define table_intern_child(table, key_pointer)                                                     \
+    (vec_reserve(table, (table)->count + 1)                                                        \
+         ? table_place_child(&(table)->index, (table)->items, &(table)->count,                     \
+                             sizeof *(table)->items, table_key(table, key_pointer),                \
+                             sizeof((table)->items->key), (key_pointer)->parent + 1)               \
          : NO_ID)
 
 #define table_free(table) (free((table)->index.slots), vec_free(table))
@@ -63,19 +72,37 @@ static inline struct table_slot *table_probe(const struct table_index *index, co
     }
 }
 
+static inline uint32_t table_append(void *items, size_t *count, size_t item_size, const void *key,
+                                    size_t key_size) {
+    char *item = (char *)items + *count * item_size;
+    memcpy(item, key, key_size);
+    memset(item + key_size, 0, item_size - key_size);
+    return (uint32_t)(*count)++;
+}
+
 __attribute__((always_inline)) static inline uint32_t table_place(struct table_index *index,
                                                                   void *items, size_t *count,
                                                                   size_t item_size, const void *key,
                                                                   size_t key_size) {
-    if (*count * 3 >= index->capacity * 2 && !table_grow_index(index))
+    if (index->count * 3 >= index->capacity * 2 && !table_grow_index(index))
         return NO_ID;
     struct table_slot *slot = table_probe(index, items, item_size, key, key_size);
     if (!slot->id_plus_one) {
-        char *item = (char *)items + *count * item_size;
-        memcpy(item, key, key_size);
-        memset(item + key_size, 0, item_size - key_size);
-        *count += 1;
-        *slot = (struct table_slot){(uint32_t)hash_bytes(key, key_size), (uint32_t)*count};
+        *slot = (struct table_slot){(uint32_t)hash_bytes(key, key_size),
+                                    table_append(items, count, item_size, key, key_size) + 1};
+        index->count++;
     }
     return slot->id_plus_one - 1;
+}
+
+__attribute__((always_inline)) static inline uint32_t
+table_place_child(struct table_index *index, void *items, size_t *count, size_t item_size,
+                  const void *key, size_t key_size, uint32_t after_parent) {
+    if (*count >= NO_ID - 1)
+        return NO_ID;
+    if (after_parent == *count)
+        return table_append(items, count, item_size, key, key_size);
+    if (memcmp((const char *)items + after_parent * item_size, key, key_size) == 0)
+        return after_parent;
+    return table_place(index, items, count, item_size, key, key_size);
 }

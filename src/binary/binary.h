@@ -25,6 +25,7 @@ struct binary_search {
     const char *debug_dirs; /* separated by colons */
     bool debuginfod;
     bool live;                 /* the binaries are those that run on this machine now */
+    bool may_map;              /* the program handles SIGBUS; see binary_confirm_names */
     uid_t author;              /* who owns the recording */
     const char *os_release;    /* the recording's, to judge a kernel or vDSO without a build id */
     const char *kallsyms_text; /* stored in the recording */
@@ -89,6 +90,14 @@ struct place {
  * Results are not cached. Returns false when memory runs out. */
 bool binary_name(struct binary *binary, uint64_t offset, uint32_t version, unsigned wants,
                  struct place *place);
+
+/* With `may_map`, names are read through mappings, and count only once this has found the files
+ * unchanged. If it returns false, those since the last call are to be asked for again. */
+bool binary_confirm_names(struct binary *binary);
+
+/* Reads what naming these offsets will need, on up to `jobs` threads. */
+void binary_prepare_names(struct binary *binary, const uint64_t *offsets, size_t count,
+                          unsigned wants, unsigned jobs);
 
 /* Why addresses of a binary get no name. */
 enum binary_problem {

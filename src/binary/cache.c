@@ -106,9 +106,10 @@ static bool same_text(const char *a, const char *b) {
 }
 
 static bool same_places(const struct binary_search *a, const struct binary_search *b) {
-    return a->live == b->live && a->author == b->author && a->debuginfod == b->debuginfod &&
-           same_text(a->symfs, b->symfs) && same_text(a->kallsyms, b->kallsyms) &&
-           same_text(a->vmlinux, b->vmlinux) && same_text(a->debug_dirs, b->debug_dirs);
+    return a->live == b->live && a->may_map == b->may_map && a->author == b->author &&
+           a->debuginfod == b->debuginfod && same_text(a->symfs, b->symfs) &&
+           same_text(a->kallsyms, b->kallsyms) && same_text(a->vmlinux, b->vmlinux) &&
+           same_text(a->debug_dirs, b->debug_dirs);
 }
 
 /* A file that was missing may be there by now, and one that was overwritten may be back. */

@@ -237,6 +237,22 @@ void elf_name(struct binary *binary, uint64_t offset, struct lookup *lookup) {
     warn_if_damaged(binary, (*names)->debug);
 }
 
+/* What fails here fails again, and is told, when an address is named. */
+void elf_prepare(struct binary *binary, const uint64_t *offsets, size_t count, unsigned jobs) {
+    const struct image *image = binary_image(binary);
+    struct elf_names *names = binary->cached->elf;
+    if (binary_has_lost_file(binary) || (image && image->members.count) ||
+        (!names && !(names = binary->cached->elf = elf_names_new(binary))) || !names->debug ||
+        (!names->dwarf && !(names->dwarf = dwarf_new(names->debug))))
+        return;
+    AUTO_VEC VEC(uint64_t) vaddrs = {0};
+    uint64_t vaddr;
+    for (size_t i = 0; i < count; i++)
+        if (find_vaddr(binary, names, offsets[i], &vaddr) && !vec_push(&vaddrs, vaddr))
+            return;
+    dwarf_prepare(names->dwarf, vaddrs.items, vaddrs.count, binary_dwarf_finder(binary), jobs);
+}
+
 static bool is_loaded(const struct image *image, uint64_t vaddr) {
     vec_each (segment, &image->segments)
         if (segment->type == PT_LOAD && vaddr - segment->vaddr < segment->memory_size)

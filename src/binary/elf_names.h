@@ -14,3 +14,6 @@ void elf_names_free(struct elf_names *names);
 
 /* See VERSION_OF_VARIABLES. */
 void elf_name_variable(struct binary *binary, uint64_t offset, struct lookup *lookup);
+
+/* As binary_prepare_names. The caller holds the names_lock. */
+void elf_prepare(struct binary *binary, const uint64_t *offsets, size_t count, unsigned jobs);

@@ -101,7 +101,7 @@ static const struct image *find_mapped(struct binary *binary) {
 
 static const struct image *mapped_image(struct binary *binary) {
     struct sought_image *mapped = &binary->cached->mapped;
-    binary->own->needed_files = true;
+    binary_need_files(binary);
     if (!mapped->was_sought)
         *mapped = (struct sought_image){true, find_mapped(binary)};
     return mapped->image;
@@ -129,9 +129,23 @@ void binary_check_file(struct binary *binary, const struct image *image) {
         atomic_compare_exchange_strong(&binary->cached->lost, &none, image);
 }
 
-const struct image *binary_image(struct binary *binary) {
+bool binary_confirm_names(struct binary *binary) {
     LOCKED(&binary->cached->files_lock);
-    return binary_has_lost_file(binary) ? NULL : mapped_image(binary);
+    bool holds = true;
+    vec_each (image, &binary->cached->opened)
+        holds &= image_confirm_views(*image);
+    return holds;
+}
+
+const struct image *binary_image(struct binary *binary) {
+    struct cached_binary *cached = binary->cached;
+    if (binary_has_lost_file(binary))
+        return NULL;
+    binary_need_files(binary);
+    if (cached->found)
+        return cached->found;
+    LOCKED(&cached->files_lock);
+    return cached->found = mapped_image(binary);
 }
 
 /* The link is a file's name, padding, and the file's checksum. */
@@ -189,6 +203,8 @@ static const struct cfi *binary_cfi(struct binary *binary, enum cfi_format forma
     const struct image *image = binary_image(binary);
     if (binary->key.kind == BINARY_MODULE)
         return NULL; /* its tables would first have to be relocated */
+    if (binary->cached->cfi[format])
+        return binary->cached->cfi[format];
     if (image && format == CFI_DEBUG_FRAME && !image_find_section(image, ".debug_frame"))
         image = binary_debug_image(binary);
     LOCKED(&binary->cached->files_lock);
@@ -205,10 +221,12 @@ bool binary_find_cfi(struct binary *binary, uint64_t vaddr, struct cfi_function 
 static const struct go_table *binary_go_table(struct binary *binary) {
     const struct image *image = binary_image(binary);
     struct cached_binary *cached = binary->cached;
+    if (!image || cached->has_sought_go_table)
+        return image ? cached->go_table : NULL;
     LOCKED(&cached->files_lock);
-    if (image && !cached->has_sought_go_table)
+    if (!cached->has_sought_go_table)
         cached->go_table = go_table_new(image);
-    cached->has_sought_go_table = image;
+    cached->has_sought_go_table = true;
     return cached->go_table;
 }
 

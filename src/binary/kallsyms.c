@@ -12,7 +12,7 @@
 /* The smallest page, at which modules begin and end. */
 enum { PAGE = 4096 };
 
-enum { READ_SIZE = 64 * 1024, LONGEST_LINE = 1024 };
+enum { READ_SIZE = 64 * 1024, USUAL_SYMBOL_COUNT = 200000 };
 
 struct module {
     const char *name; /* "[ext4]"; also "[bpf]" and the like */
@@ -35,25 +35,31 @@ struct line {
     struct span name, module;
 };
 
-static struct span take_word(const char **text) {
-    struct span word = {*text};
-    while (*word.start == ' ' || *word.start == '\t')
-        word.start++;
-    word.length = strcspn(word.start, " \t\r\n");
-    *text = word.start + word.length;
-    return word;
+static bool is_blank(char c) {
+    return c == ' ' || c == '\t';
 }
 
-static bool parse_line(const char *text, struct line *line) {
+/* There are some 200,000 lines, and nearly all have just a name after their type. */
+static bool parse_line(struct span text, struct line *line) {
+    const char *at = text.start, *end = text.start + text.length;
     line->ip = 0;
-    for (int digit; (digit = hex_value(*text)) >= 0; text++)
+    for (int digit; at < end && (digit = hex_value(*at)) >= 0; at++)
         line->ip = line->ip << 4 | (unsigned)digit;
-    if (text[0] != ' ' || !text[1])
+    if (end - at < 3 || at[0] != ' ')
         return false;
-    line->type = text[1];
-    text += 2;
-    line->name = take_word(&text);
-    line->module = *text == '\n' ? (struct span){0} : take_word(&text);
+    line->type = at[1];
+    for (at += 2; at < end && is_blank(*at);)
+        at++;
+    while (end > at && is_blank(end[-1]))
+        end--;
+    const char *module = end > at && end[-1] == ']' ? memrchr(at, '[', (size_t)(end - at)) : NULL;
+    line->module = (struct span){0};
+    if (module && is_blank(module[-1])) {
+        line->module = (struct span){module, (size_t)(end - module)};
+        for (end = module; end > at && is_blank(end[-1]);)
+            end--;
+    }
+    line->name = (struct span){at, (size_t)(end - at)};
     return line->name.length && line->name.start[0] != '$';
 }
 
@@ -68,7 +74,8 @@ static struct symbols *module_symbols(struct kallsyms *kallsyms, struct span nam
 }
 
 static bool add_line(struct kallsyms *kallsyms, const struct line *line) {
-    bool is_code = strchr("tTwW", line->type), is_absolute = strchr("aA", line->type);
+    char type = line->type | ('a' - 'A');
+    bool is_code = type == 't' || type == 'w', is_absolute = type == 'a';
     /* A module's data lies among the code of others, and would seem to cover it. */
     if (!line->ip || is_absolute || (line->module.length && !is_code))
         return true;
@@ -97,17 +104,31 @@ static bool finish_symbols(struct symbols *symbols) {
     return true;
 }
 
-static bool read_lines(struct kallsyms *kallsyms, FILE *file, const struct binary *kernel) {
-    const char *anchor = kernel->key.anchor;
-    char text[LONGEST_LINE];
-    while (!kernel->own->set->is_closing && fgets_unlocked(text, sizeof text, file)) {
-        struct line line;
+static bool add_lines(struct kallsyms *kallsyms, struct cursor lines, const char *anchor) {
+    struct line line;
+    for (struct span text; cursor_line(&lines, &text);) {
         if (!parse_line(text, &line))
             continue;
         if (anchor && !kallsyms->anchor_ip && span_equals(line.name, anchor))
             kallsyms->anchor_ip = line.ip;
         if (!add_line(kallsyms, &line))
             return false;
+    }
+    return true;
+}
+
+static bool read_lines(struct kallsyms *kallsyms, FILE *file, const struct binary *kernel) {
+    AUTO_FREE char *text = malloc(READ_SIZE);
+    if (!text || !vec_reserve(&kallsyms->core.all, USUAL_SYMBOL_COUNT))
+        return false;
+    size_t size = 0;
+    while (!kernel->own->set->is_closing &&
+           (size += fread_unlocked(text + size, 1, READ_SIZE - size, file))) {
+        const char *last_end = size == READ_SIZE ? memrchr(text, '\n', size) : NULL;
+        size_t whole = last_end ? (size_t)(last_end + 1 - text) : size;
+        if (!add_lines(kallsyms, cursor_over(text, whole, false), kernel->key.anchor))
+            return false;
+        memmove(text, text + whole, size -= whole);
     }
     vec_each (module, &kallsyms->modules)
         if (!finish_symbols(&module->symbols))
@@ -156,11 +177,9 @@ static FILE *open_list(struct binary *kernel, struct kallsyms *kallsyms) {
 
 struct kallsyms *kallsyms_read(struct binary *kernel) {
     struct kallsyms *kallsyms = calloc(1, sizeof *kallsyms);
-    AUTO_FREE char *buffer = malloc(READ_SIZE);
-    bool ok = kallsyms && buffer;
+    bool ok = kallsyms;
     FILE *file = ok ? open_list(kernel, kallsyms) : NULL;
     if (file) {
-        setvbuf(file, buffer, _IOFBF, READ_SIZE);
         ok = read_lines(kallsyms, file, kernel);
         fclose(file);
     }

@@ -22,7 +22,7 @@ static void name_by_ksymbol(struct binary *kernel, uint64_t ip, struct lookup *l
 static void name_by_kallsyms(struct binary *kernel, const struct binary *binary, uint64_t offset,
                              struct lookup *lookup) {
     struct kallsyms **kallsyms = &kernel->cached->kallsyms;
-    kernel->own->needed_files = true;
+    binary_need_files(kernel);
     if (!*kallsyms && !(*kallsyms = kallsyms_read(kernel)))
         lookup->out_of_memory = true;
     else if (binary == kernel)
@@ -73,7 +73,7 @@ static void name_in_file(struct binary *binary, uint64_t offset, struct lookup *
 
 static void name_from_files(struct binary *binary, uint64_t offset, uint32_t version,
                             struct lookup *lookup) {
-    binary->own->needed_files = true;
+    binary_need_files(binary);
     switch (binary->key.kind) {
     case BINARY_FILE:
     case BINARY_VDSO:
@@ -156,6 +156,14 @@ bool binary_name(struct binary *binary, uint64_t offset, uint32_t version, unsig
            (place->frames || !place->frame_count);
 }
 
+void binary_prepare_names(struct binary *binary, const uint64_t *offsets, size_t count,
+                          unsigned wants, unsigned jobs) {
+    if (binary->key.kind != BINARY_FILE || binary->own->stored || !(wants & ~NAME_MANGLED))
+        return;
+    LOCKED(&binary->cached->names_lock);
+    elf_prepare(binary, offsets, count, jobs);
+}
+
 static bool store_name(struct name_table *table, struct binary *binary, struct binary_hit hit) {
     struct place place;
     if (!binary_name(binary, hit.offset, hit.version, NAME_INLINES | NAME_LINES, &place))
@@ -195,7 +203,7 @@ static void drop_repeated_epochs(struct name_table *table) {
     table->epochs.count = kept;
 }
 
-struct name_table *binary_name_table(struct binary *binary, const struct binary_hit *hits,
+static struct name_table *make_table(struct binary *binary, const struct binary_hit *hits,
                                      size_t count) {
     struct name_table *table = name_table_new(&binary->key);
     bool ok = table;
@@ -213,4 +221,13 @@ struct name_table *binary_name_table(struct binary *binary, const struct binary_
     drop_repeated_epochs(table);
     name_table_finish(table);
     return table;
+}
+
+struct name_table *binary_name_table(struct binary *binary, const struct binary_hit *hits,
+                                     size_t count) {
+    struct name_table *table = make_table(binary, hits, count);
+    if (binary_confirm_names(binary))
+        return table;
+    name_table_free(table);
+    return make_table(binary, hits, count);
 }

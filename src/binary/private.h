@@ -74,12 +74,14 @@ struct cached_binary {
     pthread_mutex_t codes_lock;
     struct jit *jit;
 
+    /* The atomic members are set once, and so are read without it. */
     pthread_mutex_t files_lock;
     struct origin origin;
     struct sought_image mapped, debug;
+    _Atomic(const struct image *) found; /* mapped.image, once it has been asked for */
     VEC(struct image *) opened;
-    struct cfi *cfi[CFI_FORMAT_COUNT];
-    bool has_sought_go_table;
+    _Atomic(struct cfi *) cfi[CFI_FORMAT_COUNT];
+    atomic_bool has_sought_go_table;
     struct go_table *go_table;
 
     char path[];
@@ -89,6 +91,12 @@ struct cached_binary {
 struct cached_binary *cache_acquire(const struct binary_key *key,
                                     const struct binary_search *search);
 void cache_release(struct cached_binary *entry);
+
+/* A store would take the cache line from every other thread that looks at the binary. */
+static inline void binary_need_files(struct binary *binary) {
+    if (!binary->own->needed_files)
+        binary->own->needed_files = true;
+}
 
 /* Notes why a binary lacks names. Only its first warning is passed on. */
 void binary_warn(struct binary *binary, enum binary_problem problem, const char *format, ...)

@@ -99,6 +99,8 @@ static void consider_file(struct search *search, int opened, const char *way, co
     }
     struct image *image = NULL;
     int status = fd < 0 ? fd : image_open(fd, way, path, &image);
+    if (status == 0 && search->binary->own->set->search.may_map)
+        image_allow_views(image, fd);
     if (status < 0)
         refuse_for_error(search, path, status);
     else

@@ -151,13 +151,21 @@ static const struct warning *warning_of(const struct binary *binary) {
     return is_harmless ? NULL : warning;
 }
 
+static int compare_texts(const void *left, const void *right) {
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
 void binary_set_flush_warnings(struct binary_set *set) {
+    AUTO_VEC VEC(const char *) texts = {0};
     vec_each (binary, &set->binaries) {
         const struct warning *warning = warning_of(*binary);
-        if (warning && !(*binary)->own->has_warned)
+        if (warning && !(*binary)->own->has_warned && !vec_push(&texts, warning->text))
             notify(set->search.listener, "%s", warning->text);
         (*binary)->own->has_warned |= warning != NULL;
     }
+    vec_sort(&texts, compare_texts);
+    vec_each (text, &texts)
+        notify(set->search.listener, "%s", *text);
 }
 
 enum binary_problem binary_problem(struct binary *binary) {

@@ -48,6 +48,12 @@ struct drain {
     _Alignas(uint64_t) uint8_t spare[RECORD_MAX_SIZE];
 };
 
+/* How many threads each stage of the recorder may use, when the load calls for them. */
+static inline unsigned drain_jobs(const struct drain *drain) {
+    enum { RINGS_PER_THREAD = 8, MOST_JOBS = 16 };
+    return (unsigned)MIN(drain->setup->rings.all.count / RINGS_PER_THREAD + 1, MOST_JOBS);
+}
+
 int drain_start(struct drain *drain, perch_error *error);
 
 /* Waits for the thread, which must have been asked to stop. */

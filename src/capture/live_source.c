@@ -11,6 +11,9 @@
 /* A thread that sleeps in the kernel keeps its deferred chain, and all later records, waiting. */
 #define DEFERRAL_LIMIT (250 * NS_PER_MS)
 
+/* Fewer in one batch are not worth waking other threads. */
+enum { LEAST_SHARED_RECORDS = 256 };
+
 int live_source_init(struct live_source *live, struct drain *drain,
                      const perch_capture_options *options, perch_error *error) {
     const struct setup *setup = drain->setup;
@@ -20,8 +23,9 @@ int live_source_init(struct live_source *live, struct drain *drain,
     live->made = out_to_memory();
     live->announcer = (struct announcer){events[0], &live->made};
     live->decoder = decoder_new(drain->events, HOST_BIG_ENDIAN);
+    live->peeker = decoder_new(drain->events, HOST_BIG_ENDIAN);
     live->off_cpu.listener = options->listener;
-    if (!live->decoder || !lookout_init(&live->lookout, drain, options) ||
+    if (!live->decoder || !live->peeker || !lookout_init(&live->lookout, drain, options) ||
         !coverage_init(&live->coverage, setup) ||
         !off_cpu_init(&live->off_cpu, setup, drain->events, &live->made))
         return fail_memory(error);
@@ -36,6 +40,7 @@ void live_source_free(struct live_source *live) {
     queue_recycle(live->drain->queue, live->batch);
     queue_recycle(live->drain->queue, live->previous);
     decoder_free(live->decoder);
+    decoder_free(live->peeker);
     exclusions_free(&live->exclusions);
     coverage_free(&live->coverage);
     off_cpu_free(&live->off_cpu);
@@ -175,6 +180,7 @@ static int next_from_kernel(struct live_source *live, const perch_record **resul
         const struct order_entry *entry = order_next(&live->order);
         if (!entry)
             return 0;
+        live->position++;
         perch_record *record;
         int status = decode_own(live->decoder, entry->item, &record, error);
         if (status < 0)
@@ -246,4 +252,21 @@ int live_source_next(void *context, const perch_record **record, perch_error *er
     if (status > 0 && (*record)->type == PERF_RECORD_MMAP2)
         live->mapping = *record;
     return status;
+}
+
+/* It shows only the released records, whose batches stay until a FINISHED_ROUND has followed. */
+static bool peek(void *context, uint64_t position, const perch_record **result,
+                 const struct hollow **hollow) {
+    struct live_source *live = context;
+    const struct order_entry *entry = order_peek(&live->order, position - live->position - 1);
+    if (!entry || live->order.released < LEAST_SHARED_RECORDS)
+        return false;
+    perch_record *record;
+    *result = decode_own(live->peeker, entry->item, &record, NULL) < 0 ? NULL : record;
+    *hollow = NULL;
+    return true;
+}
+
+struct preview live_source_preview(struct live_source *live) {
+    return (struct preview){live, &live->position, peek, .jobs = drain_jobs(live->drain)};
 }

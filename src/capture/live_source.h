@@ -24,6 +24,8 @@ struct live_source {
     struct lookout lookout;
     const perch_record *mapping; /* the last record, if it mapped something */
     struct order order;
+    uint64_t position;      /* how many entries have been taken from it */
+    struct decoder *peeker; /* for those that are still to come */
     struct deferred deferred;
 
     struct out made; /* records of our own, which go before the kernel's next */
@@ -50,3 +52,7 @@ int live_source_announce_running(struct live_source *live, uint64_t enabled_at, 
 
 /* The `next` of a struct source. */
 int live_source_next(void *context, const perch_record **record, perch_error *error);
+
+/* Lets a consumer unwind on more threads, where there are so many rings that one might not keep up.
+ * That consumer must be closed before the source. */
+struct preview live_source_preview(struct live_source *live);

@@ -39,6 +39,7 @@ static int open_samples(struct output_file *output, perch_error *error) {
                          .no_stitch = recorder->options.no_stitch};
     struct source source = {output, next_record, output->header, .live = true, output->rest.fd};
     source.runtimes = output->rest.runtimes;
+    source.preview = output->rest.preview;
     source.managed = capture_source(recorder->capture).managed;
     return samples_open(&source, &input, recorder->cache, &output->samples, error);
 }
@@ -96,8 +97,11 @@ int output_file_renew(const struct recorder *recorder, struct output_file **outp
                       struct binary_set **earlier, perch_error *error) {
     perch_capture *capture = recorder->capture;
     struct output_file *old = *output;
-    int status = output_file_new(recorder, capture_source(capture),
-                                 old ? samples_machine(old->samples) : NULL, output, error);
+    struct source source = capture_source(capture);
+    if (!recorder->options.no_unwind)
+        source.preview = live_source_preview(&capture->live);
+    int status = output_file_new(recorder, source, old ? samples_machine(old->samples) : NULL,
+                                 output, error);
     if (status < 0)
         return status;
     live_source_set_consumer(&capture->live, (*output)->samples);

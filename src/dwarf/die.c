@@ -5,6 +5,7 @@ struct field {
     uint32_t form;
     uint8_t attribute;
     int8_t size;
+    uint16_t skips;   /* the bytes of a run of unused fields, which this one stands for; or 0 */
     int64_t constant; /* of DW_FORM_implicit_const */
 };
 
@@ -63,6 +64,19 @@ static enum attribute attribute_for(uint64_t name) {
     }
 }
 
+static bool add_field(struct abbreviations *all, struct abbreviation *abbreviation,
+                      struct field field) {
+    if (field.attribute == AT_UNUSED && field.size != SIZE_VARIES) {
+        struct field *last = abbreviation->field_count ? vec_last(&all->fields) : NULL;
+        field.skips = (uint8_t)field.size;
+        if (last && last->skips && last->skips < INT16_MAX)
+            return last->skips += field.skips;
+        if (!field.skips)
+            return true;
+    }
+    return vec_push(&all->fields, field) && ++abbreviation->field_count;
+}
+
 static bool read_fields(struct unit *unit, struct cursor *table,
                         struct abbreviation *abbreviation) {
     for (;;) {
@@ -72,11 +86,11 @@ static bool read_fields(struct unit *unit, struct cursor *table,
         struct field field = {(uint32_t)form, attribute_for(name), (int8_t)form_size(unit, form)};
         if (form == DW_FORM_implicit_const)
             field.constant = cursor_sleb(table);
-        if (!dwarf_allocated(unit->file->dwarf, vec_push(&unit->abbreviations.fields, field)))
+        if (!dwarf_allocated(unit->file->dwarf,
+                             add_field(&unit->abbreviations, abbreviation, field)))
             return false;
         bool varies = abbreviation->size == SIZE_VARIES || field.size == SIZE_VARIES;
         abbreviation->size = varies ? SIZE_VARIES : abbreviation->size + field.size;
-        abbreviation->field_count++;
     }
 }
 
@@ -111,19 +125,24 @@ void abbreviations_free(struct abbreviations *abbreviations) {
 
 static void read_values(struct walk *walk, const struct abbreviation *abbreviation,
                         struct die *die) {
+    const struct field *field =
+        abbreviation->field_count
+            ? &walk->unit->abbreviations.fields.items[abbreviation->first_field]
+            : NULL;
     die->present = 0;
-    for (size_t i = 0; i < abbreviation->field_count; i++) {
-        const struct field *field =
-            &walk->unit->abbreviations.fields.items[abbreviation->first_field + i];
-        if (field->attribute == AT_UNUSED && field->size != SIZE_VARIES) {
-            cursor_skip(&walk->entries, (uint64_t)field->size);
+    for (size_t left = abbreviation->field_count; left; left--, field++) {
+        if (field->skips) {
+            cursor_skip(&walk->entries, field->skips);
             continue;
         }
+        struct value *value = &die->values[field->attribute];
         die->present |= 1U << field->attribute;
-        die->values[field->attribute] =
-            field->form == DW_FORM_implicit_const
-                ? (struct value){DW_FORM_sdata, (uint64_t)field->constant}
-                : value_read(walk->unit, &walk->entries, field->form);
+        if (field->size == sizeof(uint32_t))
+            *value = (struct value){field->form, cursor_u32(&walk->entries)};
+        else if (field->form == DW_FORM_implicit_const)
+            *value = (struct value){DW_FORM_sdata, (uint64_t)field->constant};
+        else
+            *value = value_read(walk->unit, &walk->entries, field->form);
     }
 }
 
@@ -177,15 +196,18 @@ bool walk_next(struct walk *walk, struct die *die) {
     while (cursor_left(&walk->entries) && (walk->depth || !walk->has_begun))
         if (step(walk, die))
             return true;
-    walk->unit->file->dwarf->is_damaged |= walk->entries.failed;
+    if (walk->entries.failed)
+        walk->unit->file->dwarf->is_damaged = true;
     return false;
 }
 
 void walk_skip_children(struct walk *walk, const struct die *die) {
-    uint64_t sibling;
     if (!die->has_children)
         return;
-    if (die_reference(die, AT_SIBLING, &sibling) == walk->unit && sibling > walk->entries.at) {
+    /* die_reference may read another unit, which another thread may have. */
+    bool is_absolute = die_has(die, AT_SIBLING) && die->values[AT_SIBLING].form == DW_FORM_ref_addr;
+    uint64_t sibling = die_number(die, AT_SIBLING) + (is_absolute ? 0 : walk->unit->start);
+    if (sibling > walk->entries.at && sibling <= walk->unit->end) {
         cursor_seek(&walk->entries, sibling);
         walk->depth = die->depth;
     }

@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include "dwarf/die.h"
+#include "base/threads.h"
 #include "dwarf/functions.h"
 #include "dwarf/lines.h"
 #include "dwarf/scopes.h"
@@ -15,20 +15,60 @@ static uint64_t find_code_start(const struct image *image) {
     return start;
 }
 
-/* .debug_aranges would be quicker to read, but clang leaves its units out of it. Where a linker has
- * merged the copies of a function, the first unit describes it, so ids count down. */
+/* Where a linker has merged the copies of a function, the first unit describes it, so ids count
+ * down. */
+static size_t id_of(const struct unit *unit) {
+    return (size_t)(vec_last(&unit->file->units) - unit);
+}
+
+static bool has_code(const struct unit *unit) {
+    return unit->type == DW_UT_compile || unit->type == DW_UT_skeleton;
+}
+
+/* Reads one unit's table in .debug_aranges. If that is odd in any way, the unit itself is asked. */
+static void add_listed_ranges(struct dwarf *dwarf, struct cursor table, size_t start,
+                              uint8_t offset_size) {
+    uint16_t version = cursor_u16(&table);
+    uint64_t offset = cursor_unsigned(&table, offset_size);
+    uint8_t address_size = cursor_u8(&table), segment_size = cursor_u8(&table);
+    struct unit *unit = file_find_unit(dwarf->main, offset);
+    if (version != 2 || segment_size || !unit || unit->start != offset || !has_code(unit) ||
+        address_size != unit->address_size)
+        return;
+    cursor_seek(&table, start + align_up(table.at - start, 2 * (size_t)address_size));
+    /* A pair of zeros may be discarded code as well as the end, so the length decides. */
+    while (cursor_left(&table)) {
+        uint64_t vaddr = cursor_unsigned(&table, address_size);
+        uint64_t size = cursor_unsigned(&table, address_size);
+        if (vaddr >= dwarf->code_start && size)
+            unit->has_ranges = dwarf_allocated(
+                dwarf, ranges_add(&dwarf->unit_ranges, vaddr, vaddr + size, id_of(unit)));
+    }
+}
+
+/* clang leaves its units out of .debug_aranges, so the others are asked one by one. */
 static void index_units(struct dwarf *dwarf) {
     file_list_units(dwarf->main);
-    size_t id = dwarf->main->units.count;
+    for (struct cursor all = file_section(dwarf->main, DEBUG_ARANGES, 0); cursor_left(&all);) {
+        struct cursor table = all;
+        uint8_t offset_size = dwarf_enter_table(&table);
+        add_listed_ranges(dwarf, table, all.at, offset_size);
+        cursor_seek(&all, table.size);
+    }
     vec_each (unit, &dwarf->main->units) {
         struct die root;
-        id--;
-        if ((unit->type == DW_UT_compile || unit->type == DW_UT_skeleton) &&
-            unit_read_root(unit, &root))
-            die_add_ranges(&root, &dwarf->unit_ranges, id);
+        if (!unit->has_ranges && has_code(unit) && unit_read_root(unit, &root))
+            die_add_ranges(&root, &dwarf->unit_ranges, id_of(unit));
         abbreviations_free(&unit->abbreviations);
     }
     ranges_sort(&dwarf->unit_ranges);
+}
+
+static struct unit *unit_of(struct dwarf *dwarf, uint64_t vaddr) {
+    const struct range *range = ranges_find(&dwarf->unit_ranges, vaddr);
+    struct unit *unit = range ? vec_last(&dwarf->main->units) - range->id : NULL;
+    struct die root;
+    return unit && (unit->has_read_root || unit_read_root(unit, &root)) ? unit : NULL;
 }
 
 struct dwarf *dwarf_new(const struct image *image) {
@@ -52,7 +92,6 @@ void dwarf_free(struct dwarf *dwarf) {
         vec_each (unit, &(*file)->units) {
             abbreviations_free(&unit->abbreviations);
             functions_free(unit->functions);
-            scopes_free(unit->scopes);
             lines_free(unit->lines);
         }
         vec_free(&(*file)->units);
@@ -91,10 +130,41 @@ void dwarf_name(struct dwarf *dwarf, uint64_t vaddr, struct dwarf_finder finder,
                 struct lookup *lookup) {
     dwarf->finder = finder;
     dwarf->strings = lookup->strings;
-    const struct range *range = ranges_find(&dwarf->unit_ranges, vaddr);
-    if (range)
-        add_frames(vec_last(&dwarf->main->units) - range->id, vaddr, lookup);
+    struct unit *unit = unit_of(dwarf, vaddr);
+    if (unit)
+        add_frames(unit, vaddr, lookup);
     lookup->out_of_memory |= dwarf->out_of_memory;
+}
+
+static void index_nth(void *units, size_t i) {
+    unit_index(((struct unit **)units)[i]);
+}
+
+static void ask_for_addresses(struct unit *unit) {
+    file_section(unit->file, DEBUG_ADDR, 0);
+    file_section(unit->file, unit->version >= 5 ? DEBUG_RNGLISTS : DEBUG_RANGES, 0);
+}
+
+void dwarf_prepare(struct dwarf *dwarf, const uint64_t *vaddrs, size_t count,
+                   struct dwarf_finder finder, unsigned jobs) {
+    enum { BYTES_PER_THREAD = 1 << 20 };
+    dwarf->finder = finder;
+    AUTO_VEC VEC(struct unit *) units = {0};
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct unit *unit = unit_of(dwarf, vaddrs[i]);
+        if (!unit || unit->is_prepared)
+            continue;
+        unit->is_prepared = true;
+        struct unit *entries = unit_with_entries(unit);
+        ask_for_addresses(unit);
+        ask_for_addresses(entries);
+        if (!vec_push(&units, entries))
+            return;
+        bytes += entries->end - entries->start;
+    }
+    parallel_for((unsigned)MIN(jobs, 1 + bytes / BYTES_PER_THREAD), units.count, index_nth,
+                 units.items);
 }
 
 bool dwarf_is_damaged(const struct dwarf *dwarf) {

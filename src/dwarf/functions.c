@@ -1,6 +1,6 @@
 #include "dwarf/functions.h"
 
-#include "dwarf/die.h"
+#include "dwarf/nesting.h"
 
 struct function {
     uint64_t die_offset;
@@ -20,13 +20,15 @@ struct function_index {
  * and nested functions there, so an address that is not found calls for a second one. */
 struct functions {
     struct function_index outer, inner;
+    struct nesting nesting; /* as the first walk saw it */
 };
 
 static bool may_hold_functions(const struct die *die) {
     return die->depth == 0 || die->tag == DW_TAG_namespace || die->tag == DW_TAG_module;
 }
 
-static void index_functions(struct unit *unit, struct function_index *index, bool skips) {
+static void index_functions(struct unit *unit, struct function_index *index) {
+    bool is_first = index == &unit->functions->outer;
     struct walk walk = walk_from(unit, unit->first_die);
     for (struct die die; walk_next(&walk, &die);) {
         if (die.tag == DW_TAG_subprogram) {
@@ -36,17 +38,35 @@ static void index_functions(struct unit *unit, struct function_index *index, boo
                 index->all.items[index->all.count++] = (struct function){die.offset};
         }
         /* Without a pointer to the sibling, skipping would cost as much as looking. */
-        if (skips && die_has(&die, AT_SIBLING) && !may_hold_functions(&die))
+        bool skips = is_first && die_has(&die, AT_SIBLING) && !may_hold_functions(&die);
+        if (is_first)
+            nesting_add(&unit->functions->nesting, &die, skips);
+        if (skips)
             walk_skip_children(&walk, &die);
     }
     ranges_sort(&index->ranges);
     index->is_built = true;
 }
 
+bool unit_index(struct unit *unit) {
+    if (unit->functions)
+        return true;
+    unit->functions = calloc(1, sizeof *unit->functions);
+    if (!dwarf_allocated(unit->file->dwarf, unit->functions))
+        return false;
+    index_functions(unit, &unit->functions->outer);
+    return true;
+}
+
+bool unit_find_scope(const struct die *die, struct die *scope) {
+    return unit_has_scopes(die->unit) && unit_index(die->unit) &&
+           nesting_find(&die->unit->functions->nesting, die, scope);
+}
+
 static struct function *find_function(struct unit *unit, struct function_index *index,
                                       uint64_t vaddr, uint64_t *start) {
     if (!index->is_built)
-        index_functions(unit, index, index == &unit->functions->outer);
+        index_functions(unit, index);
     const struct range *range = ranges_find(&index->ranges, vaddr);
     if (!range)
         return NULL;
@@ -89,9 +109,7 @@ static void read_calls(struct unit *unit, struct function *function) {
 }
 
 const struct inline_call *unit_find_call(struct unit *unit, uint64_t vaddr, uint64_t *start) {
-    if (!unit->functions)
-        unit->functions = calloc(1, sizeof *unit->functions);
-    if (!dwarf_allocated(unit->file->dwarf, unit->functions))
+    if (!unit_index(unit))
         return NULL;
     struct function *function = find_function(unit, &unit->functions->outer, vaddr, start);
     if (!function && !(function = find_function(unit, &unit->functions->inner, vaddr, start)))
@@ -116,5 +134,6 @@ void functions_free(struct functions *functions) {
         return;
     free_index(&functions->outer);
     free_index(&functions->inner);
+    nesting_free(&functions->nesting);
     free(functions);
 }

@@ -1,7 +1,7 @@
 /* The functions of a unit, and the calls that were inlined into them. */
 #pragma once
 
-#include "dwarf/unit.h"
+#include "dwarf/die.h"
 
 /* A function that has code of its own, or a call that was inlined into one. */
 struct inline_call {
@@ -9,6 +9,13 @@ struct inline_call {
     size_t caller;       /* how many places before this one it stands; 0 for the function itself */
     uint32_t file, line; /* of the call, in its caller */
 };
+
+/* Lists the unit's functions and scopes, unless that is done. It changes nothing but the unit, once
+ * the sections with its entries and their addresses have been asked for. */
+bool unit_index(struct unit *unit);
+
+/* Reads the namespace, type or function that directly holds an entry, if one does. */
+bool unit_find_scope(const struct die *die, struct die *scope);
 
 /* The innermost call at `vaddr`, or NULL. It lasts until the next search in this unit. `start` is
  * where the function, or this part of it, begins. */

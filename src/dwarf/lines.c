@@ -111,7 +111,8 @@ static void read_header(struct unit *unit, struct lines *lines) {
 
 static struct lines *lines_of(struct unit *unit) {
     struct die root;
-    if (unit->lines || !unit->has_lines || !unit_read_root(unit, &root))
+    if (unit->lines || (unit->has_read_root && !unit->has_lines) || !unit_read_root(unit, &root) ||
+        !unit->has_lines)
         return unit->lines;
     unit->lines = calloc(1, sizeof *unit->lines);
     if (dwarf_allocated(unit->file->dwarf, unit->lines)) {

@@ -16,8 +16,16 @@ static size_t last_reaching(const struct range *items, size_t count, uint64_t ad
     return count;
 }
 
+static bool is_sorted(const struct ranges *ranges) {
+    for (size_t i = 1; i < ranges->all.count; i++)
+        if (compare_ranges(&ranges->all.items[i - 1], &ranges->all.items[i]) > 0)
+            return false;
+    return true;
+}
+
 void ranges_sort(struct ranges *ranges) {
-    vec_sort(&ranges->all, compare_ranges);
+    if (!is_sorted(ranges))
+        vec_sort(&ranges->all, compare_ranges);
     struct range *items = ranges->all.items;
     for (size_t i = 0; i < ranges->all.count; i++)
         items[i].outer = last_reaching(items, i, items[i].end);

@@ -1,76 +1,11 @@
 #include "dwarf/scopes.h"
 
 #include "base/out.h"
-#include "dwarf/die.h"
+#include "dwarf/functions.h"
 #include "elf/spellings.h"
 
 /* Damaged references can go round in circles. */
 enum { MAX_ORIGINS = 8, MAX_NESTING = 32 };
-
-/* Entries do not point to their parents. Here each scope is a range of offsets in .debug_info,
- * which starts just after its own. */
-struct scopes {
-    struct ranges ranges;
-};
-
-static bool is_scope(const struct die *die) {
-    switch (die->tag) {
-    case DW_TAG_namespace:
-    case DW_TAG_class_type:
-    case DW_TAG_structure_type:
-    case DW_TAG_union_type:
-    case DW_TAG_enumeration_type:
-    case DW_TAG_subprogram:
-        return true;
-    default:
-        return false;
-    }
-}
-
-/* The walk stops at every function, so a scope may be taken to end at the next stop outside it. */
-static bool index_scopes(struct unit *unit, struct ranges *ranges) {
-    struct open_scope {
-        size_t depth, index;
-    };
-    AUTO_VEC VEC(struct open_scope) open = {0};
-    struct walk walk = walk_from(unit, unit->first_die);
-    for (struct die die; walk_next(&walk, &die);) {
-        for (; open.count && vec_last(&open)->depth >= die.depth; open.count--)
-            ranges->all.items[vec_last(&open)->index].end = die.offset;
-        if (!die.has_children || !is_scope(&die) || die.offset + 1 >= unit->end)
-            continue;
-        if (!vec_push(&open, (struct open_scope){die.depth, ranges->all.count}) ||
-            !ranges_add(ranges, die.offset + 1, unit->end, 0))
-            return false;
-    }
-    ranges_sort(ranges);
-    return true;
-}
-
-void scopes_free(struct scopes *scopes) {
-    if (scopes)
-        vec_free(&scopes->ranges.all);
-    free(scopes);
-}
-
-static bool has_scopes(uint64_t language) {
-    return language != DW_LANG_C89 && language != DW_LANG_C && language != DW_LANG_C99 &&
-           language != DW_LANG_C11 && language != DW_LANG_Go && language != DW_LANG_Mips_Assembler;
-}
-
-static bool find_scope(const struct die *die, struct die *scope) {
-    struct unit *unit = die->unit;
-    if (!has_scopes(unit->language))
-        return false;
-    if (!unit->scopes) {
-        unit->scopes = calloc(1, sizeof *unit->scopes);
-        if (!dwarf_allocated(unit->file->dwarf,
-                             unit->scopes && index_scopes(unit, &unit->scopes->ranges)))
-            return false;
-    }
-    const struct range *range = ranges_find(&unit->scopes->ranges, die->offset);
-    return range && die_read(unit, range->start - 1, scope);
-}
 
 /* Moves `die` to the declaration that it completes, and gives the first names on the way. */
 static void follow_origins(struct die *die, const char **name, const char **linkage_name) {
@@ -122,7 +57,7 @@ static void write_name(struct out *out, struct die *die, const char *member, int
     if (!*name)
         name = member ? stand_in_name(die, member) : linkage_name;
     struct die scope;
-    if (*name && nesting < MAX_NESTING && find_scope(die, &scope)) {
+    if (*name && nesting < MAX_NESTING && unit_find_scope(die, &scope)) {
         write_name(out, &scope, name, nesting + 1);
         out_text(out, "::");
     }

@@ -5,5 +5,3 @@
 
 /* For the entry of a function or an inlined call. The name is in dwarf->strings, or is NULL. */
 const char *unit_function_name(struct unit *unit, uint64_t die_offset);
-
-void scopes_free(struct scopes *scopes);

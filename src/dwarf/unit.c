@@ -30,7 +30,8 @@ struct dwarf_file *dwarf_shared_file(struct dwarf *dwarf) {
 
 struct cursor file_section(struct dwarf_file *file, enum dwarf_section section, uint64_t offset) {
     static const char *const names[DEBUG_SECTION_COUNT] = {
-        "info", "abbrev", "str", "str_offsets", "line", "line_str", "addr", "ranges", "rnglists"};
+        "info",     "abbrev", "str",    "str_offsets", "line",
+        "line_str", "addr",   "ranges", "rnglists",    "aranges"};
     if (!file->sections[section].bytes) {
         char name[sizeof ".debug_str_offsets.dwo"];
         snprintf(name, sizeof name, ".debug_%s%s", names[section], file->is_split ? ".dwo" : "");
@@ -97,12 +98,15 @@ static int compare_with_unit(const void *key, const void *item) {
     return offset < unit->start ? -1 : offset >= unit->end;
 }
 
-struct unit *file_unit_at(struct dwarf_file *file, uint64_t offset) {
+struct unit *file_find_unit(struct dwarf_file *file, uint64_t offset) {
     file_list_units(file);
-    if (!file->units.count)
-        return NULL;
-    struct unit *unit =
-        bsearch(&offset, file->units.items, file->units.count, sizeof *unit, compare_with_unit);
+    return file->units.count ? bsearch(&offset, file->units.items, file->units.count,
+                                       sizeof(struct unit), compare_with_unit)
+                             : NULL;
+}
+
+struct unit *file_unit_at(struct dwarf_file *file, uint64_t offset) {
+    struct unit *unit = file_find_unit(file, offset);
     struct die root;
     return unit && (unit->has_read_root || unit_read_root(unit, &root)) ? unit : NULL;
 }

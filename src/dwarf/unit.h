@@ -6,6 +6,7 @@
 #pragma once
 
 #include <dwarf.h>
+#include <stdatomic.h>
 
 #include "dwarf/dwarf.h"
 #include "dwarf/ranges.h"
@@ -20,6 +21,7 @@ enum dwarf_section {
     DEBUG_ADDR,
     DEBUG_RANGES,
     DEBUG_RNGLISTS,
+    DEBUG_ARANGES,
     DEBUG_SECTION_COUNT,
 };
 
@@ -35,6 +37,8 @@ struct unit {
     uint64_t start, first_die, end, abbrev_offset; /* all but the last are in .debug_info */
     uint8_t version, type, address_size, offset_size;
     bool is_loaded;
+    bool has_ranges; /* in the dwarf's unit_ranges */
+    bool is_prepared;
     struct abbreviations abbreviations;
 
     /* What the root entry says. */
@@ -48,7 +52,6 @@ struct unit {
     struct unit *split, *skeleton;
 
     struct functions *functions;
-    struct scopes *scopes;
     struct lines *lines;
 };
 
@@ -73,12 +76,13 @@ struct dwarf {
     struct ranges unit_ranges;
     struct pool *strings;
     struct map names; /* of functions, by where their entries lie in memory */
-    bool is_damaged, out_of_memory;
+    atomic_bool is_damaged, out_of_memory;
 };
 
 /* Passes on whether an allocation worked, and notes it if not. */
 static inline bool dwarf_allocated(struct dwarf *dwarf, bool ok) {
-    dwarf->out_of_memory |= !ok;
+    if (!ok)
+        dwarf->out_of_memory = true;
     return ok;
 }
 
@@ -95,7 +99,8 @@ struct cursor file_section(struct dwarf_file *file, enum dwarf_section section, 
 /* Fills file->units with what their headers say, unless that is done. */
 void file_list_units(struct dwarf_file *file);
 
-/* The unit that holds this offset of .debug_info, with its root read, or NULL. */
+/* The unit that holds this offset of .debug_info, or NULL. The second has its root read. */
+struct unit *file_find_unit(struct dwarf_file *file, uint64_t offset);
 struct unit *file_unit_at(struct dwarf_file *file, uint64_t offset);
 
 /* Reads the length with which a unit or a table begins, and ends the cursor after that much. */

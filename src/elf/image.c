@@ -12,6 +12,9 @@
 /* A larger section is read piece by piece, if its reader is ready for that. */
 enum { MOST_READ_WHOLE = 4 << 20 };
 
+/* A smaller section is copied as fast as it is mapped. */
+enum { LEAST_VIEWED = 128 << 10 };
+
 struct image_storage {
     struct image image;
     uint8_t *bytes;
@@ -19,7 +22,7 @@ struct image_storage {
     struct snapshot *snapshot; /* whose bytes they are; NULL for a copy */
     _Atomic(const struct image *) *lost;
     pthread_mutex_t inflating;
-    atomic_bool is_damaged, out_of_memory;
+    atomic_bool is_damaged, out_of_memory, was_viewed;
     char path[];
 };
 
@@ -509,8 +512,37 @@ struct cursor image_section(const struct image *image, const char *name, uint64_
     return image_content(image, section);
 }
 
+void image_allow_views(struct image *image, int fd) {
+    if (image->storage->snapshot && image->storage->size > 2 * LEAST_VIEWED)
+        snapshot_map(image->storage->snapshot, fd);
+}
+
+static const uint8_t *view_of(const struct image *image) {
+    return image->storage->snapshot && !image->start ? image->storage->snapshot->view : NULL;
+}
+
+static bool is_viewed(const struct image *image, const struct section *section) {
+    return view_of(image) && section && section->type != SHT_NOBITS && !is_compressed(section) &&
+           section->size >= LEAST_VIEWED &&
+           !unloaded_range(image, section->offset, section->size).failed;
+}
+
+struct cursor image_view(const struct image *image, const struct section *section) {
+    if (!is_viewed(image, section))
+        return image_content(image, section);
+    image->storage->was_viewed = true;
+    return cursor_over(view_of(image) + section->offset, section->size, image->big_endian);
+}
+
+bool image_confirm_views(const struct image *image) {
+    return !image->storage->was_viewed ||
+           note_read(image, snapshot_confirm_view(image->storage->snapshot));
+}
+
 struct cursor image_unloaded_section(const struct image *image, const char *name) {
     const struct section *section = image_find_section(image, name);
+    if (is_viewed(image, section))
+        return image_view(image, section);
     if (!section || is_compressed(section) || section->size <= MOST_READ_WHOLE)
         return image_content(image, section);
     struct cursor content = unloaded_range(image, section->offset, section->size);

@@ -61,6 +61,15 @@ struct cursor image_at(const struct image *image, uint64_t vaddr);
 struct cursor image_unloaded_section(const struct image *image, const char *name);
 bool image_load(const struct image *image, const struct cursor *cursor, uint64_t size);
 
+/* Lets the large tables of names and DWARF be read in place, for a program that handles SIGBUS.
+ * `fd` is what it was opened by. What is made of them counts only once image_confirm_views agrees.
+ */
+void image_allow_views(struct image *image, int fd);
+bool image_confirm_views(const struct image *image);
+
+/* As image_content, but in place if that is allowed. */
+struct cursor image_view(const struct image *image, const struct section *section);
+
 /* The string at a cursor into such a section, or "". */
 const char *image_string(const struct image *image, struct cursor cursor);
 

@@ -83,11 +83,37 @@ int snapshot_open(int fd, const char *path, struct snapshot **result) {
     return 0;
 }
 
+static size_t view_size(const struct snapshot *snapshot) {
+    return snapshot->size + (size_t)getpagesize();
+}
+
+void snapshot_map(struct snapshot *snapshot, int fd) {
+    void *view = mmap(NULL, view_size(snapshot), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (view == MAP_FAILED)
+        return;
+    if (mmap(view, snapshot->size, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0) == MAP_FAILED)
+        munmap(view, view_size(snapshot));
+    else
+        snapshot->view = view;
+}
+
+/* Even the same bytes written again count as a change, for the file was empty in between. */
+bool snapshot_confirm_view(struct snapshot *snapshot) {
+    struct stat now;
+    bool is_written =
+        held_file_look(&snapshot->file, &now) && was_written(&snapshot->file.status, &now);
+    if (!snapshot->failure && (is_written || !snapshot_is_current(snapshot)))
+        snapshot->failure = -ESTALE;
+    return !snapshot->failure;
+}
+
 void snapshot_free(struct snapshot *snapshot) {
     if (!snapshot)
         return;
     if (snapshot->bytes)
         munmap(snapshot->bytes, snapshot->size);
+    if (snapshot->view)
+        munmap((void *)snapshot->view, view_size(snapshot));
     free((void *)snapshot->is_loaded);
     close_descriptor(&snapshot->kept);
     held_file_release(&snapshot->file);

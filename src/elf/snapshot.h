@@ -16,7 +16,8 @@ struct snapshot {
     size_t size;
     _Atomic(uint8_t) *is_loaded; /* for each block */
     atomic_size_t loaded_size;
-    atomic_int failure; /* -ESTALE if the file has changed */
+    const uint8_t *view; /* the file itself, mapped; or NULL */
+    atomic_int failure;  /* -ESTALE if the file has changed */
 
     pthread_mutex_t lock; /* guards the rest */
     struct held_file file;
@@ -31,6 +32,13 @@ struct snapshot {
 /* Reads through `fd` until the caller sets the member to -1. -EFBIG if there is no room for it. */
 int snapshot_open(int fd, const char *path, struct snapshot **result);
 void snapshot_free(struct snapshot *snapshot);
+
+/* Sets `view` if it can, for a program that handles SIGBUS. Zeros follow it, so every string ends.
+ */
+void snapshot_map(struct snapshot *snapshot, int fd);
+
+/* Whether all that has been read through the view holds. If not, the snapshot has failed. */
+bool snapshot_confirm_view(struct snapshot *snapshot);
 
 /* The range lies within the file. */
 bool snapshot_load(struct snapshot *snapshot, size_t offset, size_t size);

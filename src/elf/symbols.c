@@ -7,6 +7,9 @@ enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS };
 /* How many inner symbols may lie between an address and the start of its function. */
 enum { MAX_LOOK_BACK = 32 };
 
+/* Names lie in another order than their symbols, so a pass over them waits for memory. */
+enum { NAMES_AHEAD = 16 };
+
 void symbols_free(struct symbols *symbols) {
     vec_free(&symbols->all);
     arena_free(&symbols->demangled);
@@ -76,11 +79,13 @@ static const char *lent_name(const struct symbol *symbol) {
 
 static bool has_dialect(struct symbols *symbols, enum dialect dialect) {
     unsigned bit = 1u << dialect;
-    for (size_t i = 0;
-         !((symbols->dialects_sought | symbols->dialects_found) & bit) && i < symbols->all.count;
-         i++)
-        if (dialect_is_shown_by(dialect, lent_name(&symbols->all.items[i])))
+    const struct symbol *all = symbols->all.items;
+    size_t count = symbols->dialects_sought & bit ? 0 : symbols->all.count;
+    for (size_t i = 0; i < count && !(symbols->dialects_found & bit); i++) {
+        __builtin_prefetch(all[MIN(i + NAMES_AHEAD, count - 1)].name);
+        if (dialect_is_shown_by(dialect, lent_name(&all[i])))
             symbols->dialects_found |= bit;
+    }
     symbols->dialects_sought |= bit;
     return symbols->dialects_found & bit;
 }
@@ -96,11 +101,13 @@ static const char *demangled_name(struct symbols *symbols, struct symbol *symbol
     if (!symbol->is_demangled) {
         struct demangled buffer;
         const char *name = demangle_among(symbols, symbol->name, &buffer);
-        size_t size = strlen(name) + 1;
-        struct both_names *both = arena_alloc(&symbols->demangled, 1, sizeof *both + size);
-        if (both)
-            both->mangled = name == symbol->name ? NULL : symbol->name;
-        symbol->name = both ? memcpy(both->text, name, size) : NULL;
+        size_t length = strlen(name);
+        struct both_names *both = arena_alloc(&symbols->demangled, 1, sizeof *both + length + 1);
+        /* The table may be a view of its file, and a result must not change with that. */
+        if (both && name != symbol->name &&
+            !(both->mangled = arena_text(&symbols->demangled, symbol->name, strlen(symbol->name))))
+            both = NULL;
+        symbol->name = both ? memcpy(both->text, name, length) : NULL;
         symbol->is_demangled = true;
     }
     return symbol->name ? symbol->name : "";

@@ -37,5 +37,5 @@ void symbols_drop_covered_labels(struct symbols *symbols);
  * Its name is demangled and lasts as long as the table, or is NULL when memory ran out. */
 struct symbol *symbols_find(struct symbols *symbols, uint64_t address);
 
-/* For a symbol that symbols_find gave: the name that was lent, or NULL if it was not mangled. */
+/* For a symbol that symbols_find gave: the name in the file, or NULL if it was not mangled. */
 const char *symbol_mangled_name(const struct symbol *symbol);

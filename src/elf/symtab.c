@@ -11,8 +11,8 @@ struct elf_table elf_table_open(const struct image *image, const char *name) {
     bool has_names = section && section->link < image->sections.count;
     struct elf_table table = {
         .image = image,
-        .entries = image_content(image, section),
-        .names = image_content(image, has_names ? &image->sections.items[section->link] : NULL),
+        .entries = image_view(image, section),
+        .names = image_view(image, has_names ? &image->sections.items[section->link] : NULL),
     };
     /* With a NUL at the very end, a name can be lent without touching its page. */
     while (table.names.size && table.names.bytes[table.names.size - 1])

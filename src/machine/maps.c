@@ -1,5 +1,7 @@
 #include "machine/maps.h"
 
+#include "base/hash.h"
+
 struct maps *maps_new(uint32_t *last_id) {
     struct maps *maps = calloc(1, sizeof *maps);
     if (maps)
@@ -7,11 +9,28 @@ struct maps *maps_new(uint32_t *last_id) {
     return maps;
 }
 
-void maps_release(struct maps *maps) {
-    if (!maps || --maps->users)
+static void free_if_unused(struct maps *maps) {
+    if (maps->users || maps->readers)
         return;
     free(maps->block);
     free(maps);
+}
+
+void maps_release(struct maps *maps) {
+    if (!maps)
+        return;
+    maps->users--;
+    free_if_unused(maps);
+}
+
+struct maps *maps_freeze(struct maps *maps) {
+    maps->readers++;
+    return maps;
+}
+
+void maps_thaw(struct maps *maps) {
+    maps->readers--;
+    free_if_unused(maps);
 }
 
 /* Moves the mappings to the middle of a new block. Addresses are handed out downwards as often as
@@ -56,7 +75,7 @@ static void replace_run(struct space *space, size_t first, size_t end, const str
 }
 
 static bool unshare_maps(struct maps **maps, uint32_t *last_id) {
-    if ((*maps)->users == 1)
+    if ((*maps)->users == 1 && !(*maps)->readers)
         return true;
     const struct space *old = &(*maps)->space;
     struct maps *copy = maps_new(last_id);
@@ -64,6 +83,10 @@ static bool unshare_maps(struct maps **maps, uint32_t *last_id) {
         maps_release(copy);
         return false;
     }
+    /* The frozen one will never change, so it goes on agreeing with this one. */
+    if ((*maps)->users == 1)
+        copy->space.id = old->id;
+    copy->code_digest = (*maps)->code_digest;
     maps_release(*maps);
     *maps = copy;
     return true;
@@ -72,6 +95,15 @@ static bool unshare_maps(struct maps **maps, uint32_t *last_id) {
 static bool agree(const struct mapping *a, const struct mapping *b) {
     return a->binary == b->binary && a->offset - a->start == b->offset - b->start &&
            a->executable == b->executable;
+}
+
+static uint64_t digest_of(const struct mapping *mappings, size_t count) {
+    uint64_t sum = 0;
+    for (const struct mapping *at = mappings; at < mappings + count; at++)
+        if (at->executable)
+            sum += hash_word(hash_word(hash_word(hash_word(0, at->start), at->end), at->offset),
+                             (uintptr_t)at->binary);
+    return sum;
 }
 
 bool maps_insert(struct maps **maps, const struct mapping *added, uint32_t *last_id) {
@@ -101,6 +133,7 @@ bool maps_insert(struct maps **maps, const struct mapping *added, uint32_t *last
         pieces[count].offset = mapping_offset(&all[end - 1], added->end);
         pieces[count++].start = added->end;
     }
+    (*maps)->code_digest += digest_of(pieces, count) - digest_of(all + first, end - first);
     replace_run(space, first, end, pieces, count);
     return true;
 }

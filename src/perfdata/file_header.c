@@ -14,14 +14,14 @@ struct file {
     struct out table, item;
 };
 
-static struct cursor piece(struct file *file, struct section range, struct out *copy) {
+static struct cursor piece(struct file *file, struct file_section range, struct out *copy) {
     return input_range(file->input, range, file->big_endian, copy);
 }
 
 /* As much of the range as there is. */
 static struct cursor up_to(struct file *file, uint64_t offset, uint64_t size, struct out *copy) {
     offset = MIN(offset, file->size);
-    return piece(file, (struct section){offset, MIN(size, file->size - offset)}, copy);
+    return piece(file, (struct file_section){offset, MIN(size, file->size - offset)}, copy);
 }
 
 static bool lacks_memory(const struct file *file) {
@@ -30,7 +30,7 @@ static bool lacks_memory(const struct file *file) {
 
 struct file_header {
     uint64_t size, attr_entry_size;
-    struct section attrs, data, event_types;
+    struct file_section attrs, data, event_types;
     struct feature_set features;
 };
 
@@ -71,8 +71,8 @@ static int read_events(struct file *file, const struct file_header *fixed, perch
     uint64_t id_bytes = 0;
     while (cursor_left(&attrs) && header->events.all.count < MAX_EVENTS) {
         struct cursor stored = cursor_slice(&attrs, fixed->attr_entry_size - SECTION_ENTRY_SIZE);
-        struct section place = cursor_section(&attrs);
-        struct cursor ids = piece(file, place.size ? place : (struct section){0}, &file->item);
+        struct file_section place = cursor_section(&attrs);
+        struct cursor ids = piece(file, place.size ? place : (struct file_section){0}, &file->item);
         struct attr attr;
         attr_decode(&stored, &attr);
         id_bytes += ids.size;
@@ -98,7 +98,7 @@ static int read_events(struct file *file, const struct file_header *fixed, perch
     return 0;
 }
 
-static int read_feature(struct file *file, unsigned number, struct section place,
+static int read_feature(struct file *file, unsigned number, struct file_section place,
                         perch_header *header, struct file_contents *contents,
                         const perch_listener *listener, perch_error *error) {
     struct cursor bytes = piece(file, place, &file->item);
@@ -123,7 +123,7 @@ static int read_features(struct file *file, const struct feature_set *features, 
         if (!feature_set_has(features, number))
             continue;
         perch_error cause;
-        struct section place = cursor_section(&table);
+        struct file_section place = cursor_section(&table);
         if (table.failed) {
             fail(&cause, PERCH_DAMAGED,
                  "it is cut short at offset %" PRIu64 ", before its features", file->size);
@@ -157,7 +157,7 @@ static bool find_spare_table(struct file *file, struct file_header *fixed, struc
     *table = cursor_slice(&spare, size);
 
     /* If the file ends with the table, the last flush wrote all of its records. */
-    struct cursor last = piece(file, (struct section){file->size - size, size}, &file->item);
+    struct cursor last = piece(file, (struct file_section){file->size - size, size}, &file->item);
     if (!table->failed && !last.failed && memcmp(last.bytes, table->bytes, size) == 0 &&
         file->size - size >= fixed->data.offset)
         fixed->data.size = file->size - size - fixed->data.offset;
@@ -200,7 +200,7 @@ static int read_all(struct file *file, perch_header *header, struct file_content
     }
     if (lacks_memory(file))
         return fail_memory(error);
-    contents->data = (struct section){start, MIN(fixed.data.size, room)};
+    contents->data = (struct file_section){start, MIN(fixed.data.size, room)};
     status = cause.code ? damage_report(damage, &cause, error) : 0;
     if (status < 0)
         return status;

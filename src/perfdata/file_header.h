@@ -6,9 +6,9 @@
 
 /* What the file tells a reader, besides its header. */
 struct file_contents {
-    struct section data;
-    struct section first_maps; /* simpleperf's records that come before the data */
-    struct section set_aside;  /* those of FEATURE_SET_ASIDE */
+    struct file_section data;
+    struct file_section first_maps; /* simpleperf's records that come before the data */
+    struct file_section set_aside;  /* those of FEATURE_SET_ASIDE */
     struct hiperf_stacks stacks;
 };
 

@@ -49,16 +49,16 @@ enum {
 };
 
 /* A range of a file. */
-struct section {
+struct file_section {
     uint64_t offset, size;
 };
 
-static inline struct section cursor_section(struct cursor *cursor) {
+static inline struct file_section cursor_section(struct cursor *cursor) {
     uint64_t offset = cursor_u64(cursor);
-    return (struct section){offset, cursor_u64(cursor)};
+    return (struct file_section){offset, cursor_u64(cursor)};
 }
 
-static inline void out_section(struct out *out, struct section section) {
+static inline void out_section(struct out *out, struct file_section section) {
     out_u64(out, section.offset);
     out_u64(out, section.size);
 }

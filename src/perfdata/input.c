@@ -14,6 +14,7 @@
 enum {
     COPY_SIZE = 256 * 1024,
     WITNESS_SIZE = 2048,
+    PIPE_SIZE = MEBIBYTE, /* the most that a user may have, as a rule */
 };
 
 static const struct input NO_INPUT = {.file = -1, .pipe = -1, .owned_pipe = -1};
@@ -162,6 +163,9 @@ static int open_pipe(struct input *input, int fd, perch_error *error) {
     if (isatty(fd))
         return fail(error, PERCH_NOT_A_RECORDING, "it is a terminal; pipe a recording into it");
     input->pipe = fd;
+    /* With the usual 64 KiB, the two ends take turns. */
+    if (fcntl(fd, F_GETPIPE_SZ) < PIPE_SIZE)
+        fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
     for (ssize_t size = 1; size && input->size < PIPE_HEADER_SIZE; input->size += (size_t)size) {
         size =
             TEMP_FAILURE_RETRY(read(fd, input->head + input->size, PIPE_HEADER_SIZE - input->size));
@@ -234,11 +238,9 @@ void input_map(struct input *input) {
 
 const uint8_t *input_touch(struct input *input, uint64_t offset, size_t size) {
     enum { RELEASE_INTERVAL = 8 * MEBIBYTE };
-    input->touched += size;
-    if (input->touched >= RELEASE_INTERVAL) {
-        input->touched = 0;
+    size_t before = atomic_fetch_add(&input->touched, size);
+    if (before / RELEASE_INTERVAL != (before + size) / RELEASE_INTERVAL)
         madvise((void *)input->mapping, input->size, MADV_DONTNEED);
-    }
     return input->mapping + offset;
 }
 
@@ -255,7 +257,7 @@ int input_read(struct input *input, uint64_t offset, void *bytes, size_t size) {
     return found < 0 ? (int)found : (size_t)found < size ? -ESTALE : 0;
 }
 
-struct cursor input_range(struct input *input, struct section range, bool big_endian,
+struct cursor input_range(struct input *input, struct file_section range, bool big_endian,
                           struct out *copy) {
     bool is_inside = range.offset <= input->size && range.size <= input->size - range.offset;
     if (is_inside && input->bytes)
@@ -270,14 +272,14 @@ struct cursor input_range(struct input *input, struct section range, bool big_en
 
 static uint64_t find_witness(struct input *input) {
     uint8_t ends[2 * WITNESS_SIZE];
-    struct section records = input->growing;
+    struct file_section records = input->growing;
     size_t size = MIN(records.size, WITNESS_SIZE);
     bool is_whole = input_read(input, records.offset, ends, size) == 0 &&
                     input_read(input, records.offset + records.size - size, ends + size, size) == 0;
     return is_whole ? hash_bytes(ends, 2 * size) : 0;
 }
 
-void input_let_grow(struct input *input, struct section records) {
+void input_let_grow(struct input *input, struct file_section records) {
     if (input->file < 0)
         return;
     input->growing = records;

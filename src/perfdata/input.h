@@ -2,6 +2,7 @@
  * because a touch of a mapping raises SIGBUS once the file has been cut. */
 #pragma once
 
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "perfdata/format.h"
@@ -18,13 +19,13 @@ struct input {
     size_t head_size;
     uid_t author; /* who owns the file, and so may have chosen the paths in it */
 
-    struct stat status;     /* of the file, at the last look */
-    bool is_unchecked;      /* it was read since then */
-    struct section growing; /* the records of a file that may still be written to */
-    uint64_t witness;       /* a hash of their first and last bytes */
+    struct stat status;          /* of the file, at the last look */
+    bool is_unchecked;           /* it was read since then */
+    struct file_section growing; /* the records of a file that may still be written to */
+    uint64_t witness;            /* a hash of their first and last bytes */
 
     const uint8_t *mapping; /* of the file, for a caller who handles SIGBUS; or NULL */
-    size_t touched;         /* bytes of it, since its pages were given back */
+    atomic_size_t touched;  /* bytes of it */
 };
 
 /* These undo gzip. A file-mode recording that comes through a pipe goes to a temporary file, as its
@@ -40,16 +41,17 @@ int input_read(struct input *input, uint64_t offset, void *bytes, size_t size);
 /* Maps the file, if it can. */
 void input_map(struct input *input);
 
-/* Lends a range of the mapping. The pages of earlier ones may be given back. */
+/* Lends a range of the mapping. The pages of earlier ones may be given back. It works on any
+ * thread. */
 const uint8_t *input_touch(struct input *input, uint64_t offset, size_t size);
 
 /* A cursor for a range, which may lie in `copy`. It has failed if the range is not there, or if
  * `copy` has. */
-struct cursor input_range(struct input *input, struct section range, bool big_endian,
+struct cursor input_range(struct input *input, struct file_section range, bool big_endian,
                           struct out *copy);
 
 /* From now on, a write counts as a change only if it alters these records. */
-void input_let_grow(struct input *input, struct section records);
+void input_let_grow(struct input *input, struct file_section records);
 
 /* Whether all that was read is of the recording that was opened. */
 bool input_is_unchanged(struct input *input);

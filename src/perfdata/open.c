@@ -46,7 +46,7 @@ void perch_reader_close(perch_reader *reader) {
     free(reader);
 }
 
-static void start_part(perch_reader *reader, struct part *part, struct section data) {
+static void start_part(perch_reader *reader, struct part *part, struct file_section data) {
     part_start(part, data, reader->header->big_endian, &reader->windows);
     part->stream.hollows = reader->decoder;
     /* Its recorder may still be running. */
@@ -67,10 +67,10 @@ static int read_header(perch_reader *reader, perch_error *error) {
     struct cursor head = cursor_over(input->head, input->head_size, header->big_endian);
     cursor_skip(&head, MAGIC_SIZE);
     reader->is_pipe = cursor_u64(&head) == PIPE_HEADER_SIZE;
-    struct section *data = &reader->contents.data;
+    struct file_section *data = &reader->contents.data;
     int status = 0;
     if (reader->is_pipe)
-        *data = (struct section){PIPE_HEADER_SIZE, input->size - PIPE_HEADER_SIZE};
+        *data = (struct file_section){PIPE_HEADER_SIZE, input->size - PIPE_HEADER_SIZE};
     else
         status = file_header_read(input, header, &reader->contents, &reader->damage, error);
     if (status < 0)
@@ -95,7 +95,7 @@ static int add_thread_parts(perch_reader *reader, int folder, perch_error *error
         int status = part ? input_open_path(&part->input, folder, name, error) : fail_memory(error);
         if (status < 0)
             return fail_within(error, status, "%s", name);
-        start_part(reader, part, (struct section){0, part->input.size});
+        start_part(reader, part, (struct file_section){0, part->input.size});
     }
 }
 

@@ -2,7 +2,8 @@
 
 #include <errno.h>
 
-void part_start(struct part *part, struct section data, bool big_endian, struct windows *windows) {
+void part_start(struct part *part, struct file_section data, bool big_endian,
+                struct windows *windows) {
     part->data = data;
     part->stream = stream_over(&part->input, data, big_endian, windows);
 }
@@ -44,7 +45,7 @@ static bool find_times(struct part *part, struct input *input, struct stream *st
 bool part_survey(struct part *part, struct decoder *decoder) {
     /* What has been taken matters no more, but zstd can only start at its beginning. */
     uint64_t start = part->stream.zstd ? part->data.offset : stream_offset(&part->stream);
-    struct section rest = {start, part->data.offset + part->data.size - start};
+    struct file_section rest = {start, part->data.offset + part->data.size - start};
     /* It keeps no bytes, so it can do without a copy. The reading notices a file that changes. */
     const uint8_t *mapping = part->stream.zstd ? NULL : part->input.mapping;
     struct input mapped = {mapping, part->input.size, .file = -1, .pipe = -1, .mapping = mapping};

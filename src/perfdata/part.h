@@ -16,7 +16,7 @@ struct step_times {
 
 struct part {
     struct input input;
-    struct section data;
+    struct file_section data;
     struct stream stream;
     uint64_t taken; /* bytes of records, counted after unpacking */
     bool has_ended;
@@ -24,7 +24,8 @@ struct part {
 };
 
 /* Sets the stream to the records in `data`, or to those of the pipe. */
-void part_start(struct part *part, struct section data, bool big_endian, struct windows *windows);
+void part_start(struct part *part, struct file_section data, bool big_endian,
+                struct windows *windows);
 void part_free(struct part *part);
 
 /* Reads the times of the coming records once, to find the floors. That lets a file without rounds

@@ -4,13 +4,17 @@
 #include "base/threads.h"
 #include "base/vec.h"
 
-/* Few enough bytes to be still in a cache when the caller gets to them. */
-enum { BATCH_COUNT = 8, BATCH_SIZE = 128 << 10, PREFETCHED_FRAMES = 4 };
+/* A full ring is not filled again until half of it is used, for waking a thread costs much. */
+enum { BATCH_COUNT = 32, BATCH_SIZE = 64 << 10, PREFETCHED_FRAMES = 4 };
+
+/* A large frame keeps the memory that it has, and counts for less, because no cache holds it. */
+enum { LEAST_TAKEN = 2048, TAKEN_DISCOUNT = 4 };
 
 struct placed_frame {
     uint64_t offset; /* in the file */
     uint64_t payload_size;
-    size_t at; /* in the batch's bytes, which may move as they grow */
+    uint8_t *taken; /* or NULL, if it lies in the batch's bytes, which may move as they grow */
+    size_t at;      /* in either */
     uint32_t type, size;
     enum frame_home home;
 };
@@ -18,6 +22,7 @@ struct placed_frame {
 struct batch {
     _Alignas(CACHE_LINE) struct out bytes;
     VEC(struct placed_frame) frames;
+    size_t weight;
     struct out notes; /* which come before the frames; each ends with a NUL */
     struct progress progress;
     bool is_last, lacks_memory;
@@ -36,7 +41,8 @@ struct read_ahead {
 
     _Alignas(CACHE_LINE) pthread_mutex_t lock; /* guards changes to what follows */
     pthread_cond_t changed;
-    uint64_t filled, used; /* batches so far */
+    _Atomic uint64_t filled; /* batches so far */
+    uint64_t used;
     bool is_caller_waiting, is_stopping;
 };
 
@@ -59,14 +65,18 @@ static bool send_batch(struct read_ahead *ahead) {
     if (ahead->is_stopping)
         return false;
     ahead->filled++;
-    pthread_cond_broadcast(&ahead->changed);
-    while (ahead->filled - ahead->used == BATCH_COUNT && !ahead->is_stopping)
-        pthread_cond_wait(&ahead->changed, &ahead->lock);
+    if (ahead->is_caller_waiting)
+        pthread_cond_broadcast(&ahead->changed);
+    if (ahead->filled - ahead->used == BATCH_COUNT)
+        while (ahead->filled - ahead->used > BATCH_COUNT / 2 && !ahead->is_stopping)
+            pthread_cond_wait(&ahead->changed, &ahead->lock);
     return !ahead->is_stopping;
 }
 
 static void empty_batch(struct batch *batch) {
-    batch->bytes.size = batch->frames.count = batch->notes.size = 0;
+    vec_each (frame, &batch->frames)
+        free(frame->taken);
+    batch->bytes.size = batch->frames.count = batch->notes.size = batch->weight = 0;
 }
 
 void read_ahead_wait_for_caller(struct read_ahead *ahead) {
@@ -77,22 +87,31 @@ void read_ahead_wait_for_caller(struct read_ahead *ahead) {
         pthread_cond_wait(&ahead->changed, &ahead->lock);
 }
 
-static bool add_frame(struct batch *batch, const struct frame *frame) {
+static bool add_frame(struct batch *batch, const struct frame_source *source,
+                      const struct frame *frame) {
     const struct hollow *hollow = hollow_of(frame);
+    const void *item = hollow ? (const void *)hollow : frame->bytes;
     size_t size = hollow ? hollow_size(hollow) : frame->size + frame->payload_size;
-    struct out *bytes = &batch->bytes;
-    char *room = out_room(bytes, size + sizeof(uint64_t));
-    if (!room)
+    if (!vec_reserve(&batch->frames, batch->frames.count + 1))
         return false;
-    memcpy(room, hollow ? (const void *)hollow : frame->bytes, size);
     struct placed_frame placed = {frame->offset,
                                   frame->payload_size,
-                                  bytes->size + (hollow ? offsetof(struct hollow, bytes) : 0),
+                                  size < LEAST_TAKEN ? NULL : source->take(source->context, item),
+                                  hollow ? offsetof(struct hollow, bytes) : 0,
                                   frame->type,
                                   frame->size,
                                   hollow ? FRAME_HOLLOW : FRAME_IN_BUFFER};
-    bytes->size += align_up(size, sizeof(uint64_t));
-    return vec_push(&batch->frames, placed);
+    if (!placed.taken) {
+        char *room = out_room(&batch->bytes, size + sizeof(uint64_t));
+        if (!room)
+            return false;
+        memcpy(room, item, size);
+        placed.at += batch->bytes.size;
+        batch->bytes.size += align_up(size, sizeof(uint64_t));
+    }
+    batch->weight += placed.taken ? size / TAKEN_DISCOUNT : size;
+    batch->frames.items[batch->frames.count++] = placed;
+    return true;
 }
 
 /* Returns false after the last frame. The source may change the batch, by waiting for the caller.
@@ -102,10 +121,10 @@ static bool fill_batch(struct read_ahead *ahead) {
     struct frame frame;
     while (ahead->source.next(ahead->source.context, &frame)) {
         struct batch *batch = batch_being_filled(ahead);
-        batch->lacks_memory = !add_frame(batch, &frame);
+        batch->lacks_memory = !add_frame(batch, &ahead->source, &frame);
         if (batch->lacks_memory)
             break;
-        if (batch->bytes.size >= BATCH_SIZE)
+        if (batch->weight >= BATCH_SIZE)
             return true;
     }
     batch_being_filled(ahead)->is_last = true;
@@ -122,6 +141,7 @@ static void *run(void *ahead) {
 
 static void free_batches(struct read_ahead *ahead) {
     for (struct batch *batch = ahead->batches; batch < ahead->batches + BATCH_COUNT; batch++) {
+        empty_batch(batch);
         out_free(&batch->bytes);
         vec_free(&batch->frames);
         out_free(&batch->notes);
@@ -165,7 +185,8 @@ static void receive_batch(struct read_ahead *ahead) {
     LOCKED(&ahead->lock);
     ahead->used += ahead->batch != NULL;
     ahead->is_caller_waiting = true;
-    pthread_cond_broadcast(&ahead->changed);
+    if (ahead->filled - ahead->used <= BATCH_COUNT / 2)
+        pthread_cond_broadcast(&ahead->changed);
     while (ahead->used == ahead->filled)
         pthread_cond_wait(&ahead->changed, &ahead->lock);
     ahead->is_caller_waiting = false;
@@ -186,20 +207,37 @@ static int next_batch(struct read_ahead *ahead, perch_error *error) {
     return status < 0 ? status : 1;
 }
 
+static struct frame frame_at(const struct batch *batch, size_t index) {
+    const struct placed_frame *placed = &batch->frames.items[index];
+    const uint8_t *bytes = placed->taken ? placed->taken : (const uint8_t *)batch->bytes.bytes;
+    /* Another core wrote these bytes. */
+    if (index + PREFETCHED_FRAMES < batch->frames.count && !placed[PREFETCHED_FRAMES].taken) {
+        __builtin_prefetch(batch->bytes.bytes + placed[PREFETCHED_FRAMES].at);
+        __builtin_prefetch(batch->bytes.bytes + placed[PREFETCHED_FRAMES].at + CACHE_LINE);
+    }
+    return (struct frame){bytes + placed->at,   placed->type,   placed->size,
+                          placed->payload_size, placed->offset, placed->home};
+}
+
+bool read_ahead_peek(struct read_ahead *ahead, size_t distance, struct frame *frame) {
+    size_t index = ahead->next_frame + distance;
+    for (uint64_t number = ahead->used, end = ahead->filled; number < end; number++) {
+        const struct batch *batch = &ahead->batches[number % BATCH_COUNT];
+        if (index < batch->frames.count) {
+            *frame = frame_at(batch, index);
+            return true;
+        }
+        index -= batch->frames.count;
+    }
+    return false;
+}
+
 int read_ahead_next(struct read_ahead *ahead, struct frame *frame, perch_error *error) {
     while (!ahead->batch || ahead->next_frame == ahead->batch->frames.count) {
         int status = next_batch(ahead, error);
         if (status <= 0)
             return status;
     }
-    const struct placed_frame *placed = &ahead->batch->frames.items[ahead->next_frame++];
-    const uint8_t *bytes = (const uint8_t *)ahead->batch->bytes.bytes;
-    *frame = (struct frame){bytes + placed->at,   placed->type,   placed->size,
-                            placed->payload_size, placed->offset, placed->home};
-    /* Another core wrote these bytes. */
-    if (ahead->next_frame + PREFETCHED_FRAMES < ahead->batch->frames.count) {
-        __builtin_prefetch(bytes + placed[PREFETCHED_FRAMES].at);
-        __builtin_prefetch(bytes + placed[PREFETCHED_FRAMES].at + CACHE_LINE);
-    }
+    *frame = frame_at(ahead->batch, ahead->next_frame++);
     return 1;
 }

@@ -1,5 +1,5 @@
 /* A thread that reads a file's records, unpacks them and puts them in order, while the caller works
- * on earlier ones. They cross over as copies, in batches.
+ * on earlier ones. They cross over in batches.
  *
  * The two share the header and the state of damage. So before the thread changes either, it waits
  * until the caller has used up every record and is itself waiting for more.
@@ -18,6 +18,9 @@ struct frame_source {
     void *context;
     /* Lends the next frame, or returns false at the end. */
     bool (*next)(void *context, struct frame *frame);
+    /* Gives up the memory of that frame, which begins at `item`, or NULL if it has none of its own.
+     */
+    void *(*take)(void *context, const void *item);
     struct progress (*progress)(const void *context);
 };
 
@@ -31,6 +34,10 @@ void read_ahead_free(struct read_ahead *ahead);
 
 /* For the caller. Returns 1 and lends a frame until the next call, or 0 at the end. */
 int read_ahead_next(struct read_ahead *ahead, struct frame *frame, perch_error *error);
+
+/* Lends the frame that comes after `distance` others, if it is there by now, until it has been
+ * delivered. */
+bool read_ahead_peek(struct read_ahead *ahead, size_t distance, struct frame *frame);
 
 /* What follows is for the source. */
 

@@ -9,7 +9,7 @@
 #include "perfdata/header_records.h"
 
 enum {
-    MAX_ROUND_SIZE = 16 * MEBIBYTE,    /* past it, a file is taken to have no rounds */
+    MAX_ROUND_SIZE = 4 * MEBIBYTE, /* past it, a survey costs less than the waiting records do */
     MAX_COPIED_BYTES = 256 * MEBIBYTE, /* past it, waiting records are delivered early */
     MAX_HEADER_RECORDS = 65536,
     LEAST_READ_AHEAD = MEBIBYTE,
@@ -21,10 +21,10 @@ enum {
 
 enum { TAG_OFFSET_SHIFT = 2, TAG_HOME_MASK = 3, COPY_OVERHEAD = 64 };
 
-static int enqueue_copy(perch_reader *reader, const void *bytes, size_t size, uint64_t time,
-                        uint64_t tag, perch_error *error) {
-    void *copy = malloc(size);
-    if (!copy || !order_add(&reader->order, time, memcpy(copy, bytes, size), tag)) {
+/* Takes over `copy`, which may be NULL for want of memory. */
+static int enqueue_owned(perch_reader *reader, void *copy, size_t size, uint64_t time, uint64_t tag,
+                         perch_error *error) {
+    if (!copy || !order_add(&reader->order, time, copy, tag)) {
         free(copy);
         return fail_memory(error);
     }
@@ -32,6 +32,27 @@ static int enqueue_copy(perch_reader *reader, const void *bytes, size_t size, ui
     if (reader->copied_bytes > MAX_COPIED_BYTES)
         order_release(&reader->order, UINT64_MAX);
     return 0;
+}
+
+static int enqueue_copy(perch_reader *reader, const void *bytes, size_t size, uint64_t time,
+                        uint64_t tag, perch_error *error) {
+    void *copy = malloc(size);
+    return enqueue_owned(reader, copy ? memcpy(copy, bytes, size) : NULL, size, time, tag, error);
+}
+
+static int enqueue_from_buffer(perch_reader *reader, const struct frame *frame, uint64_t time,
+                               perch_error *error) {
+    uint64_t tag = frame->offset << TAG_OFFSET_SHIFT;
+    struct hollow measured;
+    /* Only its header tells a hollow's size, and simpleperf's joined records outgrow that. */
+    if (reader->stack_need == STACK_AS_STORED || frame->size > RECORD_MAX_SIZE ||
+        !hollow_measure(&measured, reader->decoder, frame, frame->size))
+        return enqueue_copy(reader, frame->bytes, frame->size + frame->payload_size, time,
+                            tag | FRAME_IN_BUFFER, error);
+    struct hollow *hollow =
+        hollow_copy(measured, frame, reader->header->big_endian, reader->stack_need != STACK_NONE);
+    return enqueue_owned(reader, hollow, hollow ? hollow_size(hollow) : 0, time, tag | FRAME_HOLLOW,
+                         error);
 }
 
 static const struct hollow *last_hollow(const struct stream *stream) {
@@ -43,8 +64,7 @@ static int enqueue(perch_reader *reader, const struct stream *stream, const stru
                    uint64_t time, perch_error *error) {
     uint64_t tag = frame->offset << TAG_OFFSET_SHIFT | frame->home;
     if (frame->home == FRAME_IN_BUFFER)
-        return enqueue_copy(reader, frame->bytes, frame->size + frame->payload_size, time, tag,
-                            error);
+        return enqueue_from_buffer(reader, frame, time, error);
     if (frame->home == FRAME_HOLLOW)
         return enqueue_copy(reader, last_hollow(stream), hollow_size(last_hollow(stream)), time,
                             tag, error);
@@ -105,6 +125,7 @@ void reader_stop(perch_reader *reader) {
     read_ahead_free(reader->ahead);
     if (reader->callers_decoder != reader->decoder)
         decoder_free(reader->callers_decoder);
+    decoder_free(reader->peeker);
     drop_waiting(reader);
     window_leave(reader->lent_window, SIZE_MAX);
     free(reader->lent_copy);
@@ -176,7 +197,9 @@ static int finish_step(perch_reader *reader, perch_error *error) {
     /* Windows can be given up while their records wait, and copies cannot. */
     part->stream.hollows = reader->copied_bytes < MAX_COPIED_BYTES / 2 ? reader->decoder : NULL;
 
-    bool lacks_rounds = part->taken - reader->round_start > MAX_ROUND_SIZE;
+    /* A survey would unpack all of it once more, so that is the last resort. */
+    bool lacks_rounds = part->stream.zstd ? reader->copied_bytes > MAX_COPIED_BYTES / 2
+                                          : part->taken - reader->round_start > MAX_ROUND_SIZE;
     int status = reader->ahead ? 0 : tell_progress(reader, error);
     if (status == 0 && lacks_rounds && !reader->is_surveyed && !reader->options.file_order &&
         part->input.pipe < 0)
@@ -326,7 +349,7 @@ static bool next_frame(void *context, struct frame *frame) {
     return confirm(reader, lend(reader, entry, frame));
 }
 
-static int enqueue_section(perch_reader *reader, struct section records, perch_error *error) {
+static int enqueue_section(perch_reader *reader, struct file_section records, perch_error *error) {
     if (!records.size)
         return 0;
     struct stream stream =
@@ -380,11 +403,58 @@ void reader_read_ahead(perch_reader *reader) {
                           progress_of(reader).total >= LEAST_READ_AHEAD && has_stack_copies(reader);
 }
 
+bool reader_can_peek(const perch_reader *reader) {
+    return !reader->joins_chains && has_stack_copies(reader) &&
+           (reader->wants_ahead || reader->ahead || reader->parts.items[0]->input.pipe >= 0);
+}
+
+/* What has come down a pipe waits as copies. */
+static bool peek_at_order(const perch_reader *reader, size_t distance, struct frame *frame) {
+    const struct order_entry *entry = order_peek(&reader->order, distance);
+    if (!entry || reader->parts.items[0]->input.pipe < 0)
+        return false;
+    frame->home = entry->tag & TAG_HOME_MASK;
+    const struct hollow *hollow = frame->home == FRAME_HOLLOW ? entry->item : NULL;
+    frame_measure(frame, hollow ? hollow->bytes : entry->item, SIZE_MAX,
+                  reader->header->big_endian);
+    return true;
+}
+
+static int decode_frame(struct decoder *decoder, const struct frame *frame, perch_record **record,
+                        perch_error *error) {
+    const struct hollow *hollow = hollow_of(frame);
+    return record_decode(decoder, frame->bytes, hollow ? hollow->size : frame->size, record, error);
+}
+
+bool reader_peek(perch_reader *reader, uint64_t position, const perch_record **record,
+                 const struct hollow **hollow) {
+    struct frame frame;
+    size_t distance = (size_t)(position - reader->position - 1);
+    if (!(reader->ahead ? read_ahead_peek(reader->ahead, distance, &frame)
+                        : peek_at_order(reader, distance, &frame)) ||
+        (!reader->peeker &&
+         !(reader->peeker = decoder_new(&reader->header->events, reader->header->big_endian))))
+        return false;
+    perch_record *decoded;
+    *record = decode_frame(reader->peeker, &frame, &decoded, NULL) == 0 ? decoded : NULL;
+    *hollow = hollow_of(&frame);
+    return true;
+}
+
 void reader_need_stacks(perch_reader *reader, enum stack_need need, bool may_map) {
     reader->stack_need = need;
     vec_each (part, &reader->parts)
         if (may_map)
             input_map(&(*part)->input);
+}
+
+static void *take_copy(void *context, const void *item) {
+    perch_reader *reader = context;
+    void *copy = reader->lent_copy;
+    if (copy != item)
+        return NULL;
+    reader->lent_copy = NULL;
+    return copy;
 }
 
 /* Without the memory or the thread, reading goes on as it was. */
@@ -394,14 +464,12 @@ static void start_reading_ahead(perch_reader *reader) {
     if (!decoder)
         return;
     reader->callers_decoder = decoder;
-    read_ahead_start((struct frame_source){reader, next_frame, progress_of},
+    read_ahead_start((struct frame_source){reader, next_frame, take_copy, progress_of},
                      reader->options.listener, &reader->ahead);
 }
 
 /* As in `abandon`, nothing follows a record that is lost. */
-static int fill_hollow(perch_reader *reader, struct frame *frame, perch_error *error) {
-    int status =
-        hollow_fill(frame, reader->header->big_endian, reader->stack_need, &reader->filled);
+static int check_filling(perch_reader *reader, int status, perch_error *error) {
     if (status == 0)
         return 1;
     perch_error cause;
@@ -411,6 +479,19 @@ static int fill_hollow(perch_reader *reader, struct frame *frame, perch_error *e
     return damage_report(&reader->damage, &cause, error);
 }
 
+static int give_stack(perch_reader *reader, perch_error *error) {
+    const struct hollow *hollow = hollow_of(&reader->last);
+    if (!hollow)
+        return 1;
+    return check_filling(
+        reader, hollow_give_stack(hollow, &reader->filled, reader->last_record->sample), error);
+}
+
+int reader_give_stack(perch_reader *reader, perch_error *error) {
+    int status = give_stack(reader, error);
+    return status < 0 ? fail_within(error, status, "%s", reader->name) : status;
+}
+
 static int deliver_frame(perch_reader *reader, struct frame *frame, perch_error *error) {
     if (reader->has_lost_record)
         return 0;
@@ -418,8 +499,9 @@ static int deliver_frame(perch_reader *reader, struct frame *frame, perch_error 
         start_reading_ahead(reader);
     int status =
         reader->ahead ? read_ahead_next(reader->ahead, frame, error) : next_frame(reader, frame);
-    if (status > 0 && frame->home == FRAME_HOLLOW)
-        return fill_hollow(reader, frame, error);
+    reader->position += status > 0;
+    if (status > 0 && frame->home == FRAME_HOLLOW && reader->stack_need == STACK_AS_STORED)
+        return check_filling(reader, hollow_read_whole(frame, &reader->filled), error);
     if (status != 0 || !reader->failure.code)
         return status;
     if (error)
@@ -428,26 +510,26 @@ static int deliver_frame(perch_reader *reader, struct frame *frame, perch_error 
 }
 
 static int next_decoded(perch_reader *reader, const perch_record **result, perch_error *error) {
-    struct frame frame;
+    struct frame *frame = &reader->last;
     int status;
-    while ((status = deliver_frame(reader, &frame, error)) > 0) {
-        perch_record *record;
+    while ((status = deliver_frame(reader, frame, error)) > 0) {
         perch_error cause;
-        if (record_decode(reader->callers_decoder, frame.bytes, frame.size, &record, &cause) < 0) {
+        if (decode_frame(reader->callers_decoder, frame, &reader->last_record, &cause) < 0) {
             reader->damage.listener = reader->options.listener;
-            status = fail_in_record(reader, &frame, &cause, error);
+            status = fail_in_record(reader, frame, &cause, error);
             if (status < 0)
                 return status;
             continue;
         }
-        record->offset = frame.offset;
-        record->payload = frame.payload_size ? frame.bytes + frame.size : NULL;
-        record->payload_size = frame.payload_size;
+        perch_record *record = reader->last_record;
+        record->offset = frame->offset;
+        record->payload = frame->payload_size ? frame->bytes + frame->size : NULL;
+        record->payload_size = frame->payload_size;
         if (reader->contents.stacks.nodes.count && record->type == PERF_RECORD_SAMPLE &&
             record->sample->stack_id && !hiperf_stacks_restore(&reader->contents.stacks, record))
             return fail_memory(error);
         *result = record;
-        return 1;
+        return reader->stack_need == STACK_FILLED ? give_stack(reader, error) : 1;
     }
     return status;
 }

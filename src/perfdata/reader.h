@@ -7,6 +7,13 @@
 #include "records/deferred.h"
 #include "records/order.h"
 
+enum stack_need {
+    STACK_AS_STORED,  /* so that the record's bytes are all there */
+    STACK_FILLED,     /* only the sample's members tell of it */
+    STACK_ON_REQUEST, /* likewise, and it may come as empty until reader_give_stack */
+    STACK_NONE,       /* it may come as empty */
+};
+
 struct perch_reader {
     perch_reader_options options;
     char *name;
@@ -27,6 +34,7 @@ struct perch_reader {
     bool is_surveyed;      /* so the parts' floors release records, and rounds do not */
     bool is_step_next;     /* the step that is being taken needs no sorting, and so no queue */
 
+    enum stack_need stack_need;
     struct windows windows;
     void *lent_copy; /* these two may hold the record that was delivered last */
     struct window *lent_window;
@@ -37,8 +45,11 @@ struct perch_reader {
     struct read_ahead *ahead;
     bool wants_ahead;
     struct decoder *callers_decoder; /* `decoder` itself, without the thread */
-    enum stack_need stack_need;
-    struct out filled; /* the last sample, if it was hollow */
+    struct decoder *peeker;          /* for reader_peek, or NULL */
+    uint64_t position;               /* how many frames were delivered */
+    struct frame last;
+    perch_record *last_record;
+    struct out filled; /* what was read for the last sample, if it was hollow */
     bool has_lost_record;
     struct deferred deferred;
     bool joins_chains;
@@ -54,6 +65,19 @@ void reader_need_stacks(perch_reader *reader, enum stack_need need, bool may_map
 /* Has a thread of its own read ahead from the next record on, if it is a large file of stack
  * copies. The caller then uses nothing of the reader but its records and its header. */
 void reader_read_ahead(perch_reader *reader);
+
+/* Whether reader_peek can ever show a sample with a stack copy. */
+bool reader_can_peek(const perch_reader *reader);
+
+/* Shows the record that will be at a later position, if it has been read by now. It is lent until
+ * the next call, but the bytes that it points to last until it has been delivered. A sample may
+ * have its stack copy in `hollow` instead, which is otherwise NULL. `record` is NULL for damage. */
+bool reader_peek(perch_reader *reader, uint64_t position, const perch_record **record,
+                 const struct hollow **hollow);
+
+/* For STACK_ON_REQUEST. Returns 1, or as perch_reader_next would if the copy can no longer be read.
+ */
+int reader_give_stack(perch_reader *reader, perch_error *error);
 
 /* Frees the records that wait. */
 void reader_stop(perch_reader *reader);

@@ -15,11 +15,10 @@ enum {
 
     WINDOW_SIZE = 96 * 1024, /* under the size for which malloc maps fresh pages */
     KEPT_WINDOWS = 2 * MEBIBYTE,
-    LEAST_HOLLOW = 4096, /* a smaller stack copy costs less than a system call */
-    GLANCE_SIZE = 1024,  /* after a stack copy, the next is seldom further away */
+    GLANCE_SIZE = 640, /* after a stack copy, the next is seldom further away */
 };
 
-struct stream stream_over(struct input *input, struct section records, bool big_endian,
+struct stream stream_over(struct input *input, struct file_section records, bool big_endian,
                           struct windows *windows) {
     struct stream stream = {cursor_over(NULL, 0, big_endian), records.offset, FRAME_IN_BUFFER,
                             input->pipe};
@@ -108,26 +107,25 @@ static int read_file(struct stream *stream, uint64_t size, perch_error *error) {
 
 /* Steps over the stack copy of a sample that begins in the window. Returns 0 if it cannot. */
 static int take_hollow(struct stream *stream, struct frame *frame, perch_error *error) {
-    size_t at_hand = cursor_left(&stream->stored), head_size;
-    uint64_t room;
-    if (!stream->hollows || at_hand < RECORD_HEADER_SIZE || frame->type != PERF_RECORD_SAMPLE ||
+    size_t at_hand = cursor_left(&stream->stored);
+    struct hollow measured;
+    if (!stream->hollows || at_hand < RECORD_HEADER_SIZE ||
         frame->size > stream->end - frame->offset ||
-        !record_find_stack(stream->hollows, frame->bytes, at_hand, &head_size, &room) ||
-        room < LEAST_HOLLOW || room > frame->size || head_size + room + sizeof room > frame->size)
+        !hollow_measure(&measured, stream->hollows, frame, at_hand))
         return 0;
-    struct hollow hollow = {stream->file, (uint32_t)head_size, (uint32_t)room,
-                            (uint32_t)(frame->size - head_size - room)};
-    struct hollow *copy = (struct hollow *)out_room(&stream->hollow, hollow_size(&hollow));
-    if (!copy)
+    measured.input = stream->file;
+    struct hollow *hollow = (struct hollow *)out_room(&stream->hollow, hollow_size(&measured));
+    if (!hollow)
         return fail_memory(error);
-    *copy = hollow;
-    frame->bytes = memcpy(copy->bytes, frame->bytes, head_size);
+    *hollow = measured;
+    hollow_set_head(hollow, frame->bytes);
+    frame->bytes = hollow->bytes;
     frame->home = FRAME_HOLLOW;
 
     stream->read_size = GLANCE_SIZE;
-    int status = move_window(stream, frame->offset + head_size + room,
-                             hollow.tail_size + GLANCE_SIZE, error);
-    cursor_copy(&stream->stored, copy->bytes + head_size, hollow.tail_size);
+    int status = move_window(stream, frame->offset + hollow->head_size + hollow->room,
+                             hollow_tail_size(hollow) + GLANCE_SIZE, error);
+    hollow_set_tail(hollow, &stream->stored);
     return status;
 }
 

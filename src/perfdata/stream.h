@@ -36,11 +36,11 @@ struct stream {
 };
 
 /* The records in a range of the input, or those of its pipe. `windows` outlives the stream. */
-struct stream stream_over(struct input *input, struct section records, bool big_endian,
+struct stream stream_over(struct input *input, struct file_section records, bool big_endian,
                           struct windows *windows);
 void stream_free(struct stream *stream);
 
-enum { PREFETCH_DISTANCE = 2048 };
+enum { PREFETCH_DISTANCE = 8192 };
 
 int stream_next_slowly(struct stream *stream, struct frame *frame, perch_error *error);
 

@@ -22,7 +22,7 @@ static void write_compression(const perch_writer *writer, struct out *out) {
 static void write_auxtrace_index(const perch_writer *writer, struct out *out) {
     out_u64(out, writer->auxtrace_index.count);
     vec_each (entry, &writer->auxtrace_index)
-        out_section(out, (struct section){writer->data.offset + entry->offset, entry->size});
+        out_section(out, (struct file_section){writer->data.offset + entry->offset, entry->size});
 }
 
 static bool write_kept_feature(const perch_writer *writer, unsigned number, struct out *out) {

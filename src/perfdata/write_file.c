@@ -21,7 +21,7 @@ static void encode_header(const perch_writer *writer, struct out *out) {
     out_u64(out, writer->attr_entry_size);
     out_section(out, writer->attr_entries);
     out_section(out, writer->data);
-    out_section(out, (struct section){0}); /* the event types of old recorders */
+    out_section(out, (struct file_section){0}); /* the event types of old recorders */
     for (size_t i = 0; i < FEATURE_WORDS; i++)
         out_u64(out, writer->feature_set.words[i]);
 }
@@ -48,13 +48,13 @@ static void add_attrs(perch_writer *writer, struct block *block) {
     AUTO_OUT struct out entries = writer_buffer(writer);
     vec_each (event, &writer->events.all) {
         attr_encode(&(*event)->attr, &entries, attr_size);
-        out_section(&entries,
-                    (struct section){block_end(block), (*event)->ids.count * sizeof(uint64_t)});
+        out_section(&entries, (struct file_section){block_end(block),
+                                                    (*event)->ids.count * sizeof(uint64_t)});
         vec_each (id, &(*event)->ids)
             out_u64(&block->bytes, *id);
     }
     writer->attr_entry_size = attr_size + SECTION_ENTRY_SIZE;
-    writer->attr_entries = (struct section){block_end(block), entries.size};
+    writer->attr_entries = (struct file_section){block_end(block), entries.size};
     out_bytes(&block->bytes, entries.bytes, entries.size);
     if (entries.status)
         block->bytes.status = entries.status;
@@ -94,7 +94,7 @@ static void add_features(perch_writer *writer, const struct feature_set *changed
             out_bytes(&block->bytes, part->bytes.bytes, part->bytes.size);
         }
         if (feature_set_has(&writer->feature_set, number))
-            out_section(&writer->table, (struct section){part->offset, part->bytes.size});
+            out_section(&writer->table, (struct file_section){part->offset, part->bytes.size});
     }
 }
 

@@ -232,8 +232,8 @@ static int write_plainly(perch_writer *writer, const perch_record *record, perch
         status = record_encode(record, NULL, &writer->records, error);
     if (status < 0 || record->type != PERCH_RECORD_AUXTRACE)
         return status;
-    struct section entry = {writer->data.size + start,
-                            writer->records.size - start - record->payload_size};
+    struct file_section entry = {writer->data.size + start,
+                                 writer->records.size - start - record->payload_size};
     return vec_push(&writer->auxtrace_index, entry) ? 0 : check(writer, -ENOMEM, error);
 }
 

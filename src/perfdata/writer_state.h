@@ -36,11 +36,11 @@ struct perch_writer {
     /* File mode */
     struct stored_part attrs;
     uint64_t attr_entry_size;
-    struct section attr_entries, data;
+    struct file_section attr_entries, data;
     struct feature_set feature_set;
     struct out table;
     struct out set_aside;
-    VEC(struct section) auxtrace_index; /* offsets count from the start of the data */
+    VEC(struct file_section) auxtrace_index; /* offsets count from the start of the data */
 
     /* Pipe mode */
     size_t events_sent;

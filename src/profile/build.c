@@ -41,7 +41,7 @@ uint32_t profile_add_frame(struct profile *profile, struct profile_frame frame) 
 
 uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t frame) {
     struct node_key key = {parent, frame};
-    return frame == NO_ID ? NO_ID : table_intern(&profile->nodes, &key);
+    return frame == NO_ID ? NO_ID : table_intern_child(&profile->nodes, &key);
 }
 
 uint32_t profile_add_event(struct profile *profile, struct profile_event event) {

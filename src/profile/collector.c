@@ -4,6 +4,21 @@
 #include "profile/build.h"
 #include "records/hybrid.h"
 
+/* A frame as the driver has it. Its strings are told apart by where they lie, so that each is
+ * hashed once, and not for each address that has it. */
+struct known_frame {
+    struct known_frame_key {
+        const char *label, *file, *mangled;
+        const struct binary *binary;
+        uint32_t line, flags;
+    } key;
+    uint32_t id;
+};
+
+struct frame_run {
+    uint32_t first, count; /* 0 until it is needed */
+};
+
 struct collector {
     perch_samples *samples;
     unsigned detail;
@@ -23,11 +38,13 @@ struct collector {
 
     /* What they became in the profile. */
     VEC(uint32_t) frames;       /* of each location in turn, innermost first */
-    VEC(uint32_t) first_frames; /* by location; NO_ID until it is needed */
-    VEC(uint32_t) nodes;        /* by stack; likewise */
-    VEC(uint32_t) path;         /* stacks that wait for their parents */
+    VEC(struct frame_run) runs; /* in those, by location */
+    TABLE(struct known_frame) known_frames;
+    VEC(uint32_t) nodes; /* by stack; NO_ID until it is needed */
+    VEC(uint32_t) path;  /* stacks that wait for their parents */
     VEC(uint32_t) named_contexts, named_rows;
-    size_t named_ticks;
+    size_t named_stack_rows, named_ticks;
+    size_t awaited_rows, awaited_locations; /* the first can be named once the second are */
 };
 
 struct collector *collector_new(perch_samples *samples, const char *path,
@@ -56,7 +73,8 @@ void collector_free(struct collector *collector) {
     vec_free(&collector->first_rows);
     map_free(&collector->other_rows);
     vec_free(&collector->frames);
-    vec_free(&collector->first_frames);
+    vec_free(&collector->runs);
+    table_free(&collector->known_frames);
     vec_free(&collector->nodes);
     vec_free(&collector->named_contexts);
     vec_free(&collector->named_rows);
@@ -208,6 +226,17 @@ static uint32_t add_frame_with_code(struct profile *profile, const struct locati
     return profile_add_frame(profile, (struct profile_frame){key, id, .code = &code});
 }
 
+static uint32_t add_frame(struct profile *profile, struct binary *binary, struct frame_key key) {
+    size_t known = profile->frames.count;
+    uint32_t id = profile_add_frame(profile, (struct profile_frame){key});
+    if (id != known || !binary)
+        return id;
+    perch_build_id build_id = binary_build_id(binary);
+    char digits[PERCH_BUILD_ID_TEXT_SIZE];
+    struct profile_frame whole = {key, perch_build_id_format(&build_id, digits)};
+    return build_id.size ? profile_add_frame(profile, whole) : id;
+}
+
 static uint32_t name_frame(struct collector *collector, const struct location *location,
                            const perch_frame *frame) {
     bool is_mark = location->key.flags & LOCATION_MARK;
@@ -229,35 +258,40 @@ static uint32_t name_frame(struct collector *collector, const struct location *l
     bool has_bounds = frame->function || frame->function_offset || frame->kind == PERCH_FRAME_FILE;
     if (collector->detail & PROFILE_CODE && location->binary && has_bounds)
         return add_frame_with_code(collector->profile, location, frame, key);
-    size_t known = collector->profile->frames.count;
-    uint32_t id = profile_add_frame(collector->profile, (struct profile_frame){key});
-    if (id != known || !location->binary)
-        return id;
-    perch_build_id build_id = binary_build_id(location->binary);
-    char digits[PERCH_BUILD_ID_TEXT_SIZE];
-    struct profile_frame whole = {key, perch_build_id_format(&build_id, digits)};
-    return build_id.size ? profile_add_frame(collector->profile, whole) : id;
+    if (collector->detail & PROFILE_ADDRESSES)
+        return add_frame(collector->profile, location->binary, key);
+    struct known_frame_key known = {key.label,        key.file, key.mangled,
+                                    location->binary, key.line, key.flags};
+    size_t count = collector->known_frames.count;
+    uint32_t at = table_intern(&collector->known_frames, &known);
+    if (at == count)
+        collector->known_frames.items[at].id = add_frame(collector->profile, location->binary, key);
+    return at == NO_ID ? NO_ID : collector->known_frames.items[at].id;
+}
+
+static bool name_location(struct collector *collector, uint32_t id) {
+    const struct location *location = samples_location(collector->samples, id);
+    if (!location)
+        return false;
+    collector->runs.items[id] =
+        (struct frame_run){(uint32_t)collector->frames.count, location->frame_count};
+    for (uint32_t i = 0; i < location->frame_count; i++)
+        if (!vec_push(&collector->frames, name_frame(collector, location, &location->frames[i])))
+            return false;
+    return true;
 }
 
 /* The node for a location's frames under `parent`. */
 static uint32_t name_call(struct collector *collector, uint32_t parent, uint32_t id) {
-    const struct location *location = samples_location(collector->samples, id);
-    if (!location)
-        return NO_ID;
-    while (collector->first_frames.count <= id)
-        if (!vec_push(&collector->first_frames, NO_ID))
+    while (collector->runs.count <= id)
+        if (!vec_push(&collector->runs, (struct frame_run){0}))
             return NO_ID;
-    uint32_t *first = &collector->first_frames.items[location->id];
-    if (*first == NO_ID) {
-        *first = (uint32_t)collector->frames.count;
-        for (uint32_t i = 0; i < location->frame_count; i++)
-            if (!vec_push(&collector->frames,
-                          name_frame(collector, location, &location->frames[i])))
-                return NO_ID;
-    }
+    const struct frame_run *run = &collector->runs.items[id];
+    if (!run->count && !name_location(collector, id))
+        return NO_ID;
     uint32_t node = parent;
-    for (uint32_t i = location->frame_count; i--;) {
-        node = profile_add_node(collector->profile, node, collector->frames.items[*first + i]);
+    for (uint32_t i = run->count; i--;) {
+        node = profile_add_node(collector->profile, node, collector->frames.items[run->first + i]);
         if (node == NO_ID)
             break;
     }
@@ -347,16 +381,24 @@ static bool name_contexts(struct collector *collector) {
     return true;
 }
 
-static bool name_rows(struct collector *collector) {
+/* Those of the rows up to `end`. */
+static bool name_stacks(struct collector *collector, size_t end) {
     size_t stack_count;
     const struct stack_node *stacks = samples_stacks(collector->samples, &stack_count);
     if (!vec_reserve(&collector->nodes, stack_count))
         return false;
     while (collector->nodes.count < stack_count)
         collector->nodes.items[collector->nodes.count++] = NO_ID;
+    for (size_t *i = &collector->named_stack_rows; *i < end; ++*i)
+        if (name_stack(collector, stacks, collector->rows.items[*i].key.node) == NO_ID)
+            return false;
+    return true;
+}
+
+static bool name_rows(struct collector *collector) {
     collector->named_rows.count = 0;
     vec_each (row, &collector->rows) {
-        struct row_key key = {name_stack(collector, stacks, row->key.node),
+        struct row_key key = {collector->nodes.items[row->key.node],
                               collector->named_contexts.items[row->key.context]};
         uint32_t id = profile_add_samples(collector->profile, key, row->samples, row->weight);
         if (id == NO_ID || !vec_push(&collector->named_rows, id))
@@ -369,21 +411,36 @@ static bool name_rows(struct collector *collector) {
 }
 
 bool collector_flush(struct collector *collector) {
-    bool ok = update_origin(collector) && name_contexts(collector) && name_rows(collector);
-    collector->rows.count = collector->first_rows.count = 0;
+    bool ok = name_stacks(collector, collector->rows.count) && update_origin(collector) &&
+              name_contexts(collector) && name_rows(collector);
+    collector->rows.count = collector->first_rows.count = collector->named_stack_rows = 0;
     map_free(&collector->other_rows);
     return ok;
 }
 
+/* What is left for the end runs on one core. Strings must reach the profile in one order, however
+ * soon their names come, and a tagger adds its own in between. */
+static bool name_stacks_early(struct collector *collector) {
+    if (collector->tagger || !samples_have_names(collector->samples, collector->awaited_locations))
+        return true;
+    size_t end = collector->awaited_rows;
+    collector->awaited_rows = collector->rows.count;
+    collector->awaited_locations = samples_request_names(collector->samples);
+    return name_stacks(collector, end);
+}
+
 static int collect(perch_samples *samples, struct collector *collector, perch_error *error) {
-    samples_name_ahead(samples);
+    enum { SAMPLES_BETWEEN_NAMINGS = 1024 };
+    samples_work_ahead(samples);
     if (collector->detail & PROFILE_WAITS)
         samples_explain_waits(samples);
     const perch_sample *sample;
     int status;
-    while ((status = perch_samples_next(samples, &sample, error)) > 0 &&
-           (status = collector_add(collector, sample, error)) == 0)
-        continue;
+    for (size_t count = 1; (status = perch_samples_next(samples, &sample, error)) > 0 &&
+                           (status = collector_add(collector, sample, error)) == 0;
+         count++)
+        if (count % SAMPLES_BETWEEN_NAMINGS == 0 && !name_stacks_early(collector))
+            return fail_memory(error);
     if (status == 0)
         status = samples_add_quality(samples, &collector->profile->quality, error);
     return status < 0 || collector_flush(collector) ? status : fail_memory(error);

@@ -46,7 +46,7 @@ static uint32_t node_under(struct builder *builder, uint32_t parent, const char 
     struct call_tree *tree = builder->tree;
     size_t count = tree->nodes.count;
     struct tree_key key = {parent, *name_id - 1};
-    uint32_t node = table_intern(&tree->nodes, &key);
+    uint32_t node = table_intern_child(&tree->nodes, &key);
     if (node == count)
         tree->nodes.items[node].frame = frame;
     return node;
@@ -102,7 +102,7 @@ bool tree_build(struct call_tree *tree) {
         .text = out_to_memory(),
     };
     struct tree_key root = {NO_ID, NO_ID};
-    if (!builder.name_ids || !builder.known || table_intern(&tree->nodes, &root) == NO_ID)
+    if (!builder.name_ids || !builder.known || table_intern_child(&tree->nodes, &root) == NO_ID)
         return false;
     tree->nodes.items[TREE_ROOT].frame = NO_ID;
     vec_each (row, &profile->rows)

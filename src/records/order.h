@@ -41,6 +41,12 @@ static inline const struct order_entry *order_next(struct order *order) {
     return order->next < order->released ? &order->entries.items[order->next++] : NULL;
 }
 
+/* The released entry that comes after `distance` others; NULL if none. */
+static inline const struct order_entry *order_peek(const struct order *order, size_t distance) {
+    return distance < order->released - order->next ? &order->entries.items[order->next + distance]
+                                                    : NULL;
+}
+
 /* The time of the oldest entry that the last release held back; UINT64_MAX if none. */
 static inline uint64_t order_oldest_held(const struct order *order) {
     bool holds_any = order->released < order->entries.count;

@@ -283,6 +283,11 @@ static bool gives_up(struct runtimes *runtimes, const struct guide_context *cont
     return target->is_given_up;
 }
 
+bool runtimes_reads(struct runtimes *runtimes, int32_t pid) {
+    const struct target *target = find_target(runtimes, pid);
+    return target && !target->is_given_up;
+}
+
 bool runtimes_unwind(struct runtimes *runtimes, struct unwinder *unwinder,
                      const perch_record *record, const struct unwind_input *input,
                      struct unwind_result *result) {

@@ -52,3 +52,6 @@ bool runtimes_unwind(struct runtimes *runtimes, struct unwinder *unwinder,
 bool runtimes_unwind_sleeper(struct runtimes *runtimes, struct unwinder *unwinder, int32_t pid,
                              int32_t tid, const struct unwind_input *input,
                              struct unwind_result *result);
+
+/* Whether runtimes_unwind does more for a process than `unwind` does. */
+bool runtimes_reads(struct runtimes *runtimes, int32_t pid);

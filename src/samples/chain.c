@@ -1,7 +1,5 @@
 #include "samples/chain.h"
 
-#include <perch/sample_fields.h>
-
 #include "records/event.h"
 
 enum { DEFAULT_MAX_STACK = 127 }; /* the kernel's, when the attr names none */
@@ -136,8 +134,8 @@ static void put_ip_first(struct chain *chain, const perch_record *record) {
 static bool unwind_user_part(struct chain *chain, const perch_record *record, struct thread *thread,
                              struct unwinder *unwinder) {
     struct process *process = thread->process;
-    struct unwind_input input = {&process->maps->space, record->sample, record->big_endian,
-                                 thread->serial, .time = record->time};
+    struct unwind_input input = {&process->maps->space, record->sample,       record->big_endian,
+                                 thread->serial,        .time = record->time, chain->draft};
     if (chain->runtimes
             ? !runtimes_unwind(chain->runtimes, unwinder, record, &input, &chain->unwound)
             : !unwind(unwinder, &input, &chain->unwound))
@@ -174,9 +172,7 @@ bool chain_of_sample(struct chain *chain, const perch_record *record, struct thr
                      struct unwinder *unwinder) {
     const perch_record_sample *sample = record->sample;
     start_chain(chain, record);
-    bool can_unwind = sample->user_registers.abi && sample->fields & PERF_SAMPLE_STACK_USER &&
-                      chain->state == PERCH_STACK_UNCHECKED;
-    if (can_unwind && !unwind_user_part(chain, record, thread, unwinder))
+    if (needs_unwinding(record) && !unwind_user_part(chain, record, thread, unwinder))
         return false;
     if (!vec_reserve(&chain->calls,
                      sample->chain_count + chain->unwound.count + sample->branch_count + 2))

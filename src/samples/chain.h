@@ -1,6 +1,8 @@
 /* A sample's addresses, from its stored call chain and from unwinding. */
 #pragma once
 
+#include <perch/sample_fields.h>
+
 #include "machine/machine.h"
 #include "runtimes/runtimes.h"
 
@@ -15,13 +17,20 @@ struct call {
 struct chain {
     VEC(struct call) calls; /* leaf first */
     perch_stack_state state;
-    struct unwind_result unwound; /* no frames unless the user part was unwound */
-    bool drops_user_part;         /* the stored one was replaced, or meant nothing */
-    struct runtimes *runtimes;    /* of a live source, or NULL */
+    const struct unwind_draft *draft; /* for the sample whose turn it is, or NULL */
+    struct unwind_result unwound;     /* no frames unless the user part was unwound */
+    bool drops_user_part;             /* the stored one was replaced, or meant nothing */
+    struct runtimes *runtimes;        /* of a live source, or NULL */
     VEC(uint64_t) stored;
     size_t branch_depth;    /* how many calls the CPU keeps, or 0 if that is not known */
     bool has_used_branches; /* for any sample so far */
 };
+
+/* Whether its user part is to be unwound from registers and a copy of the stack. */
+static inline bool needs_unwinding(const perch_record *record) {
+    return record->sample->user_registers.abi && record->sample->fields & PERF_SAMPLE_STACK_USER &&
+           perch_record_stack_state(record) == PERCH_STACK_UNCHECKED;
+}
 
 /* All return false when memory runs out. */
 

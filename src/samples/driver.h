@@ -2,6 +2,7 @@
 #pragma once
 
 #include "samples/filter.h"
+#include "samples/lookahead.h"
 #include "samples/samples.h"
 #include "samples/stacks.h"
 #include "samples/waits.h"
@@ -30,6 +31,7 @@ struct perch_samples {
     VEC(struct source_table) source_tables;
 
     /* The stages, in their order. Each is changed only through its own header. */
+    struct lookahead *lookahead; /* or NULL */
     struct filter filter;
     struct weights weights;
     struct machine machine;
@@ -48,6 +50,17 @@ struct perch_samples {
 
     VEC(const perch_frame *) frames; /* what names.c has lent */
 };
+
+/* The source's next record. */
+static inline int samples_read(perch_samples *samples, const perch_record **record,
+                               perch_error *error) {
+    return samples->lookahead
+               ? lookahead_next(samples->lookahead, record, &samples->chain.draft, error)
+               : samples->source.next(samples->source.context, record, error);
+}
+
+/* The build id that the recording lists for what a record maps, or NULL. */
+const perch_build_id *samples_listed_id(const perch_samples *samples, const perch_record *record);
 
 /* Notes a record that is no sample, and a sample that is delivered. `stack` is as it was before any
  * frame was hidden. The second returns false when memory runs out. */

@@ -4,7 +4,7 @@
 
 #include "base/threads.h"
 
-enum { LOCATIONS_AT_ONCE = 512 };
+enum { LOCATIONS_AT_ONCE = 512, CONFIRMED_AT_ONCE = 512 };
 
 void locations_init(struct locations *locations, unsigned wants, bool live,
                     const struct patterns *patterns) {
@@ -81,14 +81,10 @@ static void apply_patterns(const struct patterns *patterns, struct location *loc
     frames[kept - 1].is_inline = false;
 }
 
-static bool name_location(const struct locations *locations, struct location *location,
-                          struct arena *names) {
+static bool add_frames(const struct locations *locations, struct location *location,
+                       struct place place, struct arena *names) {
     unsigned wants = locations->wants;
     struct binary *binary = location->binary;
-    struct place place = {0};
-    if (binary && !binary_name(binary, location_lookup_offset(location), location->key.version,
-                               wants, &place))
-        return false;
     uint32_t count = MAX(place.frame_count, 1);
     perch_frame *frames = arena_new(names, perch_frame, count);
     if (!frames)
@@ -121,6 +117,53 @@ static bool name_location(const struct locations *locations, struct location *lo
     return true;
 }
 
+static bool find_places(struct location *const *all, size_t count, unsigned wants,
+                        struct place *places) {
+    for (size_t i = 0; i < count; i++)
+        if (!binary_name(all[i]->binary, location_lookup_offset(all[i]), all[i]->key.version, wants,
+                         &places[i]))
+            return false;
+    return true;
+}
+
+static bool name_group(const struct locations *locations, struct location *const *all, size_t count,
+                       struct arena *names) {
+    struct binary *binary = all[0]->binary;
+    AUTO_FREE struct place *places = calloc(count, sizeof *places);
+    bool ok = places && (!binary || find_places(all, count, locations->wants, places));
+    if (ok && binary && !binary_confirm_names(binary))
+        ok = find_places(all, count, locations->wants, places);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = add_frames(locations, all[i], places[i], names);
+    return ok;
+}
+
+static int compare_offsets(const void *left, const void *right) {
+    return COMPARE(((const struct waiting_location *)left)->offset,
+                   ((const struct waiting_location *)right)->offset);
+}
+
+/* In the order of their addresses, neighbours share their function and their unit of DWARF. */
+static bool name_batch(const struct locations *locations, waiting_list *batch, unsigned jobs,
+                       struct arena *names) {
+    vec_sort(batch, compare_offsets);
+    AUTO_FREE uint64_t *offsets = calloc(batch->count, sizeof *offsets);
+    AUTO_FREE struct location **all = calloc(batch->count, sizeof(struct location *));
+    if (!offsets || !all)
+        return false;
+    for (size_t i = 0; i < batch->count; i++) {
+        offsets[i] = batch->items[i].offset;
+        all[i] = batch->items[i].location;
+    }
+    if (all[0]->binary)
+        binary_prepare_names(all[0]->binary, offsets, batch->count, locations->wants, jobs);
+    for (size_t first = 0; first < batch->count; first += CONFIRMED_AT_ONCE)
+        if (!name_group(locations, all + first, MIN(CONFIRMED_AT_ONCE, batch->count - first),
+                        names))
+            return false;
+    return true;
+}
+
 /* Names what waits in one queue, if any is free. It is called, and returns, with the lock held. */
 static bool work_once(struct locations *locations, bool late_too) {
     struct name_queue **slot = NULL;
@@ -131,15 +174,14 @@ static bool work_once(struct locations *locations, bool late_too) {
         return false;
     struct name_queue *queue = *slot;
     *slot = locations->ready.items[--locations->ready.count];
-    __typeof__(queue->waiting) batch = queue->waiting;
+    unsigned jobs = locations->thread_count + 1;
+    waiting_list batch = queue->waiting;
     memset(&queue->waiting, 0, sizeof queue->waiting);
     queue->is_busy = true;
     locations->busy_count++;
     pthread_mutex_unlock(&locations->lock);
 
-    bool ok = true;
-    vec_each (location, &batch)
-        ok = ok && name_location(locations, *location, &queue->names);
+    bool ok = name_batch(locations, &batch, jobs, &queue->names);
     vec_free(&batch);
 
     pthread_mutex_lock(&locations->lock);
@@ -161,6 +203,7 @@ static void *work_ahead(void *argument) {
 }
 
 void locations_name_ahead(struct locations *locations, unsigned count) {
+    LOCKED(&locations->lock);
     /* If a thread cannot start, locations_name_all does its share. */
     while (locations->thread_count < MIN(count, MAX_NAMING_THREADS) &&
            thread_start(&locations->threads[locations->thread_count], work_ahead, locations) == 0)
@@ -182,11 +225,15 @@ static struct name_queue *queue_of(struct locations *locations, const struct loc
 
 static bool enqueue(struct locations *locations, struct location *location) {
     struct name_queue *queue = queue_of(locations, location);
-    return queue && (queue->waiting.count || vec_push(&locations->ready, queue)) &&
-           vec_push(&queue->waiting, location);
+    return queue && vec_reserve(&queue->waiting, queue->waiting.count + 1) &&
+           (queue->waiting.count || vec_push(&locations->ready, queue)) &&
+           vec_push(&queue->waiting,
+                    (struct waiting_location){location_lookup_offset(location), location});
 }
 
-static void enqueue_new(struct locations *locations) {
+void locations_request_names(struct locations *locations) {
+    if (locations->queued_count == locations->all.count)
+        return;
     pthread_mutex_lock(&locations->lock);
     while (locations->queued_count < locations->all.count)
         if (!enqueue(locations, locations_get(locations, (uint32_t)locations->queued_count++)))
@@ -196,7 +243,7 @@ static void enqueue_new(struct locations *locations) {
 }
 
 bool locations_name_all(struct locations *locations) {
-    enqueue_new(locations);
+    locations_request_names(locations);
     pthread_mutex_lock(&locations->lock);
     while (locations->ready.count || locations->busy_count)
         if (!work_once(locations, true))
@@ -225,6 +272,6 @@ struct location *locations_intern(struct locations *locations, struct binary *bi
     if (is_new_binary && !map_put(&locations->seen_binaries, key.binary, 1))
         return NULL;
     if (is_new_binary || locations->all.count - locations->queued_count >= LOCATIONS_AT_ONCE)
-        enqueue_new(locations);
+        locations_request_names(locations);
     return location;
 }

@@ -11,9 +11,16 @@ struct location_entry {
     struct location *location;
 };
 
+struct waiting_location {
+    uint64_t offset; /* which is to be looked up */
+    struct location *location;
+};
+
+typedef VEC(struct waiting_location) waiting_list;
+
 /* The locations of one binary that wait for their names. One thread works on it at a time. */
 struct name_queue {
-    VEC(struct location *) waiting;
+    waiting_list waiting;
     struct arena names;
     bool is_busy, is_late;
 };
@@ -27,6 +34,7 @@ struct locations {
     struct arena arena;
     TABLE(struct location_entry) all;
     size_t queued_count; /* how many of them have been handed on to be named */
+    size_t named_count;  /* so many, from the first, are known to be named */
     struct map seen_binaries;
 
     pthread_mutex_t lock; /* guards what follows */
@@ -48,6 +56,9 @@ void locations_name_ahead(struct locations *locations, unsigned count);
 /* `binary` may be NULL. Returns NULL when memory runs out. */
 struct location *locations_intern(struct locations *locations, struct binary *binary,
                                   uint64_t offset, uint32_t version, unsigned flags);
+
+/* Hands the newest on to be named, which otherwise waits until there are many. */
+void locations_request_names(struct locations *locations);
 
 /* Names all that still wait. Returns false when memory runs out. */
 bool locations_name_all(struct locations *locations);

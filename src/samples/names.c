@@ -39,6 +39,19 @@ const struct location *samples_location(perch_samples *samples, uint32_t id) {
     return locations_frames(&samples->locations, location) ? location : NULL;
 }
 
+size_t samples_request_names(perch_samples *samples) {
+    locations_request_names(&samples->locations);
+    return samples->locations.all.count;
+}
+
+bool samples_have_names(perch_samples *samples, size_t count) {
+    struct locations *locations = &samples->locations;
+    while (locations->named_count < count &&
+           locations_get(locations, (uint32_t)locations->named_count)->frames)
+        locations->named_count++;
+    return locations->named_count >= count;
+}
+
 bool perch_samples_build_id(perch_samples *samples, const perch_frame *frame, perch_build_id *id) {
     struct binary *binary = locations_get(&samples->locations, frame->location)->binary;
     *id = binary ? binary_build_id(binary) : (perch_build_id){0};

@@ -39,6 +39,7 @@ static bool start_pipeline(perch_samples *samples, struct image_cache *cache) {
         .debug_dirs = input->debug_dirs,
         .debuginfod = input->debuginfod,
         .live = samples->source.live,
+        .may_map = input->handles_sigbus && !samples->source.live,
         .author = header->author,
         .os_release = header->os_release,
         .kallsyms_text = header->kallsyms,
@@ -112,6 +113,8 @@ int samples_open(const struct source *source, const perch_input *input, struct i
         status = open_reader(samples, error);
     if (status == 0 && !start_pipeline(samples, cache))
         status = fail_memory(error);
+    if (status == 0 && samples->source.preview.jobs > 1)
+        samples->lookahead = lookahead_new(samples);
     if (status < 0) {
         perch_samples_close(samples);
         return status;
@@ -148,6 +151,7 @@ int perch_samples_open_fd(int fd, const perch_input *given, perch_samples **samp
 }
 
 static void close_stages(perch_samples *samples) {
+    lookahead_free(samples->lookahead);
     locations_free(&samples->locations);
     if (samples->binaries)
         binary_set_flush_warnings(samples->binaries);
@@ -194,8 +198,32 @@ unsigned samples_naming_jobs(const perch_samples *samples) {
 void samples_name_ahead(perch_samples *samples) {
     /* One more would take turns with the caller, who is the bottleneck. */
     locations_name_ahead(&samples->locations, samples_naming_jobs(samples) - 1);
-    if (samples->reader && threads_wanted(samples->input.jobs) > 1)
-        reader_read_ahead(samples->reader);
+}
+
+static bool peek_at_reader(void *reader, uint64_t position, const perch_record **record,
+                           const struct hollow **hollow) {
+    return reader_peek(reader, position, record, hollow);
+}
+
+static int stack_from_reader(void *reader, perch_error *error) {
+    return reader_give_stack(reader, error);
+}
+
+void samples_work_ahead(perch_samples *samples) {
+    samples_name_ahead(samples);
+    perch_reader *reader = samples->reader;
+    if (!reader || threads_wanted(samples->input.jobs) < 2)
+        return;
+    reader_read_ahead(reader);
+    /* Waits that are made of the scheduler's samples take their stacks along, out of turn. */
+    if (reader->stack_need != STACK_FILLED || !reader_can_peek(reader) || samples->input.wall ||
+        samples_naming_jobs(samples) < 2)
+        return;
+    samples->source.preview = (struct preview){reader, &reader->position, peek_at_reader,
+                                               stack_from_reader, samples_naming_jobs(samples)};
+    /* Without the memory, the caller unwinds. */
+    if ((samples->lookahead = lookahead_new(samples)))
+        reader->stack_need = STACK_ON_REQUEST;
 }
 
 perch_header *perch_samples_header(perch_samples *samples) {

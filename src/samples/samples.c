@@ -17,6 +17,12 @@ static bool renames_code(const perch_record *record) {
     return is_mapping(record) && is_jitdump_path(record->mmap->path);
 }
 
+const perch_build_id *samples_listed_id(const perch_samples *samples, const perch_record *record) {
+    return is_mapping(record) ? header_find_build_id(samples->source.header,
+                                                     machine_listed_path(record->mmap->path))
+                              : NULL;
+}
+
 static bool apply_record(perch_samples *samples, const perch_record *record) {
     samples->thread = NULL;
     if (!record->body)
@@ -26,13 +32,9 @@ static bool apply_record(perch_samples *samples, const perch_record *record) {
     bool renames = renames_code(record);
     if (renames && !samples->source.live && !locations_name_all(&samples->locations))
         return false;
-    const perch_build_id *listed = NULL;
-    if (is_mapping(record)) {
+    if (is_mapping(record))
         stacks_note_mapping(&samples->stacks, renames || record->pid <= 0);
-        listed =
-            header_find_build_id(samples->source.header, machine_listed_path(record->mmap->path));
-    }
-    return machine_apply(&samples->machine, record, listed);
+    return machine_apply(&samples->machine, record, samples_listed_id(samples, record));
 }
 
 static bool find_thread(perch_samples *samples, const perch_record *record) {

@@ -9,6 +9,21 @@
 #include "samples/location.h"
 #include "samples/quality.h"
 
+struct hollow;
+
+/* What a source may offer, so that its stacks can be unwound on other threads before their turn. */
+struct preview {
+    void *context;
+    /* Counts the records so far. Those that `peek` cannot show may leave it as it is. */
+    const uint64_t *position;
+    /* As reader_peek. */
+    bool (*peek)(void *context, uint64_t position, const perch_record **record,
+                 const struct hollow **hollow);
+    /* As reader_give_stack. Without it, every sample comes with its copy. */
+    int (*give_stack)(void *context, perch_error *error);
+    unsigned jobs; /* how many threads may unwind, the caller included */
+};
+
 /* Records in time order, with the contract of perch_reader_next. A live one may say -EAGAIN. */
 struct source {
     void *context;
@@ -18,6 +33,7 @@ struct source {
     int fd;    /* of a live one: readable when it may have more */
     struct runtimes *runtimes;     /* which have seen its records, or NULL */
     struct managed_names *managed; /* of the managed frames in its samples, or NULL */
+    struct preview preview;        /* zeroed if there is none */
 };
 
 bool input_has_filter(const perch_input *input);
@@ -50,9 +66,12 @@ void samples_keep_no_stacks(perch_samples *samples);
 /* The caller looks at no record's stack copy, so only what unwinding needs of it is read. */
 void samples_ignore_stack_copies(perch_samples *samples);
 
-/* Has other threads read the file, load symbols and name addresses while samples stream. It pays
- * when names are not needed before the end. */
+/* Has other threads load symbols and name addresses while samples stream. It pays when names are
+ * not needed before the end. */
 void samples_name_ahead(perch_samples *samples);
+
+/* The same, and has them read the file and unwind. Call it after those that leave out work. */
+void samples_work_ahead(perch_samples *samples);
 
 /* Whether the filters let the counter of a sampled group, or a record's task, pass. */
 bool samples_want_event(const perch_samples *samples, const perch_event *event);
@@ -67,6 +86,11 @@ const struct stack_node *samples_stacks(const perch_samples *samples, size_t *co
 
 /* A location with its frames. NULL when memory runs out. */
 const struct location *samples_location(perch_samples *samples, uint32_t id);
+
+/* For work on names while samples stream. The first has all locations so far named soon, and counts
+ * them. The second says whether so many are, and never waits. */
+size_t samples_request_names(perch_samples *samples);
+bool samples_have_names(perch_samples *samples, size_t count);
 
 /* Whether a location is the mark at the root of a cut stack. It names nothing. */
 bool samples_is_cut_mark(const perch_samples *samples, uint32_t id);

@@ -5,7 +5,8 @@ _Static_assert((int)CALL_KERNEL == LOCATION_KERNEL && (int)CALL_RETURN == LOCATI
 
 void stacks_note_mapping(struct stacks *stacks, bool in_place) {
     stacks->map_count++;
-    if (in_place)
+    stacks->era += in_place;
+    if (in_place && stacks->nodes.count)
         memset(stacks->known, 0, sizeof stacks->known);
 }
 
@@ -39,8 +40,9 @@ struct location *stacks_locate(struct stacks *stacks, const struct process *proc
     return locations_intern(stacks->locations, mapping->binary, offset, version, call.flags);
 }
 
-static uint32_t find_location(struct stacks *stacks, const struct process *process, uint64_t time,
-                              struct call call) {
+/* Clears `lasts` if the ip may mean something else after a mapping that leaves the space its id. */
+static inline uint32_t find_location(struct stacks *stacks, const struct process *process,
+                                     uint64_t time, struct call call, bool *lasts) {
     /* The kernel is the same in every process, and no space has the id UINT32_MAX. */
     uint32_t space_id = call.flags & CALL_KERNEL ? UINT32_MAX : process->maps->space.id;
     uint64_t key = call.ip << 1 | !!(call.flags & CALL_RETURN);
@@ -55,20 +57,13 @@ static uint32_t find_location(struct stacks *stacks, const struct process *proce
     const struct binary *binary = location->binary;
     if (fits_key && binary && !varies(stacks, process, binary))
         *known = (struct known_ip){key, space_id, location->id};
+    else if (call.flags < LOCATION_MARK)
+        *lasts = false;
     return location->id;
 }
 
 static uint32_t intern_node(struct stacks *stacks, struct stack_key key) {
-    uint32_t next = key.parent + 1, count = (uint32_t)stacks->nodes.count;
-    if (next < count && memcmp(&stacks->nodes.items[next].key, &key, sizeof key) == 0)
-        return next;
-    uint64_t packed = (uint64_t)key.parent << 32 | key.location;
-    uint32_t id = next == count ? NO_ID : (uint32_t)map_get(&stacks->branches, packed) - 1;
-    if (id != NO_ID)
-        return id;
-    bool added = count < NO_ID - 1 && vec_push(&stacks->nodes, (struct stack_node){key}) &&
-                 (next == count || map_put(&stacks->branches, packed, count + UINT64_C(1)));
-    return added ? count : NO_ID;
+    return table_intern_child(&stacks->nodes, &key);
 }
 
 uint32_t stacks_add_call(struct stacks *stacks, uint32_t parent, uint32_t location) {
@@ -76,24 +71,28 @@ uint32_t stacks_add_call(struct stacks *stacks, uint32_t parent, uint32_t locati
 }
 
 /* How many calls, from the root, the thread's last stack has in common with this one. */
-static size_t common_root(const struct recent_stack *recent, const struct call *calls,
-                          size_t count) {
-    size_t depth = 0, limit = MIN(count, recent->calls.count);
+static size_t common_root(const struct stacks *stacks, const struct recent_stack *recent,
+                          const struct process *process, const struct call *calls, size_t count) {
+    if (recent->space_id != process->maps->space.id || recent->era != stacks->era)
+        return 0;
+    bool all_hold = recent->map_count == stacks->map_count && !process->has_jitdump;
+    size_t depth = 0, limit = MIN(count, all_hold ? recent->calls.count : recent->lasting_count);
     while (depth < limit && recent->calls.items[depth].ip == calls[count - 1 - depth].ip &&
            recent->calls.items[depth].flags == calls[count - 1 - depth].flags)
         depth++;
     return depth;
 }
 
-uint32_t stacks_intern(struct stacks *stacks, const struct thread *thread, uint64_t time,
-                       const struct call *calls, size_t count) {
+static uint32_t intern_calls(struct stacks *stacks, const struct thread *thread, uint64_t time,
+                             const struct call *calls, size_t count, bool *lasts) {
     const struct process *process = thread->process;
     struct recent_stack *recent = &stacks->recent[(uint32_t)thread->tid % RECENT_STACKS];
-    bool still_holds = recent->space_id == process->maps->space.id &&
-                       recent->map_count == stacks->map_count && !process->has_jitdump;
-    size_t depth = still_holds ? common_root(recent, calls, count) : 0;
+    size_t depth = common_root(stacks, recent, process, calls, count);
+    *lasts = depth <= recent->lasting_count;
     recent->space_id = process->maps->space.id;
     recent->map_count = stacks->map_count;
+    recent->era = stacks->era;
+    recent->lasting_count = MIN(recent->lasting_count, depth);
     recent->calls.count = depth;
     if (!vec_reserve(&recent->calls, count))
         return NO_ID;
@@ -101,12 +100,49 @@ uint32_t stacks_intern(struct stacks *stacks, const struct thread *thread, uint6
     uint32_t node = depth ? recent->calls.items[depth - 1].node : NO_ID;
     for (; depth < count; recent->calls.count = ++depth) {
         struct call call = calls[count - 1 - depth];
-        struct stack_key key = {node, find_location(stacks, process, time, call)};
+        struct stack_key key = {node, find_location(stacks, process, time, call, lasts)};
         if (key.location == NO_ID || (node = intern_node(stacks, key)) == NO_ID)
             return NO_ID;
         recent->calls.items[depth] = (struct recent_call){call.ip, (uint32_t)call.flags, node};
+        recent->lasting_count += *lasts;
     }
     return node;
+}
+
+/* The two sums do not wait for each other. */
+static uint64_t hash_calls(uint64_t seed, const struct call *calls, size_t count) {
+    uint64_t even = hash_word(0, seed), odd = count, flags = 0;
+    for (size_t i = 0; i < count; i += 2) {
+        const struct call *other = &calls[MIN(i + 1, count - 1)];
+        even = hash_word(even, calls[i].ip);
+        odd = hash_word(odd, other->ip);
+        flags = flags * UINT64_C(0x9e3779b97f4a7c15) + (calls[i].flags << 8 | other->flags);
+    }
+    return hash_word(hash_word(hash_word(0, flags), odd), even);
+}
+
+static uint32_t intern_callers(struct stacks *stacks, const struct thread *thread, uint64_t time,
+                               const struct call *calls, size_t count) {
+    const struct process *process = thread->process;
+    uint64_t hash = hash_calls(stacks->era << 32 | process->maps->space.id, calls, count);
+    struct known_callers *known = &stacks->callers[hash % KNOWN_CALLERS];
+    uint32_t map_count = (uint32_t)stacks->map_count + 1;
+    if (known->hash == hash && (!known->map_count || known->map_count == map_count))
+        return known->node;
+    bool lasts;
+    uint32_t node = intern_calls(stacks, thread, time, calls, count, &lasts);
+    if (node != NO_ID && (lasts || !process->has_jitdump))
+        *known = (struct known_callers){hash, node, lasts ? 0 : map_count};
+    return node;
+}
+
+uint32_t stacks_intern(struct stacks *stacks, const struct thread *thread, uint64_t time,
+                       const struct call *calls, size_t count) {
+    uint32_t parent = NO_ID;
+    if (count > 1 && (parent = intern_callers(stacks, thread, time, calls + 1, count - 1)) == NO_ID)
+        return NO_ID;
+    uint32_t leaf = find_location(stacks, thread->process, time, calls[0], &(bool){true});
+    return leaf == NO_ID ? NO_ID : intern_node(stacks, (struct stack_key){parent, leaf});
 }
 
 bool stacks_filter(struct stacks *stacks, uint32_t stack, struct filtered_stack *result) {
@@ -134,6 +170,5 @@ void stacks_free(struct stacks *stacks) {
     vec_free(&stacks->filtered);
     for (size_t i = 0; i < RECENT_STACKS; i++)
         vec_free(&stacks->recent[i].calls);
-    vec_free(&stacks->nodes);
-    map_free(&stacks->branches);
+    table_free(&stacks->nodes);
 }

@@ -12,7 +12,8 @@ struct recent_call {
 /* A thread's last stack, root first. Its next one mostly starts the same. */
 struct recent_stack {
     uint32_t space_id;
-    uint64_t map_count;
+    uint64_t map_count, era;
+    size_t lasting_count; /* of the calls whose meaning no new mapping can change */
     VEC(struct recent_call) calls;
 };
 
@@ -22,22 +23,26 @@ struct filtered_stack {
     unsigned matches; /* of all its locations */
 };
 
-enum { RECENT_STACKS = 64, KNOWN_IPS = 32768 };
+enum { RECENT_STACKS = 64, KNOWN_IPS = 32768, KNOWN_CALLERS = 32768 };
 
 struct stacks {
-    VEC(struct stack_node) nodes;
-    /* Their ids plus one, by key. A node that directly follows its parent is not in here: new
-     * stacks come as runs of such nodes, which then cost no hashing and are read in order. */
-    struct map branches;
+    TABLE(struct stack_node) nodes;
     VEC(struct filtered_stack) filtered; /* by stack, as far as they were asked for */
     struct machine *machine;
     struct locations *locations;
     uint64_t map_count;                        /* mapping records so far */
+    uint64_t era;                              /* those of them that changed addresses in place */
     struct recent_stack recent[RECENT_STACKS]; /* by tid */
     struct known_ip {
         uint64_t ip_and_flags;
         uint32_t space_id, location;
     } known[KNOWN_IPS]; /* by hash */
+    /* A stack without its leaf has mostly been seen before, and then costs one probe. */
+    struct known_callers {
+        uint64_t hash; /* of their ips, their space and the era */
+        uint32_t node;
+        uint32_t map_count; /* at which it was found, or 0 if that does not matter */
+    } callers[KNOWN_CALLERS];
 };
 
 /* Call it after each mapping record. `in_place` says that a mapped ip may now mean something else

@@ -16,6 +16,7 @@ struct seen_frame {
 
 /* A zeroed history is empty. */
 struct history {
+    uint64_t serial; /* its owner's */
     TABLE(struct seen_frame) frames;
     VEC(uint32_t) latest; /* the ids of the last stack's callers, outermost first */
 };

@@ -52,7 +52,8 @@ perch_stack_state walk_kernel_chain(struct walk *walk, perch_stack_state state) 
         struct unwind_frame caller = {.ip = sample->chain[at] & walk->address_mask,
                                       .is_exact = walk->rule.interrupts};
         struct rule rule = *rule_of_frame(walk->rules, walk->arch, walk->space, &caller);
-        if (rule.kind == RULE_NOT_CODE || (rule.is_implausible && rule.kind != RULE_OUTERMOST))
+        if (rule.kind == RULE_NOT_CODE ||
+            (rule.kind != RULE_OUTERMOST && walk_is_implausible(walk, &caller, &rule)))
             break;
         if (walk->guide && rule.is_inferred)
             break; /* it would need the frame's content */

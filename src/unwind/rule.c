@@ -31,13 +31,13 @@ static void describe_signal_return(const struct arch *arch, struct full_rule *ru
 }
 
 bool full_rule_at(const struct site *site, struct full_rule *rule) {
-    enum { LONGEST_TRAMPOLINE = 256 };
+    enum { LONGEST_TRAMPOLINE = 64 };
     struct cfi_function function;
     bool has_cfi = binary_find_cfi(site->binary, vaddr_within(site), &function);
-    /* Sampled addresses are mostly new, and a look at their code waits for memory. */
-    bool is_in_long_function =
-        has_cfi && site->is_exact && function.end - function.start > LONGEST_TRAMPOLINE;
-    if (!is_in_long_function && is_signal_return(site)) {
+    /* Most sites are of this kind, and their code need not be read from the file. */
+    rule->is_amid_function = has_cfi && !function.is_signal_frame && site->vaddr < function.end &&
+                             function.end - function.start > LONGEST_TRAMPOLINE;
+    if (!rule->is_amid_function && is_signal_return(site)) {
         describe_signal_return(site->arch, rule);
         return true;
     }
@@ -108,7 +108,9 @@ struct rule rule_at(const struct site *site) {
     struct full_rule full;
     bool has_cfi = full_rule_at(site, &full);
     struct rule rule = has_cfi ? rule_of_row(site->arch, &full) : rule_from_code(site);
-    if (site->is_exact || rule.is_entered || site->arch->follows_call(site->image, site->vaddr))
+    rule.is_unchecked = has_cfi && full.is_amid_function && !site->is_exact;
+    if (site->is_exact || rule.is_entered || rule.is_unchecked ||
+        site->arch->follows_call(site->image, site->vaddr))
         return rule;
     /* Whoever made a coroutine's stack has put this address there: makecontext that of a
      * trampoline, and Boost that of code which exits. */

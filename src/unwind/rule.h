@@ -28,8 +28,10 @@ struct rule {
     uint8_t kind, base;
     bool is_inferred : 1;    /* no table vouches for it, so the caller that it gives is checked */
     bool is_assumed : 1;     /* nor does anything else: it is a frame record, for lack of better */
+    bool is_confirmed : 1;   /* it was assumed, until a stack bore it out */
     bool has_record : 1;     /* the frame pointer points at this function's frame record */
     bool is_implausible : 1; /* no call returns to this address */
+    bool is_unchecked : 1;   /* that has not been asked, for it takes a look at the code */
     bool is_entered : 1;     /* a return comes here as into a new function: the ip is exact */
     bool interrupts : 1;     /* the caller was interrupted, and made no call */
 };
@@ -75,6 +77,7 @@ struct full_rule {
     struct cfi_row row;
     uint64_t return_column;
     bool interrupts;
+    bool is_amid_function; /* so the site is no trampoline, and no function's start */
 };
 
 /* These are slow: their results belong in a cache. */

@@ -1,9 +1,20 @@
 #include "unwind/rule_cache.h"
 
+#include "base/threads.h"
 #include "binary/members.h"
 
+void file_rules_init(struct file_rules *rules) {
+    for (size_t i = 0; i < RULE_SHARDS; i++)
+        rules->shards[i] = (struct rule_shard){PTHREAD_MUTEX_INITIALIZER};
+}
+
+void file_rules_free(struct file_rules *rules) {
+    for (size_t i = 0; i < RULE_SHARDS; i++)
+        table_free(&rules->shards[i].known);
+}
+
 void rule_cache_free(struct rule_cache *cache) {
-    table_free(&cache->known);
+    table_free(&cache->confirmed);
     table_free(&cache->generated);
     map_free(&cache->votes);
 }
@@ -43,42 +54,65 @@ static struct known_rule_key key_of(const struct arch *arch, const struct mappin
                                    arch->machine, frame->is_exact};
 }
 
-static struct rule rule_in_file(struct rule_cache *cache, const struct arch *arch,
+static bool recall_rule(struct rule_shard *shard, const struct known_rule_key *key,
+                        struct rule *rule) {
+    LOCKED(&shard->lock);
+    uint32_t id = table_find(&shard->known, key);
+    if (id != NO_ID)
+        *rule = shard->known.items[id].rule;
+    return id != NO_ID;
+}
+
+static struct rule rule_in_file(struct file_rules *rules, const struct arch *arch,
                                 const struct space *space, const struct mapping *mapping,
                                 const struct unwind_frame *frame) {
     struct known_rule_key key = key_of(arch, mapping, frame);
-    uint32_t id = table_find(&cache->known, &key);
-    if (id != NO_ID)
-        return cache->known.items[id].rule;
+    struct rule_shard *shard = &rules->shards[hash_word(0, key.offset) % RULE_SHARDS];
+    struct rule rule;
+    if (recall_rule(shard, &key, &rule))
+        return rule;
 
     /* Without the file, following frame pointers could leave out callers unnoticed. */
     struct site site;
     if (!site_of_frame(arch, space, frame, &site))
         return (struct rule){.kind = RULE_NO_BINARY};
-    struct rule rule = rule_at(&site);
-    id = table_intern(&cache->known, &key);
+    rule = rule_at(&site);
+    LOCKED(&shard->lock);
+    uint32_t id = table_intern(&shard->known, &key);
     if (id != NO_ID) /* without memory it is merely found again */
-        cache->known.items[id].rule = rule;
+        shard->known.items[id].rule = rule;
     return rule;
-}
-
-static struct rule rule_in_memory(const struct rule_cache *cache, const struct arch *arch,
-                                  const struct mapping *mapping, const struct unwind_frame *frame) {
-    struct known_rule_key key = key_of(arch, mapping, frame);
-    uint32_t id = frame->is_exact ? NO_ID : table_find(&cache->known, &key);
-    return id == NO_ID ? rule_of_assumed_record(arch) : cache->known.items[id].rule;
 }
 
 void rule_cache_fill(struct rule_cache *cache, const struct arch *arch, const struct space *space,
                      const struct unwind_frame *frame, struct recent_rule *recent) {
     const struct mapping *mapping = mapping_of_frame(space, frame);
-    recent->space_id = mapping ? space->id : 0; /* a space may gain mappings and keep its id */
+    struct rule *rule = &recent->rule;
     if (!mapping || !mapping->executable)
-        recent->rule = (struct rule){.kind = RULE_NOT_CODE};
+        *rule = (struct rule){.kind = RULE_NOT_CODE};
     else if (is_file(mapping->binary))
-        recent->rule = rule_in_file(cache, arch, space, mapping, frame);
+        *rule = rule_in_file(cache->files, arch, space, mapping, frame);
     else
-        recent->rule = rule_in_memory(cache, arch, mapping, frame);
+        *rule = rule_of_assumed_record(arch);
+    if (rule->is_assumed) {
+        struct known_rule_key key = key_of(arch, mapping, frame);
+        rule->is_confirmed = table_find(&cache->confirmed, &key) != NO_ID;
+        rule->is_assumed = !rule->is_confirmed;
+    }
+    /* A space may gain mappings and keep its id, and another may confirm what is assumed. No result
+     * may depend on what happens to be cached, for that differs with the number of threads. */
+    recent->space_id = mapping && !rule->is_assumed ? space->id : 0;
+}
+
+bool rule_cache_is_implausible(struct rule_cache *cache, const struct arch *arch,
+                               const struct space *space, const struct unwind_frame *frame) {
+    rule_of_frame(cache, arch, space, frame);
+    struct rule *rule = &recent_place(cache, space, recent_key(frame))->rule;
+    struct site site;
+    if (rule->is_unchecked && site_of_frame(arch, space, frame, &site))
+        rule->is_implausible = !arch->follows_call(site.image, site.vaddr);
+    rule->is_unchecked = false;
+    return rule->is_implausible;
 }
 
 struct generated_site *rule_cache_site(struct rule_cache *cache, const struct arch *arch,
@@ -90,16 +124,11 @@ struct generated_site *rule_cache_site(struct rule_cache *cache, const struct ar
 }
 
 void rule_cache_confirm(struct rule_cache *cache, const struct arch *arch,
-                        const struct space *space, const struct mapping *mapping,
-                        const struct unwind_frame *frame) {
+                        const struct space *space, const struct unwind_frame *frame) {
     if (!rule_of_frame(cache, arch, space, frame)->is_assumed)
         return;
-    struct rule *rule = &recent_place(cache, space, recent_key(frame))->rule;
-    rule->is_assumed = false;
-    rule_cache_vote(cache, mapping->binary, 1);
-    /* Sampled addresses are mostly new, and would only fill the table. */
+    const struct mapping *mapping = mapping_of_frame(space, frame);
     struct known_rule_key key = key_of(arch, mapping, frame);
-    uint32_t id = frame->is_exact ? NO_ID : table_intern(&cache->known, &key);
-    if (id != NO_ID)
-        cache->known.items[id].rule = *rule;
+    if (table_intern(&cache->confirmed, &key) != NO_ID)
+        rule_cache_vote(cache, mapping->binary, 1);
 }

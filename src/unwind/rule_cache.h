@@ -1,12 +1,14 @@
 /* The rule at an ip, found once for each address of a binary. */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/map.h"
 #include "base/table.h"
 #include "unwind/rule.h"
 #include "unwind/unwind.h"
 
-enum { RECENT_RULE_BITS = 15 };
+enum { RECENT_RULE_BITS = 14, RULE_SHARDS = 32 };
 
 struct recent_rule {
     uint64_t key; /* the ip, with the top bit flipped if it is exact */
@@ -34,10 +36,25 @@ struct generated_site {
     uint64_t next_look, next_listing; /* by the clock of the samples */
 };
 
-/* A zeroed cache is empty. It serves the binaries of one set. */
+/* What the files of one set say, by binary, and so for every process. Any thread may use it. */
+struct file_rules {
+    struct rule_shard {
+        pthread_mutex_t lock;
+        TABLE(struct known_rule) known;
+        char apart[CACHE_LINE];
+    } shards[RULE_SHARDS];
+};
+
+void file_rules_init(struct file_rules *rules);
+void file_rules_free(struct file_rules *rules);
+
+/* One thread's. But for `files`, a zeroed one is empty. */
 struct rule_cache {
     struct recent_rule recent[1 << RECENT_RULE_BITS]; /* by ip; a newer one takes the place */
-    TABLE(struct known_rule) known;                   /* by binary, so for every process */
+    struct file_rules *files;
+
+    /* What earlier stacks have shown. */
+    TABLE(struct { struct known_rule_key key; }) confirmed;
     TABLE(struct generated_site) generated;
     struct map votes; /* by binary: how many more addresses keep a frame record than keep none */
 };
@@ -52,6 +69,10 @@ bool site_of_frame(const struct arch *arch, const struct space *space,
 void rule_cache_fill(struct rule_cache *cache, const struct arch *arch, const struct space *space,
                      const struct unwind_frame *frame, struct recent_rule *recent);
 
+/* Whether no call returns to a frame. */
+bool rule_cache_is_implausible(struct rule_cache *cache, const struct arch *arch,
+                               const struct space *space, const struct unwind_frame *frame);
+
 /* Lends the entry until the next call. NULL when memory runs out. */
 struct generated_site *rule_cache_site(struct rule_cache *cache, const struct arch *arch,
                                        const struct mapping *mapping,
@@ -59,8 +80,7 @@ struct generated_site *rule_cache_site(struct rule_cache *cache, const struct ar
 
 /* Notes that the frame record which was assumed for a frame is really its own. */
 void rule_cache_confirm(struct rule_cache *cache, const struct arch *arch,
-                        const struct space *space, const struct mapping *mapping,
-                        const struct unwind_frame *frame);
+                        const struct space *space, const struct unwind_frame *frame);
 
 static inline int64_t rule_cache_votes(const struct rule_cache *cache,
                                        const struct binary *binary) {

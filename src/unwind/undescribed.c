@@ -103,7 +103,7 @@ static bool leads_on(const struct walk *walk, struct unwind_frame caller) {
     trial.rule = *rule_of_frame(walk->rules, walk->arch, walk->space, &caller);
     while (trial.count <= MAX_TRIAL_STEPS && trial.rule.kind <= RULE_FROM_FP &&
            !trial.rule.is_assumed)
-        if (!walk_step(&trial) || trial.rule.is_implausible)
+        if (!walk_step(&trial) || walk_is_implausible(&trial, last_frame(&trial), &trial.rule))
             return trial.rule.kind == RULE_OUTERMOST || (trial.ran_off_copy && trial.count > 2);
     return trial.rule.kind == RULE_OUTERMOST || trial.count > 1;
 }
@@ -204,7 +204,7 @@ static bool step_by_description(struct walk *walk, const struct mapping *mapping
         return false;
     struct rule rule = known->rule;
     if (rule.kind == RULE_FROM_FP && rule.has_record)
-        rule_cache_confirm(walk->rules, walk->arch, walk->space, mapping, last_frame(walk));
+        rule_cache_confirm(walk->rules, walk->arch, walk->space, last_frame(walk));
     else
         vote_against(walk, mapping);
     return take_step(walk, rule);
@@ -215,7 +215,7 @@ static bool has_likely_fp(const struct walk *walk) {
 }
 
 /* Where records float, the frame's bounds are not known. That ABI asks for records, though. */
-static bool owns_next_record(const struct walk *walk) {
+bool walk_owns_next_record(const struct walk *walk) {
     uint64_t slot = last_frame(walk)->sp, ip;
     return walk->arch->record_floats ||
            (has_likely_fp(walk) && !next_return(walk, &slot, last_frame(walk)->fp, &ip));
@@ -236,9 +236,9 @@ static bool step_in_doubt(struct walk *walk, const struct mapping *mapping) {
 bool walk_undescribed_step(struct walk *walk) {
     const struct unwind_frame *frame = last_frame(walk);
     const struct mapping *mapping = mapping_of_last(walk);
-    if (owns_next_record(walk)) {
+    if (walk_owns_next_record(walk)) {
         if (walk_step(walk)) {
-            rule_cache_confirm(walk->rules, walk->arch, walk->space, mapping, frame);
+            rule_cache_confirm(walk->rules, walk->arch, walk->space, frame);
             return true;
         }
         if (walk->ran_off_copy && has_likely_fp(walk))

@@ -10,6 +10,8 @@
 /* Threads share this many remembered frames, of about 40 bytes each, but each may have a few. */
 enum { MAX_HISTORY = 1 << 18, MIN_THREAD_HISTORY = 1 << 10 };
 
+enum { KNOWN_STACKS = 1 << 14 };
+
 /* What a kernel's tasks may be. */
 struct platform {
     const char *name;
@@ -25,10 +27,13 @@ static const struct platform PLATFORMS[] = {
 
 struct unwinder {
     struct rule_cache rules;
-    struct unwind_frame frames[UNWIND_MAX_FRAMES];
+    struct file_rules own_files; /* a drafter goes by those of its main unwinder */
     struct platform platform;
     bool stitch;
     struct map histories; /* by thread */
+    uint64_t history_count;
+    uint64_t known_stacks[KNOWN_STACKS]; /* hashes of complete ones that a history has */
+    struct unwind_frame frames[];        /* a drafter has none */
 };
 
 static struct platform find_platform(const char *name) {
@@ -47,13 +52,28 @@ uint64_t unwind_registers(const char *arch) {
     return mask;
 }
 
-struct unwinder *unwinder_new(const char *arch, bool stitch) {
-    struct unwinder *unwinder = calloc_present(1, sizeof *unwinder);
+static struct unwinder *allocate(struct platform platform, size_t frame_count) {
+    struct unwinder *unwinder =
+        calloc_present(1, sizeof *unwinder + frame_count * sizeof *unwinder->frames);
     if (unwinder) {
-        unwinder->platform = find_platform(arch);
-        unwinder->stitch = stitch;
+        unwinder->platform = platform;
+        file_rules_init(unwinder->rules.files = &unwinder->own_files);
     }
     return unwinder;
+}
+
+struct unwinder *unwinder_new(const char *arch, bool stitch) {
+    struct unwinder *unwinder = allocate(find_platform(arch), UNWIND_MAX_FRAMES);
+    if (unwinder)
+        unwinder->stitch = stitch;
+    return unwinder;
+}
+
+struct unwinder *unwinder_new_drafter(struct unwinder *main) {
+    struct unwinder *drafter = allocate(main->platform, 0);
+    if (drafter)
+        drafter->rules.files = main->rules.files;
+    return drafter;
 }
 
 static void drop_history(struct history *history) {
@@ -70,6 +90,7 @@ void unwinder_free(struct unwinder *unwinder) {
         drop_history(history);
     map_free(&unwinder->histories);
     rule_cache_free(&unwinder->rules);
+    file_rules_free(&unwinder->own_files);
     free(unwinder);
 }
 
@@ -91,24 +112,104 @@ static struct history *history_of(struct unwinder *unwinder, uint64_t thread) {
     size_t size = history->frames.count;
     if (size > MIN_THREAD_HISTORY && size > MAX_HISTORY / unwinder->histories.count)
         history_free(history);
+    if (!history->frames.count)
+        history->serial = ++unwinder->history_count;
     return history;
+}
+
+static uint64_t hash_callers(uint64_t seed, const struct unwind_frame *frames, size_t count) {
+    uint64_t ips = seed, sps = count;
+    for (size_t i = 1; i < count; i++) {
+        ips = hash_word(ips, frames[i].ip);
+        sps = hash_word(sps, frames[i].sp);
+    }
+    return hash_word(hash_word(0, sps), ips);
+}
+
+/* Most stacks are complete, and have callers that the history has been told of before. */
+static bool remember(struct unwinder *unwinder, struct history *history,
+                     const struct unwind_frame *frames, size_t count, bool is_complete) {
+    if (is_complete) {
+        uint64_t hash = hash_callers(hash_word(0, history->serial), frames, count);
+        uint64_t *known = &unwinder->known_stacks[hash % KNOWN_STACKS];
+        if (*known == hash)
+            return true;
+        *known = hash;
+    }
+    return history_add(history, frames, count, is_complete);
 }
 
 static bool can_go_on(perch_stack_state state) {
     return state == PERCH_STACK_CUT_BY_SIZE || state == PERCH_STACK_CUT;
 }
 
+static const struct arch *arch_of(const struct unwinder *unwinder,
+                                  const struct unwind_input *input) {
+    bool is_32_bit = input->sample->user_registers.abi == PERF_SAMPLE_REGS_ABI_32;
+    return is_32_bit ? unwinder->platform.arch_32 : unwinder->platform.arch_64;
+}
+
+struct unwind_draft unwind_make_draft(struct unwinder *drafter, const struct unwind_input *input,
+                                      struct unwind_frame *frames) {
+    struct walk walk = {arch_of(drafter, input), .rules = &drafter->rules, .frames = frames,
+                        .is_draft = true};
+    if (!walk.arch || !walk_start(&walk, input))
+        return (struct unwind_draft){0};
+    perch_stack_state state = walk_copy(&walk);
+    /* Without a frame pointer, the last rule may be another than the cache has. */
+    bool can_resume = state == PERCH_STACK_COMPLETE || frames[walk.count - 1].fp ||
+                      walk_sampled_register(&walk, walk.arch->fp, &(uint64_t){0});
+    return (struct unwind_draft){frames, walk.is_void || !can_resume ? 0 : walk.count, state,
+                                 walk.address_mask};
+}
+
+bool unwind_accept_draft(struct unwinder *unwinder, const struct unwind_input *input,
+                         const struct unwind_draft *draft) {
+    const struct arch *arch = arch_of(unwinder, input);
+    if (!draft->count || draft->address_mask != walk_address_mask(arch, input->space))
+        return false;
+    for (const struct unwind_frame *frame = draft->frames; frame < draft->frames + draft->count;
+         frame++) {
+        if (frame->record == RECORD_SHOWN)
+            rule_cache_confirm(&unwinder->rules, arch, input->space, frame);
+        else if (frame->record == RECORD_PRESUMED &&
+                 rule_of_frame(&unwinder->rules, arch, input->space, frame)->is_assumed)
+            return false;
+    }
+    return true;
+}
+
+static bool take_complete_draft(struct unwinder *unwinder, const struct unwind_input *input,
+                                struct unwind_result *result) {
+    *result =
+        (struct unwind_result){input->draft->frames, input->draft->count, PERCH_STACK_COMPLETE};
+    if (!unwinder->stitch || result->count < 2)
+        return true;
+    struct history *history = history_of(unwinder, input->thread);
+    return history && remember(unwinder, history, result->frames, result->count, true);
+}
+
+/* Puts the walk where the draft has ended. */
+static perch_stack_state resume(struct walk *walk, const struct unwind_draft *draft) {
+    walk->count = draft->count;
+    memcpy(walk->frames, draft->frames, draft->count * sizeof *draft->frames);
+    walk->rule =
+        *rule_of_frame(walk->rules, walk->arch, walk->space, &walk->frames[walk->count - 1]);
+    return draft->state;
+}
+
 bool unwind(struct unwinder *unwinder, const struct unwind_input *input,
             struct unwind_result *result) {
-    bool is_32_bit = input->sample->user_registers.abi == PERF_SAMPLE_REGS_ABI_32;
-    struct walk walk = {.arch = is_32_bit ? unwinder->platform.arch_32 : unwinder->platform.arch_64,
-                        .rules = &unwinder->rules,
+    const struct unwind_draft *draft = input->draft;
+    if (draft && draft->state == PERCH_STACK_COMPLETE)
+        return take_complete_draft(unwinder, input, result);
+    struct walk walk = {arch_of(unwinder, input), .rules = &unwinder->rules,
                         .frames = unwinder->frames};
     *result = (struct unwind_result){.frames = unwinder->frames, .state = PERCH_STACK_CUT};
     if (!walk.arch || !walk_start(&walk, input))
         return true;
 
-    perch_stack_state state = walk_copy(&walk);
+    perch_stack_state state = draft ? resume(&walk, draft) : walk_copy(&walk);
     size_t copied_count = walk.count;
     if (walk.has_scanned) {
         result->count = walk.count;
@@ -118,8 +219,8 @@ bool unwind(struct unwinder *unwinder, const struct unwind_input *input,
     /* Joining goes by callers. The sampled ip is mostly new, and would only fill the history. */
     bool remembers = unwinder->stitch && walk.count > 1;
     struct history *history = remembers ? history_of(unwinder, input->thread) : NULL;
-    if (remembers &&
-        (!history || !history_add(history, walk.frames, walk.count, state == PERCH_STACK_COMPLETE)))
+    if (remembers && (!history || !remember(unwinder, history, walk.frames, walk.count,
+                                            state == PERCH_STACK_COMPLETE)))
         return false;
 
     if (can_go_on(state) && !(walk.guide && walk.rule.is_inferred))

@@ -28,6 +28,7 @@ struct unwind_input {
     uint64_t thread; /* never the same for two threads, or for one before and after exec */
     const struct unwind_guide *guide; /* or NULL */
     uint64_t time;
+    const struct unwind_draft *draft; /* an accepted one, if there is no guide; or NULL */
 };
 
 enum { UNWIND_MAX_FRAMES = 4096 };
@@ -36,6 +37,8 @@ struct unwind_frame {
     uint64_t ip;
     uint64_t sp, fp; /* 0 when they are not known */
     bool is_exact;   /* the sampled frame or one that a signal interrupted; else a return address */
+    /* In a draft: why a frame record that no table vouches for was followed. */
+    enum __attribute__((packed)) { RECORD_NOT_ASSUMED, RECORD_PRESUMED, RECORD_SHOWN } record;
 };
 
 struct unwind_result {
@@ -64,3 +67,24 @@ bool unwind(struct unwinder *unwinder, const struct unwind_input *input,
 
 /* Drops what is kept about a thread that has ended. */
 void unwinder_forget(struct unwinder *unwinder, uint64_t thread);
+
+/* A walk up the copy of a stack that is made ahead of its turn, and so without knowing the earlier
+ * samples. An accepted one gives just what `unwind` would have found by itself. */
+struct unwind_draft {
+    const struct unwind_frame *frames;
+    size_t count; /* 0 if there is none */
+    perch_stack_state state;
+    uint64_t address_mask;
+};
+
+/* An unwinder for making drafts on another thread. `main` outlives it. */
+struct unwinder *unwinder_new_drafter(struct unwinder *main);
+
+/* `frames` has room for UNWIND_MAX_FRAMES. */
+struct unwind_draft unwind_make_draft(struct unwinder *drafter, const struct unwind_input *input,
+                                      struct unwind_frame *frames);
+
+/* Call it when the sample's turn has come, with a space that has the code that the draft's had.
+ * With a complete draft, `unwind` does not look at the copy of the stack. */
+bool unwind_accept_draft(struct unwinder *unwinder, const struct unwind_input *input,
+                         const struct unwind_draft *draft);

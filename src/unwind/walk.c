@@ -5,7 +5,7 @@ enum { MAX_FULL_RULES = 256, MAX_SCANS = 1024 };
 
 /* A signature takes the bits above the address space, whose size differs between kernels. No
  * mapped address is harmed by keeping just the bits that the highest one needs. */
-static uint64_t address_mask(const struct arch *arch, const struct space *space) {
+uint64_t walk_address_mask(const struct arch *arch, const struct space *space) {
     enum { MAX_ADDRESS_BITS = 52 };
     if (!arch->signs_return_addresses)
         return UINT64_MAX;
@@ -39,7 +39,7 @@ bool walk_start(struct walk *walk, const struct unwind_input *input) {
     walk->stack = cursor_over(input->sample->stack, input->sample->stack_size, input->big_endian);
     walk->stack_start = leaf->sp;
     prefetch_stack(walk, leaf->sp);
-    walk->address_mask = address_mask(arch, input->space);
+    walk->address_mask = walk_address_mask(arch, input->space);
     walk->full_rules_left = MAX_FULL_RULES;
     walk->scans_left = MAX_SCANS;
     walk->rule = *rule_of_frame(walk->rules, arch, walk->space, leaf);
@@ -79,7 +79,8 @@ static inline __attribute__((always_inline)) bool add_caller(struct walk *walk) 
     caller->ip &= walk->address_mask;
     prefetch_stack(walk, caller->sp);
     const struct rule *next = rule_of_frame(walk->rules, walk->arch, walk->space, caller);
-    if (next->kind == RULE_NOT_CODE || (rule->is_inferred && next->is_implausible)) {
+    if (next->kind == RULE_NOT_CODE ||
+        (rule->is_inferred && walk_is_implausible(walk, caller, next))) {
         walk->has_met_end =
             !caller->ip && !caller->fp && !rule->is_inferred && !caller[-1].is_exact;
         return false;
@@ -130,6 +131,24 @@ static perch_stack_state state_of_failure(const struct walk *walk) {
     return walk->ran_off_copy && !is_astray ? PERCH_STACK_CUT_BY_SIZE : PERCH_STACK_CUT;
 }
 
+/* A draft takes each assumed record for confirmed, and leaves word of that in the frame. */
+static bool add_drafted_caller(struct walk *walk, perch_stack_state *state) {
+    struct unwind_frame *frame = &walk->frames[walk->count - 1];
+    bool is_shown = walk->rule.is_assumed && walk_owns_next_record(walk);
+    if (walk->rule.is_assumed || walk->rule.is_confirmed)
+        frame->record = RECORD_PRESUMED;
+    if (!add_caller(walk)) {
+        *state = state_of_failure(walk);
+        walk->is_void = *state != PERCH_STACK_CUT_BY_SIZE;
+        return false;
+    }
+    if (is_shown) {
+        frame->record = RECORD_SHOWN;
+        rule_cache_confirm(walk->rules, walk->arch, walk->space, frame);
+    }
+    return true;
+}
+
 /* Returns false, and says why in `state`, if there is no caller to be found. */
 static bool add_inferred_caller(struct walk *walk, perch_stack_state *state) {
     enum guidance guidance = walk->guide ? add_guided_caller(walk) : GUIDE_PASS;
@@ -158,7 +177,7 @@ perch_stack_state walk_copy(struct walk *walk) {
         walk->ran_off_copy = false;
         perch_stack_state state;
         if (walk->rule.is_inferred) {
-            if (!add_inferred_caller(walk, &state))
+            if (!(walk->is_draft ? add_drafted_caller : add_inferred_caller)(walk, &state))
                 return state;
         } else if (!add_caller(walk) && !do_without_fp(walk)) {
             return state_of_failure(walk);

@@ -13,6 +13,7 @@ struct walk {
     const struct unwind_guide *guide;
     struct rule_cache *rules;
     uint64_t time;
+    bool is_draft;
     struct cursor stack; /* the copy, which begins at stack_start */
     uint64_t stack_start;
     uint64_t prefetched;   /* bytes of the copy */
@@ -28,11 +29,15 @@ struct walk {
     bool has_met_end;      /* the last step found the zeros with which a coroutine's stack begins */
     bool may_lack_callers; /* it has followed a frame pointer that may have skipped some */
     bool has_scanned;
+    bool is_void; /* a draft has met what only the earlier stacks can decide */
 };
 
 /* Sets up the walk, whose `arch`, `rules` and `frames` are filled in, with the sampled frame.
  * Returns false if the sample has none. */
 bool walk_start(struct walk *walk, const struct unwind_input *input);
+
+/* The bits of a return address that are no signature. */
+uint64_t walk_address_mask(const struct arch *arch, const struct space *space);
 
 /* Adds callers for as long as the copy of the stack gives them, and says why it stopped. */
 perch_stack_state walk_copy(struct walk *walk);
@@ -49,6 +54,9 @@ bool walk_is_in_start_up_code(const struct walk *walk);
 bool walk_step(struct walk *walk);
 bool walk_undescribed_step(struct walk *walk);
 
+/* Whether the stack shows that the next frame record is the last frame's own. */
+bool walk_owns_next_record(const struct walk *walk);
+
 /* Whether the last frame is of a runtime that has been seen to keep no frame records. */
 bool walk_doubts_chain(const struct walk *walk);
 
@@ -58,6 +66,14 @@ bool walk_general_step(struct walk *walk, struct unwind_frame *caller);
 /* A register's value in a frame. */
 bool walk_register(struct walk *walk, size_t frame_index, uint64_t number, uint64_t *value);
 bool walk_sampled_register(const struct walk *walk, uint64_t number, uint64_t *value);
+
+/* Whether no call returns to a frame, which has this rule. */
+static inline bool walk_is_implausible(const struct walk *walk, const struct unwind_frame *frame,
+                                       const struct rule *rule) {
+    return rule->is_unchecked
+               ? rule_cache_is_implausible(walk->rules, walk->arch, walk->space, frame)
+               : rule->is_implausible;
+}
 
 static inline bool walk_load(struct walk *walk, uint64_t address, size_t size, uint64_t *value) {
     struct cursor stack = walk->stack;

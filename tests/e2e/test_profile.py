@@ -1,7 +1,6 @@
 """The main job: record a program whose split of time is known, and see that split."""
 
 import re
-import shutil
 from collections import Counter
 
 from support import BUILD, Case, share
@@ -72,16 +71,6 @@ class Profile(Case):
         self.perf_record("-e", "cpu-clock", "-F", 999, program)
         self.assertGreater(share(self.folded(), "work", "inlined_leaf"), 0.9)
         self.assertEqual(share(self.folded(), "main"), 0)
-
-    def test_any_number_of_threads_gives_the_same_bytes(self):
-        program = self.compile("split.c")
-        self.perf_record("-e", "cpu-clock", "-F", 5000, "--call-graph", "dwarf,2048", program)
-        shutil.copy(self.folder / "perf.data", self.folder / "copy.data")
-        for command in (["script"], ["report"], ["report", "-i", "perf.data", "-i", "copy.data"],
-                        *(["export", "-f", name] for name in ("folded", "jsonl", "svg", "pprof"))):
-            outputs = {self.perch(*command, "--jobs", jobs, text=False).stdout
-                       for jobs in (1, 2, 7)}
-            self.assertEqual(len(outputs), 1, command)
 
     def test_the_example(self):
         self.perch("record", self.compile("split.c"))

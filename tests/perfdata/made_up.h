@@ -141,7 +141,7 @@ static inline perch_reader *open_bytes(const struct out *bytes) {
 
 enum { DATA_SECTION_OFFSET = 40 };
 
-static inline struct section data_section(const struct out *file) {
+static inline struct file_section data_section(const struct out *file) {
     struct cursor header = cursor_over(file->bytes, file->size, HOST_BIG_ENDIAN);
     cursor_seek(&header, DATA_SECTION_OFFSET);
     return cursor_section(&header);

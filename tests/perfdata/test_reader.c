@@ -99,7 +99,7 @@ TEST(a_cut_file_gives_every_whole_record_and_one_warning) {
     header->kallsyms = "so that a section ends the file";
     AUTO_OUT struct out file = record_samples(header, (perch_writer_options){0}, 30);
     perch_header_free(header);
-    struct section data = data_section(&file);
+    struct file_section data = data_section(&file);
     uint64_t whole = 0, end = data.offset;
     for (size_t size = data.offset; size < file.size; size++) {
         if (whole < 30 &&
@@ -270,12 +270,12 @@ TEST(the_old_section_of_event_types_gives_names) {
     out_u64(&file, FILE_MAGIC);
     out_u64(&file, FILE_HEADER_SIZE);
     out_u64(&file, ATTR_ENTRY_SIZE);
-    out_section(&file, (struct section){FILE_HEADER_SIZE, ATTR_ENTRY_SIZE});
-    out_section(&file, (struct section){TYPES_AT + TYPE_SIZE, RECORD_HEADER_SIZE});
-    out_section(&file, (struct section){TYPES_AT, TYPE_SIZE});
+    out_section(&file, (struct file_section){FILE_HEADER_SIZE, ATTR_ENTRY_SIZE});
+    out_section(&file, (struct file_section){TYPES_AT + TYPE_SIZE, RECORD_HEADER_SIZE});
+    out_section(&file, (struct file_section){TYPES_AT, TYPE_SIZE});
     out_repeat(&file, '\0', FILE_HEADER_SIZE - file.size);
     out_bytes(&file, &attr, PERF_ATTR_SIZE_VER0);
-    out_section(&file, (struct section){0});
+    out_section(&file, (struct file_section){0});
     out_u64(&file, attr.config);
     out_bytes(&file, (char[64]){"old:name"}, 64);
     out_record_header(&file, PERCH_RECORD_FINISHED_ROUND, 0, RECORD_HEADER_SIZE);

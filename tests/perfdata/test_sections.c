@@ -148,7 +148,7 @@ TEST(dialect_symbols_become_names_by_offset) {
     out_u32(&hiperf, 1);
     out_counted_text(&hiperf, "/lib/a.so");
     out_u32(&hiperf, 3);
-    out_section(&hiperf, (struct section){0x5000, 0x1000}); /* its text's vaddr and offset */
+    out_section(&hiperf, (struct file_section){0x5000, 0x1000}); /* its text's vaddr and offset */
     out_counted_text(&hiperf, "abcd");
     out_u32(&hiperf, 1);
     out_u64(&hiperf, 0x5010);

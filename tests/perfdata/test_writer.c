@@ -63,7 +63,7 @@ TEST(a_kill_at_any_byte_of_a_flush_keeps_the_earlier_ones) {
         perch_writer_close(writer);
 
         expect_unfinished(&after, 20, 20);
-        struct section data = data_section(&before);
+        struct file_section data = data_section(&before);
         for (size_t done = data.offset + data.size; done <= after.size; done++) {
             AUTO_OUT struct out file = interrupt_flush(&before, &after, done);
             expect_unfinished(&file, done == after.size ? 20 : 10, 20);

@@ -374,6 +374,6 @@ int perch_script(const perch_input *given, const perch_script_options *options, 
     script.shows_stacks = !input.no_stacks;
     samples_skip_stacks(script.samples, count_stackless_events(&script));
     samples_ignore_stack_copies(script.samples);
-    samples_name_ahead(script.samples);
+    samples_work_ahead(script.samples);
     return run_batches(&script, fd, error);
 }

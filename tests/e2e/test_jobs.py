@@ -1,0 +1,63 @@
+"""Any number of threads gives the same bytes."""
+
+import shutil
+
+from support import PERCH, TESTS, Case, share
+
+CASES = TESTS / "cases/programs"
+FOLDED = ("export", "-f", "folded")
+
+
+class Jobs(Case):
+    def record(self, *words, copy_size=8192):
+        self.perf_record("-e", "cpu-clock", "-F", 5000, "--call-graph", f"dwarf,{copy_size}",
+                         "-m", "4M", "-k", "mono", *words)
+
+    def assert_same(self, *commands, **options):
+        for command in commands:
+            results = [self.perch(*command, "--jobs", jobs, text=False, **options)
+                       for jobs in (1, 2, 16)]
+            self.assertTrue(results[0].stdout, command)
+            self.assertEqual(len({(each.stdout, each.stderr) for each in results}), 1, command)
+
+    def test_every_output(self):
+        self.record(self.compile("split.c"))
+        shutil.copy(self.folder / "perf.data", self.folder / "copy.data")
+        self.assert_same(["script"], ["report"], ["report", "-i", "perf.data", "-i", "copy.data"],
+                         *(["export", "-f", name]
+                           for name in ("folded", "jsonl", "svg", "pprof", "html")))
+        self.assertGreater(share(self.folded("--jobs", 16), "main", "heavy", "work"), 0.3)
+
+    def test_stacks_that_are_joined(self):
+        self.record(self.compile(CASES / "deep.c"), copy_size=1024)
+        self.assert_same(FOLDED, ["script"])
+
+    def test_compressed(self):
+        self.record("-z", self.compile("split.c"))
+        self.assert_same(FOLDED, ["script"])
+        self.assertGreater(share(self.folded("--jobs", 16), "main", "heavy", "work"), 0.3)
+
+    def test_through_a_pipe(self):
+        program = self.compile("split.c")
+        for flags in ([], ["-z"]):
+            stream = self.perf("record", "--no-bpf-event", "-o", "-", "-e", "cpu-clock", "-F", 5000,
+                               "--call-graph", "dwarf", *flags, program, text=False).stdout
+            self.assert_same((*FOLDED, "-i", "-"), input=stream)
+            piped = self.perch(*FOLDED, "-i", "-", "--jobs", 16, input=stream, text=False).stdout
+            self.assertIn(b"main;heavy;work", piped)
+
+    def test_hundreds_of_processes(self):
+        self.record("sh", "-c", "for i in $(seq 150); do ls -l /usr/lib | sort; done > /dev/null")
+        self.assert_same(FOLDED, ["script"])
+
+    def test_code_that_is_replaced(self):
+        for name in ("jit_map_reuse.c", "jit_dump_reuse.c", "exec.c"):
+            with self.subTest(name):
+                self.record(self.compile(CASES / name))
+                self.assert_same(FOLDED, ["script"])
+
+    def test_debug_information_of_many_units(self):
+        self.record(self.compile("split.c"))
+        shutil.move(self.folder / "perf.data", self.folder / "first.data")
+        self.record(PERCH, "script", "-i", "first.data")
+        self.assert_same(FOLDED, ["export", "-f", "jsonl"])
