@@ -51,6 +51,12 @@ struct table_index {
                              sizeof((table)->items->key), (key_pointer)->parent + 1)               \
          : NO_ID)
 
+/* Starts to fetch what a search for the key will look at first. The table is not empty. */
+#define table_prefetch(table, key_pointer)                                                         \
+    __builtin_prefetch(&(table)->index.slots[hash_bytes(table_key(table, key_pointer),             \
+                                                        sizeof((table)->items->key)) &             \
+                                             ((table)->index.capacity - 1)])
+
 #define table_free(table) (free((table)->index.slots), vec_free(table))
 
 /* What follows serves the macros. It is inline so that sizes are constants where it runs. */

@@ -19,6 +19,9 @@ enum {
     HURRIED_TICK_MS = 10,
     BATCH_MS = 100,
     BATCH_SIZE = 2 << 20,
+    SHARED_BATCH_SIZE = 8 << 20, /* enough for several threads to unwind */
+    MOST_PENDING_BYTES = 16 << 20,
+    REST_PER_RING_NS = 10000,
     BATCHES_TO_RELEASE = 2, /* the consumer holds a batch's records until the next comes */
     /* Samples are dropped first. The records that naming needs have room beyond that. */
     SAMPLE_LIMIT = 128 << 20,
@@ -33,9 +36,20 @@ enum {
 };
 
 /* Most of a sample in the ring is the unfilled part of its stack copy, which stays behind. */
-static int copy_sample(perch_record *record, struct out *records, perch_error *error) {
+static int copy_sample(struct drain *drain, perch_record *record, struct out *records) {
+    if (drain_jobs(drain) > 1 && record->bytes != drain->spare &&
+        copies_put_off(&drain->copies, record, records))
+        return 0;
     record->sample->stack_room = 0;
-    return record_encode(record, record->event, records, error);
+    return record_encode(record, record->event, records, &drain->error);
+}
+
+static void finish_copies(struct drain *drain) {
+    if (!drain->copies.bytes)
+        return;
+    copies_finish(&drain->copies, &drain->batch->records, drain_jobs(drain));
+    vec_each (ring, &drain->setup->rings.all)
+        ring_release(ring);
 }
 
 static void shorten_stack(struct drain *drain, const perch_record *record) {
@@ -66,7 +80,7 @@ static int copy_record(struct drain *drain, const uint8_t *bytes, size_t size, s
     if (queued + records->size > (is_sample ? SAMPLE_LIMIT : QUEUE_LIMIT))
         drain->dropped += lost ? lost : 1;
     else if (is_sample && record->sample->stack_room)
-        return copy_sample(record, records, &drain->error);
+        return copy_sample(drain, record, records);
     else
         out_bytes(records, bytes, size);
     return 0;
@@ -77,10 +91,14 @@ static int copy_ring(struct drain *drain, struct ring *ring, size_t queued, stru
     size_t size;
     ring_refresh(ring);
     drain->has_been_full |= ring->head - ring->tail + RECORD_MAX_SIZE > ring->size;
+    drain->fullest = MAX(drain->fullest, ring->head - ring->tail);
     for (const uint8_t *bytes; status == 0 && (bytes = ring_take(ring, drain->spare, &size));) {
         status = copy_record(drain, bytes, size, queued, records);
-        ring_release(ring);
+        if (!drain->copies.bytes)
+            ring_release(ring);
     }
+    if (drain->copies.bytes >= MOST_PENDING_BYTES)
+        finish_copies(drain);
     /* A trace that is left in its buffer makes the kernel stop it, and say so in an AUX record. */
     size_t index = (size_t)(ring - drain->setup->rings.all.items);
     for (perch_aux_chunk chunk;
@@ -100,11 +118,14 @@ static int fill_batch(struct drain *drain) {
     struct batch *batch = drain->batch;
     size_t queued = queue_bytes(drain->queue);
     batch->time = setup_now(drain->setup);
-    vec_each (ring, &drain->setup->rings.all) {
-        int status = copy_ring(drain, ring, queued, &batch->records);
-        if (status < 0)
-            return status;
-    }
+    drain->fullest = 0;
+    int status = 0;
+    vec_each (ring, &drain->setup->rings.all)
+        if (status == 0)
+            status = copy_ring(drain, ring, queued, &batch->records);
+    finish_copies(drain);
+    if (status < 0)
+        return status;
     if (drain->watcher)
         watcher_end_pass(drain->watcher);
     drain->has_been_full |= drain->dropped || drain->lost_by_kernel;
@@ -140,9 +161,13 @@ static int read_usage(struct drain *drain) {
     return status;
 }
 
+static size_t batch_size(const struct drain *drain) {
+    return drain_jobs(drain) > 2 ? SHARED_BATCH_SIZE : BATCH_SIZE;
+}
+
 static bool is_batch_due(struct drain *drain) {
     size_t size = drain->batch->records.size;
-    if (drain->hurried_batches || size >= BATCH_SIZE)
+    if (drain->hurried_batches || size >= batch_size(drain))
         return true;
     /* An empty one lets the consumer release what it holds, and keep time. */
     return clock_ns(CLOCK_MONOTONIC) - drain->pushed_at >= BATCH_MS * NS_PER_MS &&
@@ -236,6 +261,16 @@ static struct timespec time_to_sleep(const struct drain *drain) {
     return (struct timespec){.tv_nsec = (long)(wake_at - now)};
 }
 
+/* Among hundreds of rings one has always just passed its watermark, and passes would never pause.
+ */
+static void rest(const struct drain *drain) {
+    const struct rings *rings = &drain->setup->rings;
+    if (drain_jobs(drain) > 2 && !drain->watcher && drain->fullest < rings->all.items[0].size / 8)
+        nanosleep(&(struct timespec){.tv_nsec = (long)MIN(rings->all.count * REST_PER_RING_NS,
+                                                          4 * NS_PER_MS)},
+                  NULL);
+}
+
 /* Sleeps until something is to be done, and does all of it but the draining. Returns 1 at the end.
  */
 static int wait_and_obey(struct drain *drain) {
@@ -296,7 +331,7 @@ static void *run(void *argument) {
     setpriority(PRIO_PROCESS, (id_t)gettid(), BEST_PRIORITY);
     int status;
     while ((status = wait_and_obey(drain)) == 0 && (status = make_pass(drain, 0)) == 0)
-        continue;
+        rest(drain);
     drain->status = status < 0 ? status : fill_last_batch(drain);
     /* After a failure the batch may end in part of a record. */
     if (drain->status < 0)
@@ -310,6 +345,7 @@ static void *run(void *argument) {
 
 int drain_start(struct drain *drain, perch_error *error) {
     drain->decoder = decoder_new(drain->events, HOST_BIG_ENDIAN);
+    drain->queue->spare_capacity = 4 * batch_size(drain);
     drain->batch = queue_new_batch(drain->queue);
     drain->hurried_batches = BATCHES_TO_RELEASE; /* a workload is about to map its program */
     if (!drain->decoder || !drain->batch)
@@ -328,4 +364,5 @@ void drain_free(struct drain *drain) {
         pthread_join(drain->thread, NULL);
     queue_recycle(drain->queue, drain->batch);
     decoder_free(drain->decoder);
+    copies_free(&drain->copies);
 }

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "capture/channel.h"
+#include "capture/copies.h"
 #include "capture/queue.h"
 #include "capture/setup.h"
 #include "capture/watcher.h"
@@ -34,7 +35,9 @@ struct drain {
     bool is_running;
     struct decoder *decoder;
     _Atomic uint64_t shortened_stacks; /* of hits, while the consumer was behind; any may read it */
-    struct batch *batch; /* being filled; there always is one, so the end can always be told */
+    struct batch *batch;  /* being filled; there always is one, so the end can always be told */
+    struct copies copies; /* of that batch */
+    size_t fullest;       /* the most bytes that the last pass found in a ring */
     uint64_t enable_at, stop_at, snapshot_at; /* on CLOCK_MONOTONIC; 0 is never */
     uint64_t pushed_at;
     struct usage usage;

@@ -11,8 +11,10 @@
 /* A thread that sleeps in the kernel keeps its deferred chain, and all later records, waiting. */
 #define DEFERRAL_LIMIT (250 * NS_PER_MS)
 
-/* Fewer in one batch are not worth waking other threads. */
-enum { LEAST_SHARED_RECORDS = 256 };
+enum {
+    LEAST_SHARED_RECORDS = 128, /* fewer in one batch are not worth waking other threads */
+    PREFETCH_DISTANCE = 12,
+};
 
 int live_source_init(struct live_source *live, struct drain *drain,
                      const perch_capture_options *options, perch_error *error) {
@@ -81,7 +83,7 @@ static bool add_to_order(struct live_source *live, const struct out *records) {
         uint64_t time;
         if (!record_peek_time(live->decoder, bytes, size, &time))
             time = 0;
-        if (!order_add(&live->order, time, bytes, 0))
+        if (!order_add(&live->order, time, bytes, size))
             return false;
         at += size + record_payload_size(bytes, size, HOST_BIG_ENDIAN);
     }
@@ -173,6 +175,15 @@ static bool follow_task(struct live_source *live, const perch_record *record) {
     return exclusions_follow_target(&live->exclusions, record);
 }
 
+/* Another CPU has written it. Decoding reads what lies before and after a stack copy. */
+static void prefetch_record(const struct order_entry *entry) {
+    if (!entry)
+        return;
+    for (size_t at = 0; at < 4 * CACHE_LINE; at += CACHE_LINE)
+        __builtin_prefetch((const char *)entry->item + at);
+    __builtin_prefetch((const char *)entry->item + entry->tag - 1);
+}
+
 /* The kernel's next record, with its deferred chain joined. Returns 0 when none is released. */
 static int next_from_kernel(struct live_source *live, const perch_record **result,
                             perch_error *error) {
@@ -181,6 +192,7 @@ static int next_from_kernel(struct live_source *live, const perch_record **resul
         if (!entry)
             return 0;
         live->position++;
+        prefetch_record(order_peek(&live->order, PREFETCH_DISTANCE));
         perch_record *record;
         int status = decode_own(live->decoder, entry->item, &record, error);
         if (status < 0)
@@ -261,6 +273,7 @@ static bool peek(void *context, uint64_t position, const perch_record **result,
     const struct order_entry *entry = order_peek(&live->order, position - live->position - 1);
     if (!entry || live->order.released < LEAST_SHARED_RECORDS)
         return false;
+    prefetch_record(order_peek(&live->order, position - live->position + PREFETCH_DISTANCE));
     perch_record *record;
     *result = decode_own(live->peeker, entry->item, &record, NULL) < 0 ? NULL : record;
     *hollow = NULL;

@@ -4,7 +4,7 @@
 #include <sys/eventfd.h>
 
 /* Reuse saves the page faults of fresh memory, but a burst must not stay for good. */
-enum { MAX_SPARES = 4, MAX_SPARE_CAPACITY = 8 << 20 };
+enum { MAX_SPARES = 4 };
 
 int queue_init(struct queue *queue) {
     *queue = (struct queue){PTHREAD_MUTEX_INITIALIZER};
@@ -91,7 +91,8 @@ void queue_recycle(struct queue *queue, struct batch *batch) {
     if (!batch)
         return;
     pthread_mutex_lock(&queue->lock);
-    bool is_kept = queue->spare_count < MAX_SPARES && batch->records.capacity <= MAX_SPARE_CAPACITY;
+    bool is_kept =
+        queue->spare_count < MAX_SPARES && batch->records.capacity <= queue->spare_capacity;
     if (is_kept) {
         batch->next = queue->spares;
         queue->spares = batch;

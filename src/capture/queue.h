@@ -33,6 +33,7 @@ struct queue {
     pthread_mutex_t lock;
     struct batch *first, *last, *spares;
     size_t spare_count;
+    size_t spare_capacity;       /* the most of each; the draining side sets it before it starts */
     size_t bytes, flagged_count; /* of the batches that wait */
     int ready_fd;                /* readable after a push, until a pop finds nothing */
 };

@@ -41,6 +41,7 @@ static perch_error error;
 static unsigned long cpu_count, samples_per_cpu, slowdown;
 static uint64_t overflowed;
 static int wake_fd;
+static double seconds_of_setup;
 
 static void require(bool holds) {
     if (holds)
@@ -78,7 +79,10 @@ static void make_up_rings(struct rings *rings) {
     memset(&rings->all, 0, sizeof rings->all);
     for (size_t cpu = 0; cpu < cpu_count; cpu++) {
         struct ring ring = {calloc(1, sizeof *ring.page), malloc(RING_SIZE), .size = RING_SIZE};
-        require(ring.page && ring.data && vec_push(&rings->all, ring));
+        require(ring.page && ring.data);
+        /* So they do not all pass their watermarks at once. */
+        ring.page->data_head = ring.page->data_tail = ring.head = ring.tail = cpu * 4096;
+        require(vec_push(&rings->all, ring));
         memset((void *)ring.data, 1, RING_SIZE);
     }
     wake_fd = eventfd(0, EFD_CLOEXEC);
@@ -138,12 +142,13 @@ static void print_times(void) {
     for (const struct dirent *task; (task = readdir(tasks));) {
         if (task->d_name[0] == '.' || strtol(task->d_name, NULL, 10) == gettid())
             continue;
-        printf("%s%f", separator, seconds_of_thread(task->d_name));
+        printf("%s%f", separator,
+               seconds_of_thread(task->d_name) - (*separator ? 0 : seconds_of_setup));
         separator = ", ";
     }
     closedir(tasks);
     uint64_t all = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    printf("], \"all\": %f, ", (double)all / NS_PER_SECOND);
+    printf("], \"all\": %f, ", (double)all / NS_PER_SECOND - seconds_of_setup);
 }
 
 static void *be_the_kernel(void *unused) {
@@ -180,6 +185,7 @@ static void open_capture(pid_t pid) {
 static void replay(const char *path) {
     struct rings real = capture->setup.rings;
     make_up_rings(&capture->setup.rings);
+    seconds_of_setup = (double)clock_ns(CLOCK_THREAD_CPUTIME_ID) / NS_PER_SECOND;
     pthread_t kernel;
     const perch_capture_summary *summary;
     perch_capture_output output = {sizeof output, .path = path};
