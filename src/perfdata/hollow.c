@@ -36,20 +36,20 @@ void hollow_set_tail(struct hollow *hollow, struct cursor *tail) {
     cursor_copy(tail, hollow->bytes + hollow->head_size, hollow->size - hollow->head_size);
 }
 
-struct hollow *hollow_copy(struct hollow measured, const struct frame *frame, bool big_endian,
+struct hollow *hollow_copy(struct hollow *measured, const struct frame *frame, bool big_endian,
                            bool with_stack) {
     struct cursor tail = cursor_over(frame->bytes, frame->size, big_endian);
-    cursor_skip(&tail, measured.head_size + measured.room);
+    cursor_skip(&tail, measured->head_size + measured->room);
     struct cursor length = tail;
     uint64_t filled = with_stack ? cursor_u64(&length) : 0;
-    measured.filled = (uint32_t)MIN(filled, measured.room);
-    struct hollow *hollow = malloc(hollow_size(&measured));
+    measured->filled = (uint32_t)MIN(filled, measured->room);
+    struct hollow *hollow = malloc(hollow_size(measured));
     if (!hollow)
         return NULL;
-    *hollow = measured;
+    *hollow = *measured;
     hollow_set_head(hollow, frame->bytes);
     hollow_set_tail(hollow, &tail);
-    hollow->filled = measured.filled;
+    hollow->filled = measured->filled;
     memcpy(hollow->bytes + hollow->size, frame->bytes + hollow->head_size, hollow->filled);
     return hollow;
 }

@@ -34,7 +34,7 @@ void hollow_set_head(struct hollow *hollow, const uint8_t *head);
 void hollow_set_tail(struct hollow *hollow, struct cursor *tail);
 
 /* For a frame that is all at hand, and was measured. NULL when memory runs out. */
-struct hollow *hollow_copy(struct hollow measured, const struct frame *frame, bool big_endian,
+struct hollow *hollow_copy(struct hollow *measured, const struct frame *frame, bool big_endian,
                            bool with_stack);
 
 static inline size_t hollow_size(const struct hollow *hollow) {

@@ -50,7 +50,7 @@ static int enqueue_from_buffer(perch_reader *reader, const struct frame *frame, 
         return enqueue_copy(reader, frame->bytes, frame->size + frame->payload_size, time,
                             tag | FRAME_IN_BUFFER, error);
     struct hollow *hollow =
-        hollow_copy(measured, frame, reader->header->big_endian, reader->stack_need != STACK_NONE);
+        hollow_copy(&measured, frame, reader->header->big_endian, reader->stack_need != STACK_NONE);
     return enqueue_owned(reader, hollow, hollow ? hollow_size(hollow) : 0, time, tag | FRAME_HOLLOW,
                          error);
 }

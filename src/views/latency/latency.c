@@ -27,6 +27,8 @@ static int read_calls(struct latency_view *view, const perch_input *input, perch
         samples_give_records_only(view->samples);
     else if (!view->options.stacks)
         samples_skip_stacks(view->samples, SIZE_MAX);
+    samples_ignore_stack_copies(view->samples);
+    samples_work_ahead(view->samples);
     view->calls.header = perch_samples_header(view->samples);
     view->calls.returns_choose = samples_input(view->samples)->where;
     const perch_record *record;
