@@ -1,6 +1,7 @@
 """The recorder's CPU time when 256 CPUs give it samples of the Python workload, at 999 Hz each.
 
-The rings are made up, and their clock is slowed, so this is a projection: see tests/capture/replay.c.
+The rings are made up, and their clock is slowed, so this is a projection.
+tests/capture/replay.c has the method.
 """
 
 import argparse
@@ -17,7 +18,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replay", default="build/tests/replay", metavar="PATH")
     parser.add_argument("--cpus", default="256")
-    parser.add_argument("--slowdown", default="5", help="what it takes for the real CPUs to keep up")
+    parser.add_argument("--slowdown", default="5", help="so that the real CPUs keep up")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         said = json.loads(subprocess.check_output(

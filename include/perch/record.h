@@ -33,8 +33,7 @@ typedef enum perch_stack_state {
     PERCH_STACK_CUT_BY_SIZE,   /* the copy of the stack ended */
     PERCH_STACK_CUT_BY_DEPTH,  /* it has as many frames as are allowed */
     PERCH_STACK_CUT_NO_BINARY, /* a binary on the way is missing, or is another build */
-    PERCH_STACK_SCANNED, /* callers were found by searching the stack: some may be missing or stale
-                          */
+    PERCH_STACK_SCANNED,       /* callers were found by a search: some may be missing or stale */
 } perch_stack_state;
 
 typedef struct perch_branch {

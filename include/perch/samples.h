@@ -54,9 +54,9 @@ typedef struct perch_input {
      * Python, Java or JavaScript that they run. This keeps those frames. */
     bool interpreter_frames;
 
-    /* Lets stack copies be read through a mapping of the file, which is faster. If the file is cut
-     * meanwhile, a touch raises SIGBUS. The program's handler must then map zeros over the page and
-     * return, and the recording counts as damaged from there on. */
+    /* Lets a recording's stack copies and its binaries' names be read through mappings, which is
+     * faster. If a file is cut meanwhile, a touch raises SIGBUS. The program's handler must then
+     * map zeros over the page and return. What was read from that file is checked, and not used. */
     bool handles_sigbus;
 } perch_input;
 

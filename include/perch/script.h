@@ -9,8 +9,7 @@ PERCH_BEGIN_DECLS
 
 typedef enum perch_script_times {
     PERCH_TIMES_ABSOLUTE,
-    PERCH_TIMES_RELATIVE, /* to the first line; the input's `time` then counts from the first sample
-                           */
+    PERCH_TIMES_RELATIVE, /* to the first line; `time` then counts from the first sample */
     PERCH_TIMES_DELTA,    /* to the line before */
 } perch_script_times;
 

@@ -57,10 +57,9 @@ typedef struct perch_target {
 
     /* Processes are sought when the events are opened. With both of these, a process must fit both.
      * The caller is never found, nor are those that it may not measure. */
-    const char
-        *names; /* a list: the kernel's name for a process, or that of its program or script */
-    const char *user; /* a name or a number; the effective user counts */
-    bool children;    /* also the descendants that the target's processes already have */
+    const char *names; /* a list, of the kernel's names or those of programs and scripts */
+    const char *user;  /* a name or a number; the effective user counts */
+    bool children;     /* also the descendants that the target's processes already have */
 } perch_target;
 
 PERCH_END_DECLS

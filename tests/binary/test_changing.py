@@ -35,6 +35,26 @@ class Changing(Naming):
                     if not share(stacks, "count_down"):
                         self.assertRegex(result.stderr, f"/{name} (was|is) ")
 
+    def test_a_program_while_its_names_are_read(self):
+        self.compile("split.c", name="old")
+        self.compile("split.c", "-Dlight=wrong", "-Din_child=is_wrong", name="new")
+        shutil.copy(self.folder / "old", self.folder / "program")
+        self.perf_record("-N", "-e", "cpu-clock:u", "-F", 5000, "--call-graph", "dwarf,2048",
+                         "./program")
+        for how, change in CHANGES.items():
+            with self.subTest(how):
+                shutil.copy(self.folder / "old", self.folder / "program")
+                reader = self.start(PERCH, "export", "-f", "jsonl", stdout=subprocess.PIPE,
+                                    stderr=subprocess.PIPE)
+                while b"heavy" not in (line := reader.stdout.readline()):
+                    self.assertTrue(line)
+                self.run_command("sh", "-ec", change.format(old="program", new="new"))
+                rest, warnings = reader.stdout.read(), reader.stderr.read().decode()
+                self.assertEqual(reader.wait(), 0, warnings)
+                self.assertNotIn(b"wrong", rest)
+                if how == "replaced" or "/program " not in warnings:
+                    self.assertIn(b"in_child", rest)
+
     def test_a_recording_while_it_is_read(self):
         count = 120_000
         old, new = (recording([sample(0x1000, time, pid) for time in range(1, count + 1)])

@@ -92,8 +92,10 @@ static void look_up(struct binary *binary, const struct image *image, uint64_t v
     struct place place;
     struct cfi_function function;
     struct go_frame go_frame;
-    if (image_vaddr_to_offset(image, vaddr, &offset))
+    if (image_vaddr_to_offset(image, vaddr, &offset)) {
+        binary_prepare_names(binary, &offset, vaddr % 2, NAME_INLINES | NAME_LINES, 1);
         binary_name(binary, offset, 0, NAME_INLINES | NAME_LINES, &place);
+    }
     if (binary_find_cfi(binary, vaddr, &function))
         run_function(&function, vaddr);
     binary_go_frame(binary, vaddr, &go_frame);
@@ -102,7 +104,7 @@ static void look_up(struct binary *binary, const struct image *image, uint64_t v
 /* Names addresses all over the file's code, from its symbols and DWARF, and finds their CFI. */
 void fuzz_elf(struct cursor input) {
     enum { ADDRESSES_PER_SECTION = 24 };
-    struct binary_set *set = binary_set_new(&(struct binary_search){0});
+    struct binary_set *set = binary_set_new(&(struct binary_search){.may_map = input.size % 2});
     struct binary *binary =
         binary_set_intern(set, &(struct binary_key){BINARY_FILE, fuzz_file(input)});
     const struct image *image = binary_image(binary);

@@ -100,6 +100,9 @@ int body_read(struct body *body, struct binary_set *binaries, uint64_t recorded_
         status = decoder_open(reader.code.machine, &reader.decoder, error);
     if (status == 0 && !(read_instructions(&reader) && find_targets(&reader)))
         status = fail_memory(error);
+    if (status == 0 && !binary_confirm_names(reader.code.binary))
+        return fail(error, PERCH_DAMAGED, "%s has changed while it was read",
+                    reader.code.binary->key.path);
     return status;
 }
 
