@@ -6,6 +6,7 @@ tests/capture/replay.c has the method.
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -23,7 +24,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         said = json.loads(subprocess.check_output(
             [args.replay, args.cpus, "4995", args.slowdown, f"{folder}/perf.data", sys.executable,
-             str(WORKLOAD), "100"], env={}))
+             str(WORKLOAD), "100"], env={"PATH": os.defpath}))
     consumer, drain, *unwinders = (each / said["seconds"] for each in said["threads"])
     print(f"{args.cpus} CPUs: {said['samples']} samples of {said['bytes_per_sample']} bytes, "
           f"{said['complete']} complete, {said['lost']} lost; CPU seconds a second: "
