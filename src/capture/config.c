@@ -203,6 +203,7 @@ static void choose_sizes(struct config *config, const perch_events *events,
     while (!is_stack_size_given && config->stack_size > LEAST_STACK_SIZE &&
            flow(config, events, options->off_cpu) * LEAST_SLACK_MS > config->ring_size)
         config->stack_size = (uint32_t)align_up(config->stack_size / 2, LEAST_STACK_SIZE);
+    config->slack_ms = config->ring_size / MAX(flow(config, events, options->off_cpu), 1);
 }
 
 static int check_events(const perch_events *events, const perch_event_options *options,

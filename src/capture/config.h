@@ -12,6 +12,7 @@ struct config {
     uint32_t call_stack_size; /* for probes and system calls, which may come at any rate */
     uint64_t max_frequency;   /* the kernel's */
     size_t ring_size, aux_size;
+    uint64_t slack_ms;   /* how long a busy CPU takes to fill its ring */
     struct attr unknown; /* the bits that a capture can do without, and that this kernel lacks */
 };
 

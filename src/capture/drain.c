@@ -271,14 +271,23 @@ static void rest(const struct drain *drain) {
                   NULL);
 }
 
+/* The signal for a prompt reader also wakes whoever polls the ring, at every sample and for
+ * nothing.
+ */
+static bool are_ticks_enough(const struct drain *drain) {
+    return drain->is_urgent && drain->hurried_batches &&
+           drain->setup->slack_ms >= 3 * HURRIED_TICK_MS;
+}
+
 /* Sleeps until something is to be done, and does all of it but the draining. Returns 1 at the end.
  */
 static int wait_and_obey(struct drain *drain) {
     struct setup *setup = drain->setup;
     const perch_workload *workload = setup->counters->places.workload;
     enum { RINGS, REQUESTS, CHANNEL, WORKLOAD };
+    bool polls_rings = !are_ticks_enough(drain);
     struct pollfd fds[] = {
-        [RINGS] = {setup->rings.poll_fd, POLLIN},
+        [RINGS] = {polls_rings ? setup->rings.poll_fd : -1, POLLIN},
         [REQUESTS] = {drain->request_fd, POLLIN},
         [CHANNEL] = {drain->is_listening ? drain->channel->command_fd : -1, POLLIN},
         [WORKLOAD] = {workload ? workload->end_fd : -1, POLLIN},
@@ -286,7 +295,7 @@ static int wait_and_obey(struct drain *drain) {
     struct timespec timeout = time_to_sleep(drain);
     if (ppoll(fds, COUNT_OF(fds), &timeout, NULL) < 0 && errno != EINTR)
         return fail_errno(&drain->error, errno, "cannot wait for the ring buffers");
-    if (fds[RINGS].revents)
+    if (fds[RINGS].revents || !polls_rings)
         rings_check(&setup->rings);
     if (fds[WORKLOAD].revents || (!setup->rings.live_count && !setup->starts_at_exec))
         return 1;

@@ -117,9 +117,8 @@ static int add_reader(struct prompt *prompt, const struct ring *ring, perch_erro
 
 /* Among all tasks, an event that counts what a reader does would wake it without end. */
 static bool should_wake(const struct places *places, const struct attr *attr) {
-    bool is_clock = attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
     return attr->sample_type & PERF_SAMPLE_STACK_USER &&
-           (places->kind != OF_ALL_TASKS || attr->flags & ATTR_FREQ || is_clock);
+           (places->kind != OF_ALL_TASKS || attr->flags & ATTR_FREQ || attr_is_clock(attr));
 }
 
 static void switch_reader(struct prompt_reader *reader, bool on) {

@@ -139,9 +139,7 @@ static bool needs_tracker(const struct setup *setup, const perch_events *events,
 
 static bool samples_time(const struct counter *counter) {
     const struct attr *attr = &counter->attr;
-    bool is_clock = attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-                                                         attr->config == PERF_COUNT_SW_TASK_CLOCK);
-    return attr->period && (is_clock || samples_cycles(&counter->spec, &counter->spec));
+    return attr->period && (attr_is_clock(attr) || samples_cycles(&counter->spec, &counter->spec));
 }
 
 /* A CPU's period runs on from one task into the next, so the shortest has its fair chance. */
@@ -253,6 +251,15 @@ static int open_events(struct setup *setup, const perch_events *events, const pe
     return status < 0 ? status : set_filters(setup, events, options->filters, error);
 }
 
+static bool has_steady_rate(const struct setup *setup) {
+    for (size_t i = 0; i < setup->sampled_count; i++) {
+        const struct counter *counter = &setup->counters->all.items[i];
+        if (!samples_time(counter) || !(counter->attr.flags & ATTR_FREQ))
+            return false;
+    }
+    return true;
+}
+
 /* How much memory is left to lock depends on the user's other programs, so only trying tells. The
  * attrs depend on the size of the rings, so each try starts afresh. */
 static int open_with_rings(struct setup *setup, const perch_events *events,
@@ -267,6 +274,7 @@ static int open_with_rings(struct setup *setup, const perch_events *events,
             status = open_events(setup, events, target, options, &config, error);
         if (status < 0)
             return status;
+        setup->slack_ms = has_steady_rate(setup) ? config.slack_ms : 0;
         status =
             rings_map(&setup->rings, setup->counters, config.ring_size, config.aux_size, error);
         if (status != -E2BIG || options->ring_size || room < LEAST_ROOM)

@@ -68,6 +68,11 @@ _Static_assert(sizeof(struct attr) == 144, "the kernel's layout");
 #define ATTR_DEFER_CALLCHAIN ATTR_BIT(38)
 #define ATTR_DEFER_OUTPUT ATTR_BIT(39)
 
+static inline bool attr_is_clock(const struct attr *attr) {
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
 /* Reads an attr of any size: what it lacks is zero, and what we do not know is stepped over.
  * attr->size is the size that it had. */
 void attr_decode(struct cursor *cursor, struct attr *attr);

@@ -133,7 +133,5 @@ bool is_off_cpu_event(const perch_event *event) {
 }
 
 bool is_clock_event(const perch_event *event) {
-    const struct attr *attr = &event->attr;
-    return attr->type == PERF_TYPE_SOFTWARE &&
-           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+    return attr_is_clock(&event->attr);
 }

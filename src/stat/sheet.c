@@ -80,9 +80,7 @@ void sheet_add_change(struct sheet_cell *cell, const perch_reading *before,
 }
 
 bool counts_cpu_time(const struct event_spec *event) {
-    return event->attr.type == PERF_TYPE_SOFTWARE &&
-           (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
-            event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+    return attr_is_clock(&event->attr);
 }
 
 static const uint64_t *time_of(const struct event_spec *event, const struct run_times *times) {
