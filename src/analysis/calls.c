@@ -96,18 +96,23 @@ static const char *arch_of(const struct calls *calls) {
     return perch_header_text(calls->header, PERCH_FEATURE_ARCH);
 }
 
-/* NULL when memory runs out. */
-static const struct known_event *find_event(struct calls *calls, const perch_event *event) {
+static NEVER_INLINE const struct known_event *add_event(struct calls *calls,
+                                                        const perch_event *event) {
     while (calls->events.count <= event->index)
         if (!vec_push(&calls->events, (struct known_event){0}))
             return NULL;
     struct known_event *known = &calls->events.items[event->index];
-    if (known->is_known)
-        return known;
     *known = (struct known_event){true, call_event_of(calls->header, event)};
     if (known->is.role >= ROLE_ENTRY)
         known->callee = intern_callee(calls, known->is.name, &known->is.binary);
     return known->callee == NO_ID ? NULL : known;
+}
+
+/* NULL when memory runs out. */
+static inline const struct known_event *find_event(struct calls *calls, const perch_event *event) {
+    return event->index < calls->events.count && calls->events.items[event->index].is_known
+               ? &calls->events.items[event->index]
+               : add_event(calls, event);
 }
 
 bool calls_role(struct calls *calls, const perch_event *event, enum call_role *role) {
@@ -116,14 +121,15 @@ bool calls_role(struct calls *calls, const perch_event *event, enum call_role *r
     return known;
 }
 
-static inline bool read_field(const struct hit *hit, const perch_field *field, uint64_t *number) {
+static ALWAYS_INLINE bool read_field(const struct hit *hit, const perch_field *field,
+                                     uint64_t *number) {
     const perch_record_sample *sample = hit->record->sample;
     return field &&
            field_read_number((const struct field *)field, sample->raw, sample->raw_size, number);
 }
 
 /* Past the first few, they get a block that is seldom copied. Untouched, it costs nothing. */
-static bool make_room(struct calls *calls) {
+static NEVER_INLINE bool make_room(struct calls *calls) {
     enum { FEW = 1 << 14, MANY = 1 << 21 };
     size_t count = calls->all.count;
     if (!vec_reserve(&calls->all, count < FEW ? count + 1 : MAX(count + 1, MANY)))
@@ -134,8 +140,8 @@ static bool make_room(struct calls *calls) {
 }
 
 /* Returns its position, or 0 when memory runs out. */
-static size_t begin_call(struct calls *calls, const struct hit *hit, uint32_t callee,
-                         enum call_outcome outcome) {
+static inline size_t begin_call(struct calls *calls, const struct hit *hit, uint32_t callee,
+                                enum call_outcome outcome) {
     const perch_record *record = hit->record;
     if (calls->all.count == calls->all.capacity && !make_room(calls))
         return 0;
@@ -146,7 +152,8 @@ static size_t begin_call(struct calls *calls, const struct hit *hit, uint32_t ca
     return ++calls->all.count;
 }
 
-static struct timed_call *end_call(struct calls *calls, const struct hit *hit, size_t position) {
+static inline struct timed_call *end_call(struct calls *calls, const struct hit *hit,
+                                          size_t position) {
     struct timed_call *call = &calls->all.items[position - 1];
     uint64_t result = 0;
     call->has_result = read_field(hit, hit->event->is.result, &result);
@@ -177,7 +184,7 @@ static uint32_t find_syscall(struct calls *calls, const struct hit *hit, uint64_
 }
 
 /* NULL when memory runs out. */
-static struct calling_thread *find_thread(struct calls *calls, int32_t tid) {
+static ALWAYS_INLINE struct calling_thread *find_thread(struct calls *calls, int32_t tid) {
     uint32_t id = calls->last_thread;
     if (id >= calls->threads.count || calls->threads.items[id].key != tid)
         calls->last_thread = id = table_intern(&calls->threads, &tid);

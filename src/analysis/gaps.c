@@ -11,7 +11,7 @@ enum { MAX_CPUS = 8192 };
 #define UNPLACED_REACH (250 * NS_PER_MS)
 
 /* NULL when memory runs out. */
-static struct gap *latest_on(struct gaps *gaps, const perch_record *record) {
+static inline struct gap *latest_on(struct gaps *gaps, const perch_record *record) {
     size_t cpu = record->known & PERF_SAMPLE_CPU ? record->cpu % MAX_CPUS : 0;
     while (gaps->latest.count <= cpu)
         if (!vec_push(&gaps->latest, (struct gap){0}))

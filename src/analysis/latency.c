@@ -1,5 +1,7 @@
 #include "analysis/latency.h"
 
+#include "base/pages.h"
+
 static unsigned bucket_of(uint64_t duration) {
     return 63 - (unsigned)__builtin_clzll(duration | 1);
 }
@@ -31,25 +33,34 @@ static void count_call(struct latency_row *row, const struct calls *calls,
     keep_if_slow(row, call);
 }
 
-/* The least duration that `percent` of them do not exceed. It is found a byte at a time, from the
- * highest, which takes a few passes where sorting would take twenty. */
-static uint64_t percentile(const uint64_t *durations, size_t count, uint64_t max,
+/* The least duration that `percent` of the row's do not exceed. The histogram gives its highest
+ * bit, and each pass the next few, which takes one or two passes where sorting would take twenty.
+ */
+static uint64_t percentile(const struct latency_row *row, const uint64_t *durations,
                            unsigned percent) {
-    uint64_t below = ((uint64_t)count * percent + 99) / 100 - 1, found = 0;
-    for (int shift = (int)(bucket_of(max) & ~7U); shift >= 0; shift -= 8) {
-        size_t counts[256] = {0}, byte = 0;
+    enum { BITS_PER_PASS = 11 };
+    uint64_t count = row->outcomes[CALL_WHOLE], below = (count * percent + 99) / 100 - 1;
+    unsigned unknown = 0;
+    for (; row->histogram[unknown] <= below; unknown++)
+        below -= row->histogram[unknown];
+    uint64_t found = unknown > 0; /* the first bucket holds 0 as well as 1 */
+    for (unknown = MAX(unknown, 1); unknown;) {
+        unsigned bits = MIN(unknown, BITS_PER_PASS);
+        size_t counts[1 << BITS_PER_PASS] = {0}, digit = 0;
+        unknown -= bits;
+        found <<= bits;
         for (size_t i = 0; i < count; i++)
-            if (durations[i] >> shift >> 8 == found)
-                counts[durations[i] >> shift & 0xff]++;
-        for (; counts[byte] <= below; byte++)
-            below -= counts[byte];
-        found = found << 8 | byte;
+            if ((durations[i] >> unknown) - found < 1u << bits)
+                counts[(durations[i] >> unknown) - found]++;
+        for (; counts[digit] <= below; digit++)
+            below -= counts[digit];
+        found += digit;
     }
     return found;
 }
 
 static bool find_percentiles(struct latency *latency, const struct calls *calls) {
-    AUTO_FREE uint64_t *durations = calloc(calls->all.count + 1, sizeof *durations);
+    AUTO_FREE uint64_t *durations = calloc_present(calls->all.count + 1, sizeof *durations);
     AUTO_FREE size_t *ends = calloc(latency->rows.count + 1, sizeof *ends);
     if (!durations || !ends)
         return false;
@@ -63,8 +74,8 @@ static bool find_percentiles(struct latency *latency, const struct calls *calls)
         size_t count = row->outcomes[CALL_WHOLE];
         if (!count)
             continue;
-        row->p50_ns = percentile(durations + ends[i] - count, count, row->max_ns, 50);
-        row->p99_ns = percentile(durations + ends[i] - count, count, row->max_ns, 99);
+        row->p50_ns = percentile(row, durations + ends[i] - count, 50);
+        row->p99_ns = percentile(row, durations + ends[i] - count, 99);
     }
     return true;
 }

@@ -86,10 +86,8 @@ static inline uint32_t table_append(void *items, size_t *count, size_t item_size
     return (uint32_t)(*count)++;
 }
 
-__attribute__((always_inline)) static inline uint32_t table_place(struct table_index *index,
-                                                                  void *items, size_t *count,
-                                                                  size_t item_size, const void *key,
-                                                                  size_t key_size) {
+static ALWAYS_INLINE uint32_t table_place(struct table_index *index, void *items, size_t *count,
+                                          size_t item_size, const void *key, size_t key_size) {
     if (index->count * 3 >= index->capacity * 2 && !table_grow_index(index))
         return NO_ID;
     struct table_slot *slot = table_probe(index, items, item_size, key, key_size);
@@ -101,9 +99,9 @@ __attribute__((always_inline)) static inline uint32_t table_place(struct table_i
     return slot->id_plus_one - 1;
 }
 
-__attribute__((always_inline)) static inline uint32_t
-table_place_child(struct table_index *index, void *items, size_t *count, size_t item_size,
-                  const void *key, size_t key_size, uint32_t after_parent) {
+static ALWAYS_INLINE uint32_t table_place_child(struct table_index *index, void *items,
+                                                size_t *count, size_t item_size, const void *key,
+                                                size_t key_size, uint32_t after_parent) {
     if (*count >= NO_ID - 1)
         return NO_ID;
     if (after_parent == *count)

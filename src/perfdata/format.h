@@ -102,8 +102,8 @@ struct frame {
 
 /* Measures the record at the start of `left` bytes. Returns how many bytes it needs: all is well if
  * that is at most `left`, and the record is damaged if it is less than a record's header. */
-static inline uint64_t frame_measure(struct frame *frame, const uint8_t *bytes, size_t left,
-                                     bool big_endian) {
+static ALWAYS_INLINE uint64_t frame_measure(struct frame *frame, const uint8_t *bytes, size_t left,
+                                            bool big_endian) {
     if (left < RECORD_HEADER_SIZE)
         return RECORD_HEADER_SIZE;
     struct cursor header = cursor_over(bytes, RECORD_HEADER_SIZE, big_endian);

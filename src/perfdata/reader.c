@@ -549,8 +549,40 @@ static int next_joined(perch_reader *reader, const perch_record **record, perch_
     return 1;
 }
 
-int perch_reader_next(perch_reader *reader, const perch_record **record, perch_error *error) {
+/* Whether the next record is due as soon as it is taken, and is whole once it is decoded. */
+static bool is_straight(const perch_reader *reader) {
+    return !reader->ahead && reader->is_step_next && reader->part &&
+           !order_peek(&reader->order, 0) && !reader->windows.were_read && !reader->wants_ahead &&
+           !reader->has_lost_record && !reader->joins_chains &&
+           !reader->contents.stacks.nodes.count;
+}
+
+/* A short cut for the samples within a step that needs no sorting. If it returns false, nothing has
+ * been taken. */
+static bool next_straight(perch_reader *reader, const perch_record **record) {
+    struct part *part = reader->part;
+    struct frame *frame = &reader->last;
+    if (!stream_peek(&part->stream, frame) || frame->type != PERF_RECORD_SAMPLE ||
+        part->taken % STEP_SIZE + frame->size >= STEP_SIZE ||
+        record_decode(reader->decoder, frame->bytes, frame->size, &reader->last_record, NULL) < 0)
+        return false;
+    stream_pass(&part->stream, frame);
+    part->taken += frame->size;
+    reader->position++;
+    reader->last_record->offset = frame->offset;
+    *record = reader->last_record;
+    return true;
+}
+
+static NEVER_INLINE int next_record(perch_reader *reader, const perch_record **record,
+                                    perch_error *error) {
     int status = reader->joins_chains ? next_joined(reader, record, error)
                                       : next_decoded(reader, record, error);
     return status < 0 ? fail_within(error, status, "%s", reader->name) : status;
+}
+
+int perch_reader_next(perch_reader *reader, const perch_record **record, perch_error *error) {
+    return is_straight(reader) && next_straight(reader, record)
+               ? 1
+               : next_record(reader, record, error);
 }

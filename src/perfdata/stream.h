@@ -44,23 +44,37 @@ enum { PREFETCH_DISTANCE = 8192 };
 
 int stream_next_slowly(struct stream *stream, struct frame *frame, perch_error *error);
 
-/* Returns 1 and lends a frame until the next call, or 0 at the end. A cut or damaged run gives
- * -EBADMSG, and nothing can be read after it. */
-static inline int stream_next(struct stream *stream, struct frame *frame, perch_error *error) {
-    struct cursor *stored = &stream->stored;
+/* Shows the next frame, if it is one of the kernel's and lies whole in the bytes at hand. */
+static ALWAYS_INLINE bool stream_peek(const struct stream *stream, struct frame *frame) {
+    const struct cursor *stored = &stream->stored;
     size_t left = cursor_left(stored);
     uint64_t size = frame_measure(frame, stored->bytes + stored->at, left, stored->big_endian);
     if (size < RECORD_HEADER_SIZE || size > left || frame->type >= RECORD_FIRST_USER_TYPE ||
         stream->is_unpacking)
-        return stream_next_slowly(stream, frame, error);
+        return false;
     frame->offset = stream->offset + stored->at;
     frame->home = stream->home;
-    stored->at += size;
+    return true;
+}
+
+/* Moves past the frame that stream_peek has shown. */
+static inline void stream_pass(struct stream *stream, const struct frame *frame) {
     /* Each header gives the place of the next, and the CPU's own guesses stop at a page's end. */
-    if (size < PREFETCH_DISTANCE && PREFETCH_DISTANCE + CACHE_LINE < left) {
+    if (frame->size < PREFETCH_DISTANCE &&
+        PREFETCH_DISTANCE + CACHE_LINE < cursor_left(&stream->stored)) {
         __builtin_prefetch(frame->bytes + PREFETCH_DISTANCE);
         __builtin_prefetch(frame->bytes + PREFETCH_DISTANCE + CACHE_LINE);
     }
+    stream->stored.at += frame->size;
+}
+
+/* Returns 1 and lends a frame until the next call, or 0 at the end. A cut or damaged run gives
+ * -EBADMSG, and nothing can be read after it. */
+static ALWAYS_INLINE int stream_next(struct stream *stream, struct frame *frame,
+                                     perch_error *error) {
+    if (!stream_peek(stream, frame))
+        return stream_next_slowly(stream, frame, error);
+    stream_pass(stream, frame);
     return 1;
 }
 

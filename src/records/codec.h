@@ -24,7 +24,7 @@ bool record_find_stack(struct decoder *decoder, const uint8_t *bytes, size_t siz
                        uint64_t *room);
 
 /* The size that a record's header, of RECORD_HEADER_SIZE bytes, states. */
-static inline uint32_t record_stated_size(const uint8_t *header, bool big_endian) {
+static ALWAYS_INLINE uint32_t record_stated_size(const uint8_t *header, bool big_endian) {
     struct cursor cursor = cursor_over(header, RECORD_HEADER_SIZE, big_endian);
     uint32_t type = cursor_u32(&cursor);
     uint32_t misc = cursor_u16(&cursor);

@@ -9,6 +9,8 @@ struct decoder {
     struct owned_record lent;
     size_t compared_events;
     size_t common_time_offset; /* where the samples of all those events have their time, or 0 */
+    uint64_t last_fields;      /* of a sample */
+    size_t last_words_size;    /* for those fields */
 };
 
 struct decoder *decoder_new(const struct event_list *events, bool big_endian) {
@@ -52,8 +54,8 @@ static inline size_t size_after_trailer_id(uint64_t fields) {
 }
 
 /* All the events of a recording put the id in the same place. 0 when there is none. */
-__attribute__((always_inline)) static inline uint64_t
-peek_id(const struct attr *attr, struct cursor record, bool is_sample) {
+static ALWAYS_INLINE uint64_t peek_id(const struct attr *attr, struct cursor record,
+                                      bool is_sample) {
     uint64_t fields = attr->sample_type;
     if (!is_sample && !(attr->flags & ATTR_SAMPLE_ID_ALL))
         return 0;
@@ -68,10 +70,9 @@ peek_id(const struct attr *attr, struct cursor record, bool is_sample) {
 }
 
 /* The event that lays a record out. Records that a recorder made up have no id, and follow the
- * first event. NULL for a sample with an id that no event has. A call would copy the cursor
- * through memory, which stalls. */
-__attribute__((always_inline)) static inline const perch_event *
-find_event(const struct event_list *events, struct cursor record, uint32_t type) {
+ * first event. NULL for a sample with an id that no event has. */
+static ALWAYS_INLINE const perch_event *find_event(const struct event_list *events,
+                                                   struct cursor record, uint32_t type) {
     if (!events->all.count || type >= RECORD_FIRST_USER_TYPE)
         return NULL;
     const perch_event *first = events->all.items[0];
@@ -97,14 +98,12 @@ static bool is_time(uint64_t time) {
     return time != 0 && time != UINT64_MAX;
 }
 
-bool record_peek_time(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t *time) {
+static NEVER_INLINE bool peek_any_time(struct decoder *decoder, const uint8_t *bytes, size_t size,
+                                       uint64_t *time) {
     struct cursor record = cursor_over(bytes, size, decoder->big_endian);
     uint32_t type = cursor_u32(&record);
     if (decoder->compared_events < decoder->events->all.count)
         compare_events(decoder);
-    if (type == PERF_RECORD_SAMPLE && decoder->common_time_offset)
-        return is_time(*time = word_at(record, decoder->common_time_offset));
-
     const perch_event *event = find_event(decoder->events, record, type);
     uint64_t fields = event ? event->attr.sample_type : 0;
     if (!(fields & PERF_SAMPLE_TIME))
@@ -119,19 +118,23 @@ bool record_peek_time(struct decoder *decoder, const uint8_t *bytes, size_t size
     return is_time(*time);
 }
 
+bool record_peek_time(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t *time) {
+    struct cursor record = cursor_over(bytes, size, HOST_BIG_ENDIAN);
+    if (decoder->big_endian != HOST_BIG_ENDIAN || cursor_u32(&record) != PERF_RECORD_SAMPLE ||
+        !decoder->common_time_offset || decoder->compared_events < decoder->events->all.count)
+        return peek_any_time(decoder, bytes, size, time);
+    return is_time(*time = word_at(record, decoder->common_time_offset));
+}
+
 bool record_find_stack(struct decoder *decoder, const uint8_t *bytes, size_t size, size_t *start,
                        uint64_t *room) {
-    const uint64_t words = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
-                           PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
-                           PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD;
     const uint64_t rare = PERF_SAMPLE_READ | PERF_SAMPLE_BRANCH_STACK | SAMPLE_SERVER_PIDS;
     struct cursor record = cursor_over(bytes, size, decoder->big_endian);
     const perch_event *event = find_event(decoder->events, record, PERF_RECORD_SAMPLE);
     uint64_t fields = event ? event->attr.sample_type : 0;
     if (!(fields & PERF_SAMPLE_STACK_USER) || fields & rare)
         return false;
-    cursor_seek(&record,
-                RECORD_HEADER_SIZE + WORD_SIZE * (uint64_t)__builtin_popcountll(fields & words));
+    cursor_seek(&record, RECORD_HEADER_SIZE + size_of_word_fields(fields));
     uint64_t calls = fields & PERF_SAMPLE_CALLCHAIN ? cursor_u64(&record) : 0;
     if (cursor_expect(&record, calls, WORD_SIZE))
         cursor_skip(&record, calls * WORD_SIZE);
@@ -171,7 +174,7 @@ static int explain_failure(const struct walk *walk, perch_error *error) {
 }
 
 /* Leaves `bytes` at the record's body. */
-static inline perch_record *start_record(struct owned_record *owned, struct cursor *bytes) {
+static ALWAYS_INLINE perch_record *start_record(struct owned_record *owned, struct cursor *bytes) {
     /* The compiler's own memset of this size is a `rep stos`, which takes longer than decoding. */
     explicit_bzero(owned, offsetof(struct owned_record, arena));
     perch_record *record = &owned->record;
@@ -200,14 +203,32 @@ int record_decode_into(struct owned_record *owned, struct cursor bytes, const pe
     return walk.cursor.failed ? explain_failure(&walk, error) : 0;
 }
 
+static ALWAYS_INLINE bool decode_fast(struct decoder *decoder, const uint8_t *bytes, size_t size) {
+    struct cursor cursor = cursor_over(bytes, size, HOST_BIG_ENDIAN), header = cursor;
+    if (decoder->big_endian != HOST_BIG_ENDIAN || size < RECORD_HEADER_SIZE ||
+        cursor_u32(&header) != PERF_RECORD_SAMPLE)
+        return false;
+    perch_record *record = start_record(&decoder->lent, &cursor);
+    if (!(record->event = find_event(decoder->events, cursor, PERF_RECORD_SAMPLE)))
+        return false;
+    if (decoder->last_fields != record->event->attr.sample_type) {
+        decoder->last_fields = record->event->attr.sample_type;
+        decoder->last_words_size = size_of_word_fields(decoder->last_fields);
+    }
+    return decode_fast_sample(record, &decoder->lent.body, cursor, decoder->last_words_size);
+}
+
+static NEVER_INLINE int decode_any(struct decoder *decoder, const uint8_t *bytes, size_t size,
+                                   perch_error *error) {
+    struct cursor cursor = cursor_over(bytes, size, decoder->big_endian), header = cursor;
+    arena_reset(&decoder->lent.arena);
+    return record_decode_into(&decoder->lent, cursor,
+                              find_event(decoder->events, cursor, cursor_u32(&header)), error);
+}
+
 int record_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, perch_record **result,
                   perch_error *error) {
-    struct cursor cursor = cursor_over(bytes, size, decoder->big_endian);
-    perch_record *record = *result = start_record(&decoder->lent, &cursor);
-    record->event = find_event(decoder->events, cursor, record->type);
-    if (record->type == PERF_RECORD_SAMPLE && record->event && decode_fast_sample(record))
-        return 0;
-    arena_reset(&decoder->lent.arena);
-    return record_decode_into(&decoder->lent, cursor_over(bytes, size, decoder->big_endian),
-                              record->event, error);
+    int status = decode_fast(decoder, bytes, size) ? 0 : decode_any(decoder, bytes, size, error);
+    *result = &decoder->lent.record;
+    return status;
 }

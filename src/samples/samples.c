@@ -133,11 +133,17 @@ static int resolve_wait(perch_samples *samples, const perch_record **record, boo
     return part ? resolve_sample(samples, *record = part, error) : 0;
 }
 
+static inline int next_record(perch_samples *samples, const perch_record **record,
+                              perch_error *error) {
+    return samples->input.wall && !samples->source.live ? wait_state_next(samples, record, error)
+                                                        : samples_read(samples, record, error);
+}
+
 static inline int step(perch_samples *samples, bool splits_waits, const perch_record **record,
                        const perch_sample **sample, perch_error *error) {
     *sample = NULL;
     const perch_record *rest = *record = samples->waits.rest;
-    int status = rest ? 1 : wait_state_next(samples, record, error);
+    int status = rest ? 1 : next_record(samples, record, error);
     if (status == 0)
         return weights_check(&samples->weights, samples->source.header, error);
     if (status < 0)

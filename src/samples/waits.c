@@ -48,8 +48,6 @@ static int feed_trace(perch_samples *samples, const perch_record **record, perch
 }
 
 int wait_state_next(perch_samples *samples, const perch_record **record, perch_error *error) {
-    if (!samples->input.wall || samples->source.live)
-        return samples_read(samples, record, error);
     while (!(*record = waits_next(&samples->waits.trace.waits))) {
         int status = samples->waits.has_finished ? 0 : feed_trace(samples, record, error);
         if (status <= 0 || *record)

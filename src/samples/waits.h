@@ -44,7 +44,8 @@ struct wait_state {
 
 void wait_state_free(struct wait_state *state);
 
-/* As the source's `next`. For wall time, it makes waits of the scheduler's events. */
+/* As the source's `next`, for the wall time of a recording. It makes waits of the scheduler's
+ * events. */
 int wait_state_next(perch_samples *samples, const perch_record **record, perch_error *error);
 
 /* Gives what lies in the filter's range of time of a wait, or NULL if nothing does. With

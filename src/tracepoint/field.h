@@ -35,12 +35,19 @@ struct cursor field_bytes(const struct field *field, const uint8_t *raw, size_t 
 
 /* The quick way to a field that is one number. Returns false for any other, and if it lies outside
  * the data. */
-static inline bool field_read_number(const struct field *field, const uint8_t *raw, size_t raw_size,
-                                     uint64_t *number) {
+static ALWAYS_INLINE bool field_read_number(const struct field *field, const uint8_t *raw,
+                                            size_t raw_size, uint64_t *number) {
     struct cursor data = cursor_over(raw, raw_size, field->big_endian);
-    cursor_seek(&data, field->public.offset);
-    uint64_t value = cursor_unsigned(&data, field->public.size);
-    if (data.failed || field->place != PLACE_FIXED || field->public.is_array)
+    if (field->place != PLACE_FIXED || field->public.is_array)
+        return false;
+    cursor_skip(&data, field->public.offset);
+    if (field->public.size == sizeof *number && cursor_left(&data) >= sizeof *number) {
+        *number = cursor_u64(&data);
+        return true;
+    }
+    struct cursor rest = data;
+    uint64_t value = cursor_unsigned(&rest, field->public.size);
+    if (rest.failed)
         return false;
     *number = integer_convert(
         value, (struct integer_type){(uint8_t)field->public.size, field->element.is_signed});
