@@ -13,6 +13,7 @@
 #include "analysis/gaps.h"
 #include "base/pool.h"
 #include "base/table.h"
+#include "base/threads.h"
 
 /* What was called. */
 struct callee {
@@ -44,17 +45,29 @@ struct timed_call {
 
 _Static_assert(sizeof(struct timed_call) == 40, "there are millions");
 
+typedef VEC(struct hit) hit_list;
+
 struct calls {
     const perch_header *header;
     bool returns_choose; /* a call is wanted if its return is, as for a filter on the result */
+    unsigned jobs;       /* as in a perch_input */
 
     /* The rest starts zeroed. */
-    VEC(struct timed_call) all; /* by start; after calls_finish, only those that are wanted */
-    TABLE(struct callee) callees;
+    VEC(struct known_event) events; /* these three change only while the errand is idle */
+    const char *arch;               /* or NULL */
+    hit_list handed_over;
 
-    struct pool names;
+    char apart[CACHE_LINE];
     struct gaps gaps;
-    VEC(struct known_event) events;
+    hit_list waiting;
+    struct errand errand; /* which pairs the hits that were handed over */
+
+    /* These are the errand's, so a caller reads them only after calls_finish. */
+    char further_apart[CACHE_LINE];
+    VEC(struct timed_call) all; /* by start; in the end, only those that are wanted */
+    TABLE(struct callee) callees;
+    bool has_failed;
+    struct pool names;
     TABLE(struct calling_thread) threads;
     TABLE(struct open_frame) frames;
     TABLE(struct nesting) nestings;

@@ -82,3 +82,15 @@ void parallel_for(unsigned jobs, size_t count, void (*work)(void *context, size_
     while (started)
         pthread_join(threads[--started], NULL);
 }
+
+void errand_start(struct errand *errand, void *(*run)(void *), void *argument) {
+    errand->is_running = thread_start(&errand->thread, run, argument) == 0;
+    if (!errand->is_running)
+        run(argument);
+}
+
+void errand_wait(struct errand *errand) {
+    if (errand->is_running)
+        pthread_join(errand->thread, NULL);
+    errand->is_running = false;
+}

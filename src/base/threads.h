@@ -23,6 +23,18 @@ unsigned threads_wanted(unsigned jobs);
 void parallel_for(unsigned jobs, size_t count, void (*work)(void *context, size_t i),
                   void *context);
 
+/* One piece of work that runs beside the caller's. A zeroed errand is idle. */
+struct errand {
+    pthread_t thread;
+    bool is_running;
+};
+
+/* The errand is idle. Where no thread can be started, the work is done at once. */
+void errand_start(struct errand *errand, void *(*run)(void *), void *argument);
+
+/* Returns when it is idle. */
+void errand_wait(struct errand *errand);
+
 /* Holds a mutex to the end of the scope. */
 #define LOCKED(mutex)                                                                              \
     CLEANUP(unlock_held) __attribute__((unused)) pthread_mutex_t *const held = lock_and_hold(mutex)

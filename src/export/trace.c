@@ -275,6 +275,7 @@ static int add_record(struct tracer *tracer, const perch_record *record, const p
 static int write_records(struct tracer *tracer, perch_error *error) {
     tracer->calls.header = perch_samples_header(tracer->samples);
     tracer->calls.returns_choose = samples_input(tracer->samples)->where;
+    tracer->calls.jobs = samples_input(tracer->samples)->jobs;
     const perch_record *record;
     const perch_sample *sample;
     int status = 0;

@@ -1,8 +1,10 @@
 """Any number of threads gives the same bytes."""
 
+import json
 import shutil
 
 from support import PERCH, TESTS, Case, share
+from support.calls import needs_root
 
 CASES = TESTS / "cases/programs"
 FOLDED = ("export", "-f", "folded")
@@ -55,6 +57,14 @@ class Jobs(Case):
             with self.subTest(name):
                 self.record(self.compile(CASES / name))
                 self.assert_same(FOLDED, ["script"])
+
+    @needs_root
+    def test_calls(self):
+        copy = "dd if=/dev/zero of=/dev/null bs=1 count=20000 status=none"
+        self.perch("record", "--syscalls", "sh", "-c", f"{copy} & {copy}; wait; {copy}")
+        self.assert_same(["latency", "--json"], ["export", "-f", "trace"])
+        rows = json.loads(self.perch("latency", "--json", "--calls", "write").stdout)["rows"]
+        self.assertEqual(rows[0]["calls"], 60000)
 
     def test_debug_information_of_many_units(self):
         self.record(self.compile("split.c"))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
 from support.calls import CallsCase, needs_root
 
@@ -28,6 +28,20 @@ class Syscalls(CallsCase):
         self.assertEqual(self.counts(), expected)
         self.perf_record("-e", "raw_syscalls:*", *command)
         self.assertEqual(self.counts(), expected)
+
+    def test_percentiles_are_those_of_sorting(self):
+        self.perch("record", "--syscalls", "sh", "-c", "for i in $(seq 200); do sleep 0.002; done")
+        durations = defaultdict(list)
+        for event in self.trace():
+            if event["ph"] == "X":
+                durations[event["name"]].append(round(event["dur"] * 1000))
+        rows = self.latency()[0]
+        self.assertGreater(len(rows), 10)
+        for name, row in rows.items():
+            ordered = sorted(durations[name])
+            self.assertEqual([row["p50_ns"], row["p99_ns"], row["max_ns"]],
+                             [ordered[-(-len(ordered) * percent // 100) - 1]
+                              for percent in (50, 99, 100)], name)
 
     def test_perfs_events_for_single_calls(self):
         self.perf_record("-e", "syscalls:sys_*_close,syscalls:sys_enter_getppid", "./calls",

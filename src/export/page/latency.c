@@ -35,6 +35,7 @@ int page_latency_gather(struct page_latency *page, const perch_input *input,
     samples_skip_stacks(page->samples, SIZE_MAX);
     page->calls.header = perch_samples_header(page->samples);
     page->calls.returns_choose = input->where;
+    page->calls.jobs = input->jobs;
     const perch_record *record;
     const perch_sample *sample;
     while ((status = perch_samples_next_record(page->samples, &record, &sample, error)) > 0)

@@ -31,6 +31,7 @@ static int read_calls(struct latency_view *view, const perch_input *input, perch
     samples_work_ahead(view->samples);
     view->calls.header = perch_samples_header(view->samples);
     view->calls.returns_choose = samples_input(view->samples)->where;
+    view->calls.jobs = samples_input(view->samples)->jobs;
     const perch_record *record;
     const perch_sample *sample;
     while ((status = perch_samples_next_record(view->samples, &record, &sample, error)) > 0)
