@@ -4,7 +4,7 @@
  *
  * The samples are real ones of COMMAND, which is then stopped. Each CPU repeats them at 999 Hz, as
  * a thread of its own, on a clock that is slowed so that a few real CPUs can keep up. With a
- * SLOWDOWN of 0 there is no clock, and a CPU waits for room in its ring. */
+ * SLOWDOWN of 0 there is no clock, and a CPU waits for room in its ring and in the queue. */
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -20,7 +20,7 @@
 #include "capture/capture.h"
 #include "records/codec.h"
 
-enum { MODELS = 500, RATE = 999, RING_SIZE = 1 << 20, FIRST_TID = 1 << 23 };
+enum { MODELS = 500, RATE = 999, RING_SIZE = 1 << 20, FIRST_TID = 1 << 23, MOST_QUEUED = 32 << 20 };
 
 /* How the samples of a capture of one event begin. */
 struct sample_start {
@@ -75,6 +75,14 @@ static void take_models(void) {
         }
 }
 
+/* What the real rings have lost while the models were taken is no part of the replay. */
+static void stop_modelling(pid_t pid) {
+    perch_reading reading;
+    require(kill(pid, SIGSTOP) == 0 && waitpid(pid, NULL, WUNTRACED) == pid &&
+            perch_counters_read(capture->setup.counters, &reading, 1, &error) >= 0);
+    capture->drain.lost_by_kernel = reading.lost;
+}
+
 static void make_up_rings(struct rings *rings) {
     memset(&rings->all, 0, sizeof rings->all);
     for (size_t cpu = 0; cpu < cpu_count; cpu++) {
@@ -114,6 +122,8 @@ static bool write_sample(const struct ring *ring, const struct model *model, uin
 }
 
 static void tick(uint64_t number) {
+    while (!slowdown && queue_bytes(&capture->queue) > MOST_QUEUED)
+        usleep(1000);
     for (uint32_t cpu = 0; cpu < cpu_count; cpu++) {
         const struct ring *ring = &capture->setup.rings.all.items[cpu];
         const struct model *model = &models[(number + cpu * 7) % MODELS];
@@ -220,7 +230,7 @@ int main(int argc, char **argv) {
     usleep(500000); /* until it has loaded all its code */
     open_capture(pid);
     take_models();
-    kill(pid, SIGSTOP);
+    stop_modelling(pid);
     replay(argv[4]);
     perch_capture_close(capture);
     kill(pid, SIGKILL);
