@@ -8,7 +8,7 @@
 #include "records/event.h"
 #include "tracepoint/field.h"
 
-enum { BATCH_COUNT = 16384 }; /* worth a thread, yet small enough for the CPU's cache */
+enum { BATCH_COUNT = 65536, PREFETCH_DISTANCE = 1024 };
 
 void calls_free(struct calls *calls) {
     errand_wait(&calls->errand);
@@ -98,6 +98,7 @@ static bool add_sample(struct calls *calls, const perch_record *record, bool is_
         return false;
     const struct call_event *event = &known->is;
     struct hit *hit = &calls->waiting.items[calls->waiting.count];
+    __builtin_prefetch((const char *)hit + PREFETCH_DISTANCE, 1); /* another CPU has read it last */
     uint64_t number = 0, result = 0;
     if (event->role < ROLE_ENTRY && !read_field(record, event->number, &number))
         return true;

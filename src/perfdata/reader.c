@@ -137,6 +137,8 @@ void reader_stop(perch_reader *reader) {
 static const perch_listener *before_change(perch_reader *reader) {
     if (reader->ahead)
         read_ahead_wait_for_caller(reader->ahead);
+    vec_each (part, &reader->parts)
+        survey_pause((*part)->survey);
     return reader->damage.listener =
                reader->ahead ? read_ahead_listener(reader->ahead) : reader->options.listener;
 }
@@ -161,10 +163,16 @@ static void follow_floors(perch_reader *reader) {
                            part_step_precedes(oldest, order_oldest_held(&reader->order));
 }
 
+/* The rounds of one file of a folder say nothing of the others. */
 static int survey(perch_reader *reader, perch_error *error) {
-    vec_each (part, &reader->parts)
-        if (!part_survey(*part, reader->decoder))
+    vec_each (each, &reader->parts) {
+        struct part *part = *each;
+        part->survey = survey_new(&(struct survey_options){
+            &reader->header->events, &part->input, &part->stream, part->data, part->taken,
+            .heeds_rounds = reader->parts.count == 1, .works_ahead = reader->may_work_ahead});
+        if (!part->survey || !part_look_ahead(part))
             return fail_memory(error);
+    }
     reader->is_surveyed = true;
     return 0;
 }
@@ -207,8 +215,11 @@ static int finish_step(perch_reader *reader, perch_error *error) {
     if (status < 0)
         return status;
     reader->is_step_next = false;
-    if (reader->is_surveyed && is_release_due(reader))
-        follow_floors(reader);
+    if (!reader->is_surveyed || !is_release_due(reader))
+        return 0;
+    if (!part_look_ahead(part))
+        return fail_memory(error);
+    follow_floors(reader);
     return 0;
 }
 
@@ -398,6 +409,8 @@ static bool has_stack_copies(const perch_reader *reader) {
 }
 
 void reader_read_ahead(perch_reader *reader) {
+    if (!reader->ahead)
+        reader->may_work_ahead = true;
     /* In pipe mode the header keeps changing, and a small file is read before a thread starts. */
     reader->wants_ahead = !reader->is_pipe && !reader->ahead &&
                           progress_of(reader).total >= LEAST_READ_AHEAD && has_stack_copies(reader);

@@ -32,6 +32,7 @@ struct perch_reader {
                              left in the file */
     uint64_t copied_bytes; /* of the waiting records that are copies */
     bool is_surveyed;      /* so the parts' floors release records, and rounds do not */
+    bool may_work_ahead;   /* a survey may have a thread */
     bool is_step_next;     /* the step that is being taken needs no sorting, and so no queue */
 
     enum stack_need stack_need;
@@ -63,7 +64,8 @@ int reader_start(perch_reader *reader, perch_error *error);
 void reader_need_stacks(perch_reader *reader, enum stack_need need, bool may_map);
 
 /* Has a thread of its own read ahead from the next record on, if it is a large file of stack
- * copies. The caller then uses nothing of the reader but its records and its header. */
+ * copies, and another do any survey. The caller then uses nothing of the reader but its records and
+ * its header. */
 void reader_read_ahead(perch_reader *reader);
 
 /* Whether reader_peek can ever show a sample with a stack copy. */

@@ -59,6 +59,53 @@ TEST(a_large_file_without_rounds_is_sorted_as_it_is_read) {
     perch_reader_close(reader);
 }
 
+/* Writes 1 to `count` in rounds of 6 MiB and less. Every 50th record is late by a round. */
+static struct out record_long_rounds(uint64_t count) {
+    perch_header *header = new_header();
+    AUTO_CLOSE int fd = new_file();
+    perch_error error;
+    perch_writer *writer;
+    assert_ok(perch_writer_open_fd(fd, header, NULL, &writer, &error), error);
+    for (uint64_t before = 1, start = 1, round = 0; before <= count; round++) {
+        uint64_t end = MIN(start + (round % 3 ? round * 37 % 300 : 800), count + 1);
+        for (uint64_t time = start; time < end; time++)
+            if (time % 50)
+                assert_int_equal(write_sample(writer, header, time, 1000), 0);
+        for (uint64_t time = before; time < start; time++)
+            if (time % 50 == 0)
+                assert_int_equal(write_sample(writer, header, time, 1000), 0);
+        assert_ok(perch_writer_end_round(writer, &error), error);
+        before = start;
+        start = end;
+    }
+    assert_ok(perch_writer_finish(writer, &error), error);
+    perch_writer_close(writer);
+    perch_header_free(header);
+    return file_content(fd);
+}
+
+TEST(a_survey_keeps_only_a_few_rounds_ahead_and_misses_no_late_record) {
+    enum { COUNT = 16001, MOST_STEPS_AHEAD = 24 };
+    AUTO_OUT struct out file = record_long_rounds(COUNT);
+    for (int works_ahead = 0; works_ahead < 2; works_ahead++) {
+        perch_reader *reader = open_bytes(&file);
+        if (works_ahead)
+            reader_read_ahead(reader);
+        const struct part *part = reader->parts.items[0];
+        const perch_record *record;
+        uint64_t time = 0;
+        while (perch_reader_next(reader, &record, NULL) > 0) {
+            if (record->type != PERF_RECORD_SAMPLE)
+                continue;
+            assert_int_equal(record->time, ++time);
+            assert_true(part->steps.count <= part->taken / STEP_SIZE + MOST_STEPS_AHEAD);
+        }
+        assert_int_equal(time, COUNT);
+        assert_non_null(part->survey);
+        perch_reader_close(reader);
+    }
+}
+
 /* Writes 1 to `count` as a thread that moves between two CPUs would, with no rounds. */
 static struct out record_migrations(uint64_t count, uint64_t stay) {
     perch_header *header = new_header();
@@ -289,6 +336,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(records_come_by_time_or_as_stored),
         cmocka_unit_test(a_large_file_without_rounds_is_sorted_as_it_is_read),
+        cmocka_unit_test(a_survey_keeps_only_a_few_rounds_ahead_and_misses_no_late_record),
         cmocka_unit_test(stretches_that_are_in_order_pass_the_queue_and_overtake_nothing),
         cmocka_unit_test(a_cut_file_gives_every_whole_record_and_one_warning),
         cmocka_unit_test(damage_is_reported_with_its_offset_after_the_whole_records),
