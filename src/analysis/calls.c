@@ -108,6 +108,7 @@ static bool add_sample(struct calls *calls, const perch_record *record, bool is_
         record->time, {has_sp ? hit->sp : number},    result,      record->pid, record->tid,
         tag,          (uint32_t)record->event->index, event->role, has_sp,      has_result,
         is_wanted};
+    calls->has_unwanted |= !is_wanted;
     return ++calls->waiting.count < BATCH_COUNT || hand_over(calls);
 }
 
@@ -124,6 +125,8 @@ bool calls_add(struct calls *calls, const perch_record *record, bool is_wanted, 
 bool calls_finish(struct calls *calls) {
     if (!catch_up(calls) || !gaps_finish(&calls->gaps))
         return false;
+    if (!calls->gaps.all.count && !calls->has_unwanted)
+        return true;
     size_t kept = 0;
     vec_each (call, &calls->all) {
         if (call->outcome == CALL_WHOLE && gaps_touch(&calls->gaps, call->start, call->end))

@@ -59,6 +59,7 @@ struct calls {
 
     char apart[CACHE_LINE];
     struct gaps gaps;
+    bool has_unwanted;
     hit_list waiting;
     struct errand errand; /* which pairs the hits that were handed over */
 
