@@ -145,7 +145,9 @@ const struct image *binary_image(struct binary *binary) {
     if (cached->found)
         return cached->found;
     LOCKED(&cached->files_lock);
-    return cached->found = mapped_image(binary);
+    const struct image *image = mapped_image(binary);
+    cached->found = image;
+    return image;
 }
 
 /* The link is a file's name, padding, and the file's checksum. */
