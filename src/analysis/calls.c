@@ -99,15 +99,17 @@ static bool add_sample(struct calls *calls, const perch_record *record, bool is_
     const struct call_event *event = &known->is;
     struct hit *hit = &calls->waiting.items[calls->waiting.count];
     __builtin_prefetch((const char *)hit + PREFETCH_DISTANCE, 1); /* another CPU has read it last */
-    uint64_t number = 0, result = 0;
-    if (event->role < ROLE_ENTRY && !read_field(record, event->number, &number))
+    *hit = (struct hit){.time = record->time,
+                        .pid = record->pid,
+                        .tid = record->tid,
+                        .tag = tag,
+                        .event = (uint32_t)record->event->index,
+                        .role = event->role,
+                        .is_wanted = is_wanted};
+    if (event->role < ROLE_ENTRY && !read_field(record, event->number, &hit->number))
         return true;
-    bool has_sp = event->has_sp && read_sp(calls, record, event, &hit->sp);
-    bool has_result = read_field(record, event->result, &result);
-    *hit = (struct hit){
-        record->time, {has_sp ? hit->sp : number},    result,      record->pid, record->tid,
-        tag,          (uint32_t)record->event->index, event->role, has_sp,      has_result,
-        is_wanted};
+    hit->has_sp = event->has_sp && read_sp(calls, record, event, &hit->sp);
+    hit->has_result = read_field(record, event->result, &hit->result);
     calls->has_unwanted |= !is_wanted;
     return ++calls->waiting.count < BATCH_COUNT || hand_over(calls);
 }
