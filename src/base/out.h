@@ -76,7 +76,7 @@ static inline void out_hex(struct out *out, uint64_t value) {
     out_hex_padded(out, value, 0, ' ');
 }
 
-/* As "%*.*f", but with a point in every locale. `decimals` is at most 9. */
+/* As "%*.*f", but with a point in every locale, and halves round up. `decimals` is at most 9. */
 void out_fixed(struct out *out, double value, size_t width, unsigned decimals);
 
 /* Not for floating point, which printf spells by the locale. */

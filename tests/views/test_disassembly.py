@@ -175,6 +175,11 @@ class Disassembly(Naming):
         self.write_jit(EM_X86_64, [load(1, CODE, "loop", X86_LOOP)], (CODE, 5), (CODE + 1, 6))
         self.assertIn("50.00% of its own samples lie at the start of no instruction", self.asm())
 
+    def test_local_shares_round_as_perfs_do(self):
+        self.write_jit(EM_X86_64, [load(1, CODE, "loop", X86_LOOP)], (CODE, 5),
+                       *[(CODE + 2, 6)] * 31)
+        self.assertEqual([row[0] for row in instructions(self.asm()).values()], [3.12, 96.88, 0])
+
     def test_choosing_the_function(self):
         entries = [load(1, CODE, "Queue::push", X86_LOOP),
                    load(1, CODE + 16, "Stack::push", b"\xc3"),

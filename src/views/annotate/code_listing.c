@@ -72,12 +72,22 @@ static const char *sign_of(const struct body_instruction *instruction, size_t in
                                                      : "→";
 }
 
+/* People lay this column beside perf's, so it rounds as printf does: 3.125 is 3.12. */
+static void write_local_share(struct listing *listing, uint64_t part, uint64_t whole) {
+    char rounded[32];
+    snprintf(rounded, sizeof rounded, "%.2f", percent_of(part, whole));
+    if (part)
+        listing_write_percent(listing, strtod(rounded, NULL));
+    else
+        listing_write_share(listing, 0, whole);
+}
+
 static void write_instruction(struct body_writer *writer, size_t index) {
     const struct body *body = writer->body;
     const struct body_instruction *all = body->instructions.items, *instruction = &all[index];
     struct listing *listing = writer->listing;
     struct out *out = &listing->text;
-    listing_write_share(listing, instruction->self, body->self);
+    write_local_share(listing, instruction->self, body->self);
     listing_write_share(listing, instruction->total,
                         writer->disassembly->profile->events.items[0].weight);
     out_hex_padded(out, instruction->vaddr, writer->address_width, ' ');

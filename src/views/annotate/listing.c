@@ -46,13 +46,16 @@ void listing_write_title(struct listing *listing, const struct profile *profile,
     listing_end_remark(listing);
 }
 
-void listing_write_share(struct listing *listing, uint64_t part, uint64_t whole) {
-    if (!part) {
-        out_repeat(&listing->text, ' ', SHARE_WIDTH);
-        return;
-    }
-    out_fixed(&listing->text, percent_of(part, whole), SHARE_WIDTH - 1, 2);
+void listing_write_percent(struct listing *listing, double percent) {
+    out_fixed(&listing->text, percent, SHARE_WIDTH - 1, 2);
     out_char(&listing->text, '%');
+}
+
+void listing_write_share(struct listing *listing, uint64_t part, uint64_t whole) {
+    if (part)
+        listing_write_percent(listing, percent_of(part, whole));
+    else
+        out_repeat(&listing->text, ' ', SHARE_WIDTH);
 }
 
 void listing_write_source(struct listing *listing, struct span text) {

@@ -42,7 +42,8 @@ void listing_write_costs(struct listing *listing, const struct profile *profile,
 void listing_write_title(struct listing *listing, const struct profile *profile,
                          const char *function, uint64_t total, uint64_t self);
 
-/* A column of percentages, in which 0 is blank. */
+/* A column of percentages. A share of 0 is blank. */
+void listing_write_percent(struct listing *listing, double percent);
 void listing_write_share(struct listing *listing, uint64_t part, uint64_t whole);
 void listing_write_source(struct listing *listing, struct span text);
 
