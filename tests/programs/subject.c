@@ -210,6 +210,9 @@ int main(int argc, char **argv) {
         {"twice", spin_twice},
         {"burn", burn},
     };
+    /* A copy of the stack may end at an untouched page before it reaches the environment. */
+    const char *secret = getenv("SECRET");
+    __asm__ volatile("" : : "r"(secret ? strdupa(secret) : NULL) : "memory");
     number = argc > 2 ? atol(argv[2]) : 0;
     pthread_attr_init(&small_stack);
     pthread_attr_setstacksize(&small_stack, 128 << 10);
