@@ -12,23 +12,42 @@ import { data, nodes, rowCount, rows, sites, threadFrames } from "./profile.js";
  * @property {Int32Array} leaf By row: where its stack ends.
  */
 
+/** @param {Int32Array} numbers */
+function doubled(numbers) {
+  const larger = new Int32Array(2 * numbers.length);
+  larger.set(numbers);
+  return larger;
+}
+
 /** A tree that is being built, numbered in the order of making. */
 class Draft {
-  frame = [-1];
-  parent = [-1];
+  #count = 1;
   /** Most calls have one child, which is found without hashing. */
-  #firstChild = [0];
+  #firstChild;
   /** @type {Map<number, number>} */
   #otherChildren = new Map();
+
+  /** @param {number} room For so many calls at first. What is never used costs nothing. */
+  constructor(room) {
+    this.frame = new Int32Array(room + 1);
+    this.parent = new Int32Array(room + 1);
+    this.#firstChild = new Int32Array(room + 1);
+    this.frame[0] = this.parent[0] = -1;
+  }
 
   /**
    * @param {number} parent
    * @param {number} frame
    */
   #add(parent, frame) {
-    this.frame.push(frame);
-    this.parent.push(parent);
-    return this.#firstChild.push(0) - 1;
+    if (this.#count === this.frame.length) {
+      this.frame = doubled(this.frame);
+      this.parent = doubled(this.parent);
+      this.#firstChild = doubled(this.#firstChild);
+    }
+    this.frame[this.#count] = frame;
+    this.parent[this.#count] = parent;
+    return this.#count++;
   }
 
   /**
@@ -36,7 +55,8 @@ class Draft {
    * @param {number} frame
    */
   child(parent, frame) {
-    const first = (this.#firstChild[parent] ||= this.#add(parent, frame));
+    const first = this.#firstChild[parent] || this.#add(parent, frame);
+    this.#firstChild[parent] = first;
     if (this.frame[first] === frame) return first;
     const key = parent * data.frames.length + frame;
     let child = this.#otherChildren.get(key);
@@ -49,16 +69,21 @@ class Draft {
    * @returns {Calls}
    */
   finish(leaf) {
-    const count = this.frame.length;
-    const [frame, parent, end, number, size] = [0, 0, 0, 0, 0].map(() => new Int32Array(count));
+    const count = this.#count;
+    const [frame, parent, end] = [0, 0, 0].map(() => new Int32Array(count));
+    // Fresh memory is slow, and a call's size is needed only until it has its number.
+    const size = this.#firstChild.fill(0, 0, count);
+    const number = size;
     for (let call = count - 1; call > 0; call--) size[this.parent[call]] += ++size[call];
     // A call's end moves on as its children get their numbers.
     frame[0] = parent[0] = -1;
     end[0] = 1;
+    number[0] = 0;
     for (let call = 1; call < count; call++) {
       const above = number[this.parent[call]];
-      const here = (number[call] = end[above]);
+      const here = end[above];
       end[above] += size[call];
+      number[call] = here;
       end[here] = here + 1;
       frame[here] = this.frame[call];
       parent[here] = above;
@@ -80,7 +105,7 @@ function groupRows() {
 
 /** @param {Int32Array} isHidden By site. */
 export function buildCalls(isHidden) {
-  const draft = new Draft();
+  const draft = new Draft(4 * nodes.parent.length);
   const leaf = new Int32Array(rowCount);
   const callOf = new Int32Array(nodes.parent.length);
   const topOf = new Int32Array(nodes.parent.length).fill(-1);
@@ -110,7 +135,7 @@ export function buildCalls(isHidden) {
  * @param {Calls} calls
  */
 export function foldCalls({ frame, parent, end, leaf }) {
-  const draft = new Draft();
+  const draft = new Draft(frame.length);
   const folded = new Int32Array(frame.length);
   const isNewToStack = new Uint8Array(frame.length);
   const onStackUntil = new Int32Array(data.frames.length);

@@ -112,14 +112,17 @@ export function neighbours({ calls: { frame, parent, end }, weight: sums }, subj
   return [...found].filter(([, weight]) => weight > 0).sort((a, b) => b[1] - a[1]);
 }
 
+/** Each letter of a search would otherwise pay for fresh memory. */
+let through = new Float64Array(0);
+
 /**
- * The weights of only those stacks that hold a marked frame.
+ * The weights of only those stacks that hold a marked frame, until the next call.
  * @param {Measures} measures
  * @param {Uint8Array} isMarked By frame.
  * @returns {Sums}
  */
 export function sumsThrough({ calls: { frame, end }, weight: sums }, isMarked) {
-  const through = new Float64Array(sums.length);
+  if (through.length !== sums.length) through = new Float64Array(sums.length);
   for (let call = 1, until = 0; call < frame.length; call++) {
     if (call >= until && isMarked[frame[call]]) until = end[call];
     through[call + 1] = through[call] + (call < until ? sums[call + 1] - sums[call] : 0);
