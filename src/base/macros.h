@@ -17,12 +17,12 @@
 #define CACHE_LINE 64
 #define NS_PER_SECOND UINT64_C(1000000000)
 
-/* Calls `function` with the variable's address when it goes out of scope. */
 /* For the paths that every record takes. A call would copy a cursor through memory, which stalls,
  * and a rare path that is inlined makes the usual one save registers for it. */
 #define ALWAYS_INLINE __attribute__((always_inline)) inline
 #define NEVER_INLINE __attribute__((noinline))
 
+/* Calls `function` with the variable's address when it goes out of scope. */
 #define CLEANUP(function) __attribute__((cleanup(function)))
 #define AUTO_FREE CLEANUP(free_pointer)
 #define AUTO_CLOSE CLEANUP(close_descriptor)

@@ -271,9 +271,7 @@ static void rest(const struct drain *drain) {
                   NULL);
 }
 
-/* The signal for a prompt reader also wakes whoever polls the ring, at every sample and for
- * nothing.
- */
+/* The signal for a prompt reader also wakes whoever polls the ring, at every sample. */
 static bool are_ticks_enough(const struct drain *drain) {
     return drain->is_urgent && drain->hurried_batches &&
            drain->setup->slack_ms >= 3 * HURRIED_TICK_MS;

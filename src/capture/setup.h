@@ -14,8 +14,7 @@ struct setup {
     size_t sampled_count;   /* the counters before the dummy, which is never switched off */
     size_t off_cpu_at;      /* a position among the counters, or SIZE_MAX */
     size_t whole_cpu_count; /* the first counters, which sample all tasks for the target's sake */
-    uint64_t
-        slack_ms; /* the least time in which samples fill a ring; 0 if they may come in bursts */
+    uint64_t slack_ms;      /* the least time in which a ring fills; 0 if there may be bursts */
     bool measures_coverage; /* the first event measures time, and starts anew in each task */
     bool has_late_threads;  /* they may have inherited the events that were then opened on them */
     bool starts_at_exec, starts_disabled;

@@ -43,7 +43,3 @@ void write_with_sign(struct out *out, double value, size_t width, unsigned decim
 
 /* An event and its totals, as an item of an array. */
 void write_event_json(struct json *json, const struct profile_event *event);
-
-static inline double percent_of(uint64_t part, uint64_t whole) {
-    return whole ? 100 * (double)part / (double)whole : 0;
-}

@@ -168,3 +168,7 @@ static inline uint32_t profile_flags_of(const struct profile *profile, uint32_t 
 static inline uint64_t function_key(const struct frame_key *frame) {
     return (uint64_t)pool_id(frame->label) << 32 | (frame->binary ? pool_id(frame->binary) : NO_ID);
 }
+
+static inline double percent_of(uint64_t part, uint64_t whole) {
+    return whole ? 100 * (double)part / (double)whole : 0;
+}

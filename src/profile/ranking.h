@@ -71,6 +71,5 @@ const char *ranking_cell(const struct ranking *ranking, const struct entry *entr
 /* `weight` as a percentage of the event's. */
 static inline double percent_of_event(const struct profile *profile, uint32_t event,
                                       uint64_t weight) {
-    uint64_t whole = profile->events.items[event].weight;
-    return whole ? 100 * (double)weight / (double)whole : 0;
+    return percent_of(weight, profile->events.items[event].weight);
 }

@@ -25,7 +25,7 @@ struct line {
 
 static void set_value(struct line *line, const struct event_spec *event,
                       const struct sheet_cell *cell) {
-    bool is_clock = counts_cpu_time(event);
+    bool is_clock = attr_is_clock(&event->attr);
     line->unit = is_clock ? "msec" : is_time_event(event) ? "ns" : event->unit ? event->unit : "";
     line->value = cell->value.mean * (is_clock ? 1.0 / NS_PER_MS : event->scale);
     line->decimals = is_clock || event->scale != 1 ? 2 : 0;

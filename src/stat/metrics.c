@@ -109,7 +109,7 @@ static double find_beside(const struct sheet *sheet, const struct sheet_row *row
     for (size_t i = 0; i < sheet->columns.count; i++) {
         const struct sheet_column *other = &sheet->columns.items[i];
         bool fits = code ? has_code(other->event, *code) && columns_cover_the_same(other, column)
-                         : counts_cpu_time(other->event) && in_same_cgroup(other, column);
+                         : attr_is_clock(&other->event->attr) && in_same_cgroup(other, column);
         double value = fits ? row->cells[i].value.mean : 0;
         if (value > 0 && other->event->leader == column->event->leader)
             return value;
@@ -132,7 +132,7 @@ struct metric metric_of(const struct sheet *sheet, const struct sheet_row *row, 
     double value = row->cells[index].value.mean;
     if (!cell_has_value(&row->cells[index]) || is_time_event(event) || event->unit)
         return (struct metric){0};
-    if (counts_cpu_time(event))
+    if (attr_is_clock(&event->attr))
         return (struct metric){"CPUs utilized", value / MAX(sheet->elapsed_ns.mean, 1), 3};
 
     const struct metric share = topdown_share(sheet, row, index);

@@ -79,10 +79,6 @@ void sheet_add_change(struct sheet_cell *cell, const perch_reading *before,
     cell->is_available |= after->accuracy != PERCH_UNAVAILABLE;
 }
 
-bool counts_cpu_time(const struct event_spec *event) {
-    return attr_is_clock(&event->attr);
-}
-
 static const uint64_t *time_of(const struct event_spec *event, const struct run_times *times) {
     if (event->attr.type != PERF_TYPE_SOFTWARE || event->attr.config != PERF_COUNT_SW_DUMMY)
         return NULL;

@@ -68,8 +68,6 @@ static inline bool cell_has_value(const struct sheet_cell *cell) {
     return cell->value.count > 0;
 }
 
-bool counts_cpu_time(const struct event_spec *event);
-
 /* Whether it is one of duration_time, user_time and system_time. */
 bool is_time_event(const struct event_spec *event);
 

@@ -74,12 +74,13 @@ static const char *sign_of(const struct body_instruction *instruction, size_t in
 
 /* People lay this column beside perf's, so it rounds as printf does: 3.125 is 3.12. */
 static void write_local_share(struct listing *listing, uint64_t part, uint64_t whole) {
+    if (!part) {
+        listing_write_share(listing, 0, whole);
+        return;
+    }
     char rounded[32];
     snprintf(rounded, sizeof rounded, "%.2f", percent_of(part, whole));
-    if (part)
-        listing_write_percent(listing, strtod(rounded, NULL));
-    else
-        listing_write_share(listing, 0, whole);
+    listing_write_percent(listing, strtod(rounded, NULL));
 }
 
 static void write_instruction(struct body_writer *writer, size_t index) {

@@ -50,7 +50,3 @@ void listing_write_source(struct listing *listing, struct span text);
 /* A file that cannot be had is an empty one. */
 const struct source_file *listing_source(struct listing *listing, const char *path);
 void listing_note_unreadable(const struct listing *listing, const struct source_file *file);
-
-static inline double percent_of(uint64_t part, uint64_t whole) {
-    return whole ? 100 * (double)part / (double)whole : 0;
-}
