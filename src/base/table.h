@@ -51,11 +51,16 @@ struct table_index {
                              sizeof((table)->items->key), (key_pointer)->parent + 1)               \
          : NO_ID)
 
-/* Starts to fetch what a search for the key will look at first. The table is not empty. */
+/* These start to fetch what a search for the key will look at: the first two what it needs first,
+ * and the third, some time later, the item that this points to. */
 #define table_prefetch(table, key_pointer)                                                         \
-    __builtin_prefetch(&(table)->index.slots[hash_bytes(table_key(table, key_pointer),             \
-                                                        sizeof((table)->items->key)) &             \
-                                             ((table)->index.capacity - 1)])
+    table_fetch_slot(&(table)->index, table_key(table, key_pointer), sizeof((table)->items->key))
+#define table_prefetch_child(table, key_pointer)                                                   \
+    (table_prefetch(table, key_pointer),                                                           \
+     __builtin_prefetch(&(table)->items[(uint32_t)((key_pointer)->parent + 1)]))
+#define table_prefetch_item(table, key_pointer)                                                    \
+    table_fetch_item(&(table)->index, (table)->items, sizeof *(table)->items,                      \
+                     table_key(table, key_pointer), sizeof((table)->items->key))
 
 #define table_free(table) (free((table)->index.slots), vec_free(table))
 
@@ -66,8 +71,25 @@ struct table_index {
 
 bool table_grow_index(struct table_index *index);
 
-static inline struct table_slot *table_probe(const struct table_index *index, const void *items,
-                                             size_t item_size, const void *key, size_t key_size) {
+static ALWAYS_INLINE void table_fetch_slot(const struct table_index *index, const void *key,
+                                           size_t key_size) {
+    if (index->capacity)
+        __builtin_prefetch(&index->slots[hash_bytes(key, key_size) & (index->capacity - 1)]);
+}
+
+static ALWAYS_INLINE void table_fetch_item(const struct table_index *index, const void *items,
+                                           size_t item_size, const void *key, size_t key_size) {
+    uint32_t id_plus_one =
+        index->capacity
+            ? index->slots[hash_bytes(key, key_size) & (index->capacity - 1)].id_plus_one
+            : 0;
+    if (id_plus_one)
+        __builtin_prefetch((const char *)items + (id_plus_one - 1) * item_size);
+}
+
+static ALWAYS_INLINE struct table_slot *table_probe(const struct table_index *index,
+                                                    const void *items, size_t item_size,
+                                                    const void *key, size_t key_size) {
     uint32_t hash = (uint32_t)hash_bytes(key, key_size);
     for (size_t at = hash;; at++) {
         struct table_slot *slot = &index->slots[at & (index->capacity - 1)];

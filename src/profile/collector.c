@@ -29,12 +29,15 @@ struct collector {
 
     /* As in a profile, but with the driver's stacks and strings and the recording's events. */
     TABLE(struct profile_context) contexts;
+    uint32_t last_context;
+    struct map leaders; /* by the index of a counter that they carry */
+
+    /* While the driver has a backlog, the rest and the profile belong to that. */
+    char apart[CACHE_LINE];
     VEC(struct profile_row) rows;
     /* Rows plus one. Most stacks are seen in one context only, and need no hashing. */
     VEC(uint32_t) first_rows; /* by stack */
     struct map other_rows;
-    uint32_t last_context;
-    struct map leaders; /* by the index of a counter that they carry */
 
     /* What they became in the profile. */
     VEC(uint32_t) frames;       /* of each location in turn, innermost first */
@@ -116,11 +119,10 @@ static bool explain_wait(struct collector *collector, struct context_key *contex
 }
 
 /* The sleeping part of a wait comes only when its thread runs again, so a little late. */
-static bool add_tick(struct collector *collector, const perch_sample *sample,
-                     struct profile_tick tick) {
+static bool add_tick(struct collector *collector, struct profile_tick tick, bool is_wait) {
     if (!vec_push(&collector->profile->timeline, tick))
         return false;
-    if (!is_off_cpu_event(sample->event))
+    if (!is_wait)
         return true;
     struct profile_tick *at = vec_last(&collector->profile->timeline);
     const struct profile_tick *first = collector->profile->timeline.items + collector->named_ticks;
@@ -128,6 +130,18 @@ static bool add_tick(struct collector *collector, const perch_sample *sample,
         at[0] = at[-1];
     *at = tick;
     return true;
+}
+
+static bool add_charge(struct collector *collector, const struct charge *charge, bool is_wait) {
+    uint32_t row = find_row(collector, (struct row_key){charge->stack, charge->context});
+    if (row == NO_ID)
+        return false;
+    struct profile_row *sums = &collector->rows.items[row];
+    sums->samples++;
+    if (__builtin_add_overflow(sums->weight, charge->weight, &sums->weight))
+        collector->profile->has_overflowed = true;
+    return !(collector->detail & PROFILE_TIMELINE) ||
+           add_tick(collector, (struct profile_tick){charge->time, charge->weight, row}, is_wait);
 }
 
 /* Not memcmp, whose wide loads would wait for the narrow stores that have just built the key. */
@@ -157,16 +171,11 @@ static bool add_weight(struct collector *collector, const perch_sample *sample,
     if (!collector->contexts.count ||
         !is_same_context(&context, &collector->contexts.items[collector->last_context].key))
         collector->last_context = table_intern(&collector->contexts, &context);
-    struct row_key key = {stack, collector->last_context};
-    uint32_t row = key.context == NO_ID ? NO_ID : find_row(collector, key);
-    if (row == NO_ID)
+    struct charge charge = {record->time, weight, stack, collector->last_context};
+    if (charge.context == NO_ID)
         return false;
-    struct profile_row *sums = &collector->rows.items[row];
-    sums->samples++;
-    collector->profile->has_overflowed |=
-        __builtin_add_overflow(sums->weight, weight, &sums->weight);
-    return !(collector->detail & PROFILE_TIMELINE) ||
-           add_tick(collector, sample, (struct profile_tick){record->time, weight, row});
+    return stack == NO_ID ? samples_add_charge(collector->samples, charge)
+                          : add_charge(collector, &charge, is_off_cpu_event(sample->event));
 }
 
 /* Each other counter of a sampled group becomes a sample of its own event. */
@@ -429,17 +438,40 @@ static bool name_stacks_early(struct collector *collector) {
     return name_stacks(collector, end);
 }
 
+static void prefetch_row(const struct collector *collector, uint32_t stack) {
+    uint32_t row = stack < collector->first_rows.count ? collector->first_rows.items[stack] : 0;
+    if (row)
+        __builtin_prefetch(&collector->rows.items[row - 1]);
+}
+
+static bool take_charges(void *context, const struct charge *charges, size_t count) {
+    enum { AHEAD = 8 };
+    struct collector *collector = context;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t far = charges[MIN(i + AHEAD + AHEAD, count - 1)].stack;
+        if (far < collector->first_rows.count)
+            __builtin_prefetch(&collector->first_rows.items[far]);
+        prefetch_row(collector, charges[MIN(i + AHEAD, count - 1)].stack);
+        if (!add_charge(collector, &charges[i], false))
+            return false;
+    }
+    return name_stacks_early(collector);
+}
+
 static int collect(perch_samples *samples, struct collector *collector, perch_error *error) {
     enum { SAMPLES_BETWEEN_NAMINGS = 1024 };
     samples_work_ahead(samples);
     if (collector->detail & PROFILE_WAITS)
         samples_explain_waits(samples);
+    if (!collector->tagger)
+        samples_start_backlog(samples, (struct charge_taker){collector, take_charges});
     const perch_sample *sample;
     int status;
     for (size_t count = 1; (status = perch_samples_next(samples, &sample, error)) > 0 &&
                            (status = collector_add(collector, sample, error)) == 0;
          count++)
-        if (count % SAMPLES_BETWEEN_NAMINGS == 0 && !name_stacks_early(collector))
+        if (sample->stack != NO_ID && count % SAMPLES_BETWEEN_NAMINGS == 0 &&
+            !name_stacks_early(collector))
             return fail_memory(error);
     if (status == 0)
         status = samples_add_quality(samples, &collector->profile->quality, error);
@@ -458,7 +490,7 @@ int profile_read_recording(const perch_input *input, const struct profile_option
     samples_ignore_stack_copies(samples);
     struct collector *collector = collector_new(samples, input->path, options, profile);
     status = collector ? collect(samples, collector, error) : fail_memory(error);
+    perch_samples_close(samples); /* first, for a backlog may still be at work on the collector */
     collector_free(collector);
-    perch_samples_close(samples);
     return status;
 }

@@ -1,6 +1,7 @@
 /* The state behind perch_samples. It is private to this folder. */
 #pragma once
 
+#include "samples/backlog.h"
 #include "samples/filter.h"
 #include "samples/lookahead.h"
 #include "samples/samples.h"
@@ -37,6 +38,8 @@ struct perch_samples {
     struct machine machine;
     struct unwinder *unwinder;
     struct chain chain;
+    struct backlog *backlog; /* or NULL */
+    char apart[CACHE_LINE];
     struct locations locations;
     struct stacks stacks;
     struct wait_state waits;
@@ -62,10 +65,16 @@ static inline int samples_read(perch_samples *samples, const perch_record **reco
 /* The build id that the recording lists for what a record maps, or NULL. */
 const perch_build_id *samples_listed_id(const perch_samples *samples, const perch_record *record);
 
-/* Notes a record that is no sample, and a sample that is delivered. `stack` is as it was before any
- * frame was hidden. The second returns false when memory runs out. */
+/* Notes a record that is no sample, and a sample that is delivered. The third is for that sample's
+ * stack as it was before any frame was hidden, and returns false when memory runs out. */
 void quality_count_record(struct quality_counts *counts, const perch_record *record);
-bool quality_count_stack(perch_samples *samples, uint32_t stack, perch_stack_state state);
+void quality_count_sample(struct quality_counts *counts, const perch_sample *sample);
+bool quality_count_cut(perch_samples *samples, uint32_t stack, perch_stack_state state);
+
+/* Of the last sample. */
+static inline struct stack_origin samples_origin(const perch_samples *samples, uint64_t time) {
+    return stacks_origin(&samples->stacks, samples->thread, time);
+}
 
 static inline const struct stack_node *samples_node(const perch_samples *samples, uint32_t stack) {
     return &samples->stacks.nodes.items[stack];

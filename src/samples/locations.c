@@ -253,15 +253,15 @@ bool locations_name_all(struct locations *locations) {
     return ok;
 }
 
-struct location *locations_intern(struct locations *locations, struct binary *binary,
-                                  uint64_t offset, uint32_t version, unsigned flags) {
+uint32_t locations_intern(struct locations *locations, struct binary *binary, uint64_t offset,
+                          uint32_t version, unsigned flags) {
     struct location_key key = {offset, binary ? binary->index : NO_ID, version, flags};
     uint32_t id = table_find(&locations->all, &key);
     if (id != NO_ID)
-        return locations_get(locations, id);
+        return id;
     struct location *location = arena_new(&locations->arena, struct location, 1);
     if (!location || (id = table_intern(&locations->all, &key)) == NO_ID)
-        return NULL;
+        return NO_ID;
     location->key = key;
     location->binary = binary;
     location->id = id;
@@ -270,8 +270,8 @@ struct location *locations_intern(struct locations *locations, struct binary *bi
     /* Waking a thread costs more than naming an address, but a new binary takes long to load. */
     bool is_new_binary = !map_get(&locations->seen_binaries, key.binary);
     if (is_new_binary && !map_put(&locations->seen_binaries, key.binary, 1))
-        return NULL;
+        return NO_ID;
     if (is_new_binary || locations->all.count - locations->queued_count >= LOCATIONS_AT_ONCE)
         locations_request_names(locations);
-    return location;
+    return id;
 }

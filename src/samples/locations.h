@@ -53,9 +53,9 @@ void locations_free(struct locations *locations);
 /* From now on, new locations are named on up to `count` other threads as they arrive. */
 void locations_name_ahead(struct locations *locations, unsigned count);
 
-/* `binary` may be NULL. Returns NULL when memory runs out. */
-struct location *locations_intern(struct locations *locations, struct binary *binary,
-                                  uint64_t offset, uint32_t version, unsigned flags);
+/* `binary` may be NULL. Returns the id, or NO_ID when memory runs out. */
+uint32_t locations_intern(struct locations *locations, struct binary *binary, uint64_t offset,
+                          uint32_t version, unsigned flags);
 
 /* Hands the newest on to be named, which otherwise waits until there are many. */
 void locations_request_names(struct locations *locations);

@@ -75,14 +75,17 @@ static bool is_kernel_ip(const perch_samples *samples, uint64_t ip) {
 }
 
 struct location *samples_locate_ip(perch_samples *samples, uint64_t ip) {
-    const struct process *process = samples->thread ? samples->thread->process : NULL;
+    if (!samples_end_backlog(samples))
+        return NULL;
+    struct stack_origin origin = {0};
+    if (samples->thread)
+        origin = samples_origin(samples, samples->sample.record->time);
     struct call call = {ip, CALL_FOREIGN};
-    if (process && space_find(&process->maps->space, ip))
+    if (origin.space && space_find(origin.space, ip))
         call.flags = 0;
     else if (is_kernel_ip(samples, ip))
         call.flags = CALL_KERNEL;
-    uint64_t time = process ? samples->sample.record->time : 0;
-    return stacks_locate(&samples->stacks, process, time, call);
+    return stacks_locate(&samples->stacks, &origin, call);
 }
 
 const perch_frame *samples_name_ip(perch_samples *samples, uint64_t ip) {
@@ -180,6 +183,8 @@ static bool store_tables(perch_samples *samples, perch_header *header, struct bi
 
 int samples_store_names(perch_samples *samples, perch_header *header, bool with_names,
                         perch_error *error) {
+    if (!samples_end_backlog(samples))
+        return fail_memory(error);
     AUTO_VEC VEC(struct location *) hit = {0};
     vec_each (item, &samples->locations.all) {
         const struct binary *binary = item->location->binary;

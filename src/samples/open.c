@@ -151,6 +151,7 @@ int perch_samples_open_fd(int fd, const perch_input *given, perch_samples **samp
 }
 
 static void close_stages(perch_samples *samples) {
+    backlog_free(samples->backlog);
     lookahead_free(samples->lookahead);
     locations_free(&samples->locations);
     if (samples->binaries)
@@ -226,6 +227,21 @@ void samples_work_ahead(perch_samples *samples) {
         reader->stack_need = STACK_ON_REQUEST;
 }
 
+void samples_start_backlog(perch_samples *samples, struct charge_taker taker) {
+    const perch_input *input = &samples->input;
+    /* Without the memory, each stack is interned at once. */
+    if (!filter_looks_at_code(input) && !input_has_patterns(input) && !input->wall)
+        samples->backlog = backlog_new(samples, taker, samples_naming_jobs(samples) > 1);
+}
+
+bool samples_end_backlog(perch_samples *samples) {
+    if (samples->backlog && !backlog_settle(samples->backlog))
+        return false;
+    backlog_free(samples->backlog);
+    samples->backlog = NULL;
+    return true;
+}
+
 perch_header *perch_samples_header(perch_samples *samples) {
     return samples->source.header;
 }
@@ -249,6 +265,10 @@ void samples_give_records_only(perch_samples *samples) {
 
 void samples_keep_no_stacks(perch_samples *samples) {
     samples->keeps_no_stacks = samples->waits.keeps_wakers = true;
+}
+
+void samples_give_calls_only(perch_samples *samples) {
+    samples->keeps_no_stacks = !input_has_patterns(&samples->input);
 }
 
 void samples_ignore_stack_copies(perch_samples *samples) {

@@ -44,15 +44,17 @@ static void add_stackless(struct stackless *sum, struct stackless added) {
     sum->all_ns += added.all_ns;
 }
 
-bool quality_count_stack(perch_samples *samples, uint32_t stack, perch_stack_state state) {
-    const perch_record *record = samples->sample.record;
+void quality_count_sample(struct quality_counts *counts, const perch_sample *sample) {
+    const perch_record *record = sample->record;
     if (is_off_cpu_event(record->event)) {
         uint64_t ns = record->sample->period;
         bool has_none = !record->sample->ip && !record->sample->chain_count;
-        add_stackless(&samples->counts.stackless,
-                      (struct stackless){has_none, has_none ? ns : 0, ns});
+        add_stackless(&counts->stackless, (struct stackless){has_none, has_none ? ns : 0, ns});
     }
-    samples->counts.by_state[state]++;
+    counts->by_state[sample->state]++;
+}
+
+bool quality_count_cut(perch_samples *samples, uint32_t stack, perch_stack_state state) {
     if (state < PERCH_STACK_CUT || samples->input.no_stacks)
         return true;
     uint32_t blamed =
@@ -180,6 +182,8 @@ uint64_t perch_samples_lost(const perch_samples *samples) {
 }
 
 int samples_add_quality(perch_samples *samples, struct quality *quality, perch_error *error) {
+    if (!samples_end_backlog(samples))
+        return fail_memory(error);
     for (unsigned state = 0; state < STACK_STATE_COUNT; state++) {
         quality->samples += samples->counts.by_state[state];
         quality->cut += state >= PERCH_STACK_CUT ? samples->counts.by_state[state] : 0;

@@ -10,6 +10,11 @@ static bool is_mapping(const perch_record *record) {
     return record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
 }
 
+static bool is_kernel_mapping(const perch_record *record) {
+    return record->pid <= 0 ||
+           (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+}
+
 /* Whether it gives new meanings to addresses that are mapped already. */
 static bool renames_code(const perch_record *record) {
     if (record->type == PERF_RECORD_KSYMBOL)
@@ -28,12 +33,15 @@ static bool apply_record(perch_samples *samples, const perch_record *record) {
     if (!record->body)
         return true;
     quality_count_record(&samples->counts, record);
-    /* Earlier addresses get their names first, so that these do not depend on thread timing. */
     bool renames = renames_code(record);
+    bool in_place = renames || (is_mapping(record) && is_kernel_mapping(record));
+    if (in_place && samples->backlog && !backlog_settle(samples->backlog))
+        return false;
+    /* Earlier addresses get their names first, so that these do not depend on thread timing. */
     if (renames && !samples->source.live && !locations_name_all(&samples->locations))
         return false;
     if (is_mapping(record))
-        stacks_note_mapping(&samples->stacks, renames || record->pid <= 0);
+        stacks_note_mapping(&samples->stacks, in_place);
     return machine_apply(&samples->machine, record, samples_listed_id(samples, record));
 }
 
@@ -59,8 +67,8 @@ static bool find_chain(perch_samples *samples, const perch_record *record) {
 static int code_passes(perch_samples *samples, const perch_record *record) {
     if (!filter_looks_at_code(&samples->input))
         return 1;
-    struct location *leaf = stacks_locate(&samples->stacks, samples->thread->process, record->time,
-                                          samples->chain.calls.items[0]);
+    struct stack_origin origin = samples_origin(samples, record->time);
+    struct location *leaf = stacks_locate(&samples->stacks, &origin, samples->chain.calls.items[0]);
     const perch_frame *frames = leaf ? locations_frames(&samples->locations, leaf) : NULL;
     return frames ? filter_passes_code(&samples->filter, frames, leaf->frame_count) : -1;
 }
@@ -71,8 +79,14 @@ static int keep_stack(perch_samples *samples, const perch_record *record) {
     bool shows_cut = chain->state >= PERCH_STACK_CUT && !samples->input.no_stacks;
     if (shows_cut && !vec_push(&chain->calls, (struct call){MARK_CUT, LOCATION_MARK}))
         return -1;
-    uint32_t stack = stacks_intern(&samples->stacks, samples->thread, record->time,
-                                   chain->calls.items, chain->calls.count);
+    if (samples->backlog) {
+        samples->sample.stack = NO_ID;
+        quality_count_sample(&samples->counts, &samples->sample);
+        return backlog_add_stack(samples->backlog, samples->thread, record->time, chain) ? 1 : -1;
+    }
+    struct stack_origin origin = samples_origin(samples, record->time);
+    uint32_t stack =
+        stacks_intern(&samples->stacks, &origin, chain->calls.items, chain->calls.count);
     struct filtered_stack shown = {stack};
     const struct patterns *patterns = &samples->filter.patterns;
     if (stack == NO_ID || (patterns->given && !stacks_filter(&samples->stacks, stack, &shown)))
@@ -84,7 +98,8 @@ static int keep_stack(perch_samples *samples, const perch_record *record) {
     samples->waits.whole_stack = stack;
     if (is_off_cpu_event(record->event) && !wait_state_hit_lock(samples, record))
         return -1;
-    return quality_count_stack(samples, stack, chain->state) ? 1 : -1;
+    quality_count_sample(&samples->counts, &samples->sample);
+    return quality_count_cut(samples, stack, chain->state) ? 1 : -1;
 }
 
 /* Returns 1 if samples->sample is to be delivered, and 0 if the filters drop it. */
@@ -150,14 +165,17 @@ static inline int step(perch_samples *samples, bool splits_waits, const perch_re
         return status;
     if ((*record)->type != PERF_RECORD_SAMPLE || !(*record)->event)
         return apply_record(samples, *record) ? 1 : fail_memory(error);
+    bool is_wait = is_off_cpu_event((*record)->event);
     if (samples->gives_records_only)
         status = 0;
-    else if (is_off_cpu_event((*record)->event))
-        status = resolve_wait(samples, record, splits_waits || rest, error);
-    else if (is_waker_event((*record)->event))
-        status = resolve_waker(samples, *record, error);
-    else
+    else if (!is_wait && !is_waker_event((*record)->event))
         status = resolve_sample(samples, *record, error);
+    else if (!samples_end_backlog(samples))
+        status = fail_memory(error);
+    else if (is_wait)
+        status = resolve_wait(samples, record, splits_waits || rest, error);
+    else
+        status = resolve_waker(samples, *record, error);
     if (status > 0)
         *sample = &samples->sample;
     return status < 0 ? status : 1;
@@ -187,6 +205,35 @@ int perch_samples_wait(perch_samples *samples, int timeout_ms, const perch_sampl
             break;
     }
     return status;
+}
+
+bool samples_add_charge(perch_samples *samples, struct charge charge) {
+    return backlog_add_charge(samples->backlog, charge);
+}
+
+size_t samples_count_calls(const perch_samples *samples) {
+    if (samples->keeps_no_stacks)
+        return samples->chain.calls.count;
+    size_t count = 0;
+    for (uint32_t at = samples->sample.stack; at != NO_ID; count++) {
+        bool is_cut_mark =
+            count && samples_is_cut_mark(samples, samples_node(samples, at)->key.location);
+        if (is_cut_mark)
+            break;
+        at = samples_node(samples, at)->key.parent;
+    }
+    return count;
+}
+
+bool samples_locate_calls(perch_samples *samples, size_t count, uint32_t *locations) {
+    if (samples->keeps_no_stacks) {
+        struct stack_origin origin = samples_origin(samples, samples->sample.record->time);
+        return stacks_locate_calls(&samples->stacks, &origin, samples->chain.calls.items, count,
+                                   locations);
+    }
+    for (uint32_t at = samples->sample.stack; count--; at = samples_node(samples, at)->key.parent)
+        *locations++ = samples_node(samples, at)->key.location;
+    return true;
 }
 
 int samples_chain(perch_samples *samples, perch_record_sample *stored, perch_error *error) {

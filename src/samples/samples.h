@@ -63,6 +63,9 @@ void samples_give_records_only(perch_samples *samples);
 /* Samples are unwound for samples_chain, but get no `stack`, and count in no quality. */
 void samples_keep_no_stacks(perch_samples *samples);
 
+/* Samples need no `stack` and no quality, for the caller asks only for their calls. */
+void samples_give_calls_only(perch_samples *samples);
+
 /* The caller looks at no record's stack copy, so only what unwinding needs of it is read. */
 void samples_ignore_stack_copies(perch_samples *samples);
 
@@ -72,6 +75,29 @@ void samples_name_ahead(perch_samples *samples);
 
 /* The same, and has them read the file and unwind. Call it after those that leave out work. */
 void samples_work_ahead(perch_samples *samples);
+
+/* A weight whose sample was delivered before its stack had been interned. */
+struct charge {
+    uint64_t time, weight;
+    uint32_t stack;
+    uint32_t context; /* the caller's */
+};
+
+/* It gets the charges in their order, perhaps on another thread. There it may ask the driver for
+ * stacks, locations and names, and for nothing else. It returns false when memory runs out. */
+struct charge_taker {
+    void *context;
+    bool (*take)(void *context, const struct charge *charges, size_t count);
+};
+
+/* Has stacks interned in batches, for as long as no filter or wait needs them at once. Samples then
+ * come with the stack NO_ID, and the caller asks for no stack, location or name. It may add charges
+ * to the last sample, which then get its stack. */
+void samples_start_backlog(perch_samples *samples, struct charge_taker taker);
+bool samples_add_charge(perch_samples *samples, struct charge charge);
+
+/* Returns when every charge has been taken, or false when memory has run out. */
+bool samples_end_backlog(perch_samples *samples);
 
 /* Whether the filters let the counter of a sampled group, or a record's task, pass. */
 bool samples_want_event(const perch_samples *samples, const perch_event *event);
@@ -94,6 +120,11 @@ bool samples_have_names(perch_samples *samples, size_t count);
 
 /* Whether a location is the mark at the root of a cut stack. It names nothing. */
 bool samples_is_cut_mark(const perch_samples *samples, uint32_t id);
+
+/* How many calls the last sample has, without that mark, and the locations of the innermost `count`
+ * of them. The second returns false when memory runs out. */
+size_t samples_count_calls(const perch_samples *samples);
+bool samples_locate_calls(perch_samples *samples, size_t count, uint32_t *locations);
 
 /* Gives `stored` the ip and the call chain of the last sample, after unwinding, as a recording has
  * them. The chain is lent until the next step. */

@@ -3,66 +3,94 @@
 _Static_assert((int)CALL_KERNEL == LOCATION_KERNEL && (int)CALL_RETURN == LOCATION_RETURN,
                "a call's flags pass into its location");
 
+enum { GROUP_SIZE = 16 };
+
 void stacks_note_mapping(struct stacks *stacks, bool in_place) {
     stacks->map_count++;
-    stacks->era += in_place;
-    if (in_place && stacks->nodes.count)
+    if (!in_place)
+        return;
+    stacks->era++;
+    if (stacks->locations->all.count)
         memset(stacks->known, 0, sizeof stacks->known);
 }
 
 /* Whether the code at an address may change while its mapping stays. */
-static bool varies(const struct stacks *stacks, const struct process *process,
+static bool varies(const struct stacks *stacks, const struct stack_origin *origin,
                    const struct binary *binary) {
-    return binary->key.kind == BINARY_JIT && (process->has_jitdump || stacks->machine->live);
+    return (origin->has_jitdump || stacks->locations->live) && binary->key.kind == BINARY_JIT;
 }
 
-static struct location *locate_in_kernel(struct stacks *stacks, struct call call) {
+static uint32_t locate_in_kernel(struct stacks *stacks, struct call call, struct binary **binary) {
     const struct maps *modules = stacks->machine->modules;
     const struct mapping *module = modules ? space_find(&modules->space, call.ip) : NULL;
-    struct binary *binary = module ? module->binary : machine_kernel(stacks->machine);
+    *binary = module ? module->binary : machine_kernel(stacks->machine);
     uint64_t offset = module ? mapping_offset(module, call.ip) : call.ip;
-    return binary ? locations_intern(stacks->locations, binary, offset, 0, call.flags) : NULL;
+    return *binary ? locations_intern(stacks->locations, *binary, offset, 0, call.flags) : NO_ID;
 }
 
-struct location *stacks_locate(struct stacks *stacks, const struct process *process, uint64_t time,
-                               struct call call) {
+/* Also gives the location's binary, or NULL. */
+static uint32_t locate(struct stacks *stacks, const struct stack_origin *origin, struct call call,
+                       struct binary **binary) {
     if (call.flags & CALL_KERNEL)
-        return locate_in_kernel(stacks, call);
-    const struct mapping *mapping = call.flags & (CALL_FOREIGN | LOCATION_MARK)
-                                        ? NULL
-                                        : space_find(&process->maps->space, call.ip);
+        return locate_in_kernel(stacks, call, binary);
+    const struct mapping *mapping =
+        call.flags & (CALL_FOREIGN | LOCATION_MARK) ? NULL : space_find(origin->space, call.ip);
+    *binary = mapping ? mapping->binary : NULL;
     if (!mapping)
         return locations_intern(stacks->locations, NULL, call.ip, 0, call.flags & LOCATION_MARK);
     uint64_t offset = mapping_offset(mapping, call.ip);
     uint32_t version = 0;
-    if (varies(stacks, process, mapping->binary))
-        version = binary_version(mapping->binary, offset - !!(call.flags & CALL_RETURN), time);
-    return locations_intern(stacks->locations, mapping->binary, offset, version, call.flags);
+    if (varies(stacks, origin, *binary))
+        version = binary_version(*binary, offset - !!(call.flags & CALL_RETURN), origin->time);
+    return locations_intern(stacks->locations, *binary, offset, version, call.flags);
+}
+
+struct location *stacks_locate(struct stacks *stacks, const struct stack_origin *origin,
+                               struct call call) {
+    uint32_t id = locate(stacks, origin, call, &(struct binary *){NULL});
+    return id == NO_ID ? NULL : locations_get(stacks->locations, id);
+}
+
+static inline uint64_t key_of(struct call call) {
+    return call.ip << 1 | !!(call.flags & CALL_RETURN);
+}
+
+static inline struct known_ip *place_of(struct stacks *stacks, struct call call) {
+    return &stacks->known[hash_word(0, key_of(call)) % KNOWN_IPS];
 }
 
 /* Clears `lasts` if the ip may mean something else after a mapping that leaves the space its id. */
-static inline uint32_t find_location(struct stacks *stacks, const struct process *process,
-                                     uint64_t time, struct call call, bool *lasts) {
+static ALWAYS_INLINE uint32_t find_location(struct stacks *stacks,
+                                            const struct stack_origin *origin, struct call call,
+                                            bool *lasts) {
     /* The kernel is the same in every process, and no space has the id UINT32_MAX. */
-    uint32_t space_id = call.flags & CALL_KERNEL ? UINT32_MAX : process->maps->space.id;
-    uint64_t key = call.ip << 1 | !!(call.flags & CALL_RETURN);
+    uint32_t space_id = call.flags & CALL_KERNEL ? UINT32_MAX : origin->space->id;
     bool fits_key = call.flags < LOCATION_MARK && call.ip >> 63 == (call.flags & CALL_KERNEL);
-    struct known_ip *known = &stacks->known[hash_word(0, key) % KNOWN_IPS];
-    if (known->ip_and_flags == key && known->space_id == space_id && fits_key)
+    struct known_ip *known = place_of(stacks, call);
+    if (known->ip_and_flags == key_of(call) && known->space_id == space_id && fits_key)
         return known->location;
 
-    const struct location *location = stacks_locate(stacks, process, time, call);
-    if (!location)
-        return NO_ID;
-    const struct binary *binary = location->binary;
-    if (fits_key && binary && !varies(stacks, process, binary))
-        *known = (struct known_ip){key, space_id, location->id};
+    struct binary *binary;
+    uint32_t location = locate(stacks, origin, call, &binary);
+    if (location != NO_ID && fits_key && binary && !varies(stacks, origin, binary))
+        *known = (struct known_ip){key_of(call), space_id, location};
     else if (call.flags < LOCATION_MARK)
         *lasts = false;
-    return location->id;
+    return location;
 }
 
-static uint32_t intern_node(struct stacks *stacks, struct stack_key key) {
+/* Locations are numbered from the root, as they are for a stack. */
+bool stacks_locate_calls(struct stacks *stacks, const struct stack_origin *origin,
+                         const struct call *calls, size_t count, uint32_t *locations) {
+    __builtin_prefetch(place_of(stacks, calls[0]));
+    while (count--)
+        if ((locations[count] = find_location(stacks, origin, calls[count], &(bool){true})) ==
+            NO_ID)
+            return false;
+    return true;
+}
+
+static inline uint32_t intern_node(struct stacks *stacks, struct stack_key key) {
     return table_intern_child(&stacks->nodes, &key);
 }
 
@@ -72,10 +100,11 @@ uint32_t stacks_add_call(struct stacks *stacks, uint32_t parent, uint32_t locati
 
 /* How many calls, from the root, the thread's last stack has in common with this one. */
 static size_t common_root(const struct stacks *stacks, const struct recent_stack *recent,
-                          const struct process *process, const struct call *calls, size_t count) {
-    if (recent->space_id != process->maps->space.id || recent->era != stacks->era)
+                          const struct stack_origin *origin, const struct call *calls,
+                          size_t count) {
+    if (recent->space_id != origin->space->id || recent->era != stacks->era)
         return 0;
-    bool all_hold = recent->map_count == stacks->map_count && !process->has_jitdump;
+    bool all_hold = recent->map_count == origin->map_count && !origin->has_jitdump;
     size_t depth = 0, limit = MIN(count, all_hold ? recent->calls.count : recent->lasting_count);
     while (depth < limit && recent->calls.items[depth].ip == calls[count - 1 - depth].ip &&
            recent->calls.items[depth].flags == calls[count - 1 - depth].flags)
@@ -83,24 +112,25 @@ static size_t common_root(const struct stacks *stacks, const struct recent_stack
     return depth;
 }
 
-static uint32_t intern_calls(struct stacks *stacks, const struct thread *thread, uint64_t time,
+static uint32_t intern_calls(struct stacks *stacks, const struct stack_origin *origin,
                              const struct call *calls, size_t count, bool *lasts) {
-    const struct process *process = thread->process;
-    struct recent_stack *recent = &stacks->recent[(uint32_t)thread->tid % RECENT_STACKS];
-    size_t depth = common_root(stacks, recent, process, calls, count);
+    struct recent_stack *recent = &stacks->recent[(uint32_t)origin->tid % RECENT_STACKS];
+    size_t depth = common_root(stacks, recent, origin, calls, count);
     *lasts = depth <= recent->lasting_count;
-    recent->space_id = process->maps->space.id;
-    recent->map_count = stacks->map_count;
+    recent->space_id = origin->space->id;
+    recent->map_count = origin->map_count;
     recent->era = stacks->era;
     recent->lasting_count = MIN(recent->lasting_count, depth);
     recent->calls.count = depth;
     if (!vec_reserve(&recent->calls, count))
         return NO_ID;
 
+    for (size_t i = 0; i < count - depth; i++)
+        __builtin_prefetch(place_of(stacks, calls[i]));
     uint32_t node = depth ? recent->calls.items[depth - 1].node : NO_ID;
     for (; depth < count; recent->calls.count = ++depth) {
         struct call call = calls[count - 1 - depth];
-        struct stack_key key = {node, find_location(stacks, process, time, call, lasts)};
+        struct stack_key key = {node, find_location(stacks, origin, call, lasts)};
         if (key.location == NO_ID || (node = intern_node(stacks, key)) == NO_ID)
             return NO_ID;
         recent->calls.items[depth] = (struct recent_call){call.ip, (uint32_t)call.flags, node};
@@ -121,28 +151,75 @@ static uint64_t hash_calls(uint64_t seed, const struct call *calls, size_t count
     return hash_word(hash_word(hash_word(0, flags), odd), even);
 }
 
-static uint32_t intern_callers(struct stacks *stacks, const struct thread *thread, uint64_t time,
-                               const struct call *calls, size_t count) {
-    const struct process *process = thread->process;
-    uint64_t hash = hash_calls(stacks->era << 32 | process->maps->space.id, calls, count);
+static uint64_t hash_callers(const struct stacks *stacks, const struct stack_origin *origin,
+                             const struct call *calls, size_t count) {
+    return hash_calls(stacks->era << 32 | origin->space->id, calls + 1, count - 1);
+}
+
+static uint32_t intern_callers(struct stacks *stacks, const struct stack_origin *origin,
+                               const struct call *calls, size_t count, uint64_t hash) {
     struct known_callers *known = &stacks->callers[hash % KNOWN_CALLERS];
-    uint32_t map_count = (uint32_t)stacks->map_count + 1;
+    uint32_t map_count = (uint32_t)origin->map_count + 1;
     if (known->hash == hash && (!known->map_count || known->map_count == map_count))
         return known->node;
     bool lasts;
-    uint32_t node = intern_calls(stacks, thread, time, calls, count, &lasts);
-    if (node != NO_ID && (lasts || !process->has_jitdump))
+    uint32_t node = intern_calls(stacks, origin, calls + 1, count - 1, &lasts);
+    if (node != NO_ID && (lasts || !origin->has_jitdump))
         *known = (struct known_callers){hash, node, lasts ? 0 : map_count};
     return node;
 }
 
-uint32_t stacks_intern(struct stacks *stacks, const struct thread *thread, uint64_t time,
+/* Interns all of a stack but its last node. The location is NO_ID when memory runs out. */
+static struct stack_key key_of_stack(struct stacks *stacks, const struct stack_origin *origin,
+                                     const struct call *calls, size_t count, uint64_t hash) {
+    struct stack_key key = {NO_ID, NO_ID};
+    if (count == 1 || (key.parent = intern_callers(stacks, origin, calls, count, hash)) != NO_ID)
+        key.location = find_location(stacks, origin, calls[0], &(bool){true});
+    return key;
+}
+
+uint32_t stacks_intern(struct stacks *stacks, const struct stack_origin *origin,
                        const struct call *calls, size_t count) {
-    uint32_t parent = NO_ID;
-    if (count > 1 && (parent = intern_callers(stacks, thread, time, calls + 1, count - 1)) == NO_ID)
-        return NO_ID;
-    uint32_t leaf = find_location(stacks, thread->process, time, calls[0], &(bool){true});
-    return leaf == NO_ID ? NO_ID : intern_node(stacks, (struct stack_key){parent, leaf});
+    struct stack_key key =
+        key_of_stack(stacks, origin, calls, count, hash_callers(stacks, origin, calls, count));
+    return key.location == NO_ID ? NO_ID : intern_node(stacks, key);
+}
+
+/* Each pass asks for the memory that the next will look at. */
+static bool intern_group(struct stacks *stacks, const struct call *calls, struct raw_stack *group,
+                         size_t count) {
+    uint64_t hashes[GROUP_SIZE];
+    struct stack_key keys[GROUP_SIZE];
+    for (size_t i = 0; i < count; i++) {
+        const struct call *own = &calls[group[i].first_call];
+        hashes[i] = hash_callers(stacks, &group[i].origin, own, group[i].call_count);
+        __builtin_prefetch(&stacks->callers[hashes[i] % KNOWN_CALLERS]);
+        __builtin_prefetch(place_of(stacks, *own));
+    }
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = key_of_stack(stacks, &group[i].origin, &calls[group[i].first_call],
+                               group[i].call_count, hashes[i]);
+        if (keys[i].location == NO_ID)
+            return false;
+        bool is_first_child = keys[i].parent + 1 == stacks->nodes.count;
+        group[i].node = is_first_child ? intern_node(stacks, keys[i]) : NO_ID;
+        if (!is_first_child)
+            table_prefetch_child(&stacks->nodes, &keys[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        table_prefetch_item(&stacks->nodes, &keys[i]);
+    for (size_t i = 0; i < count; i++)
+        if (group[i].node == NO_ID && (group[i].node = intern_node(stacks, keys[i])) == NO_ID)
+            return false;
+    return true;
+}
+
+bool stacks_intern_many(struct stacks *stacks, const struct call *calls, struct raw_stack *many,
+                        size_t count) {
+    for (size_t at = 0; at < count; at += GROUP_SIZE)
+        if (!intern_group(stacks, calls, many + at, MIN(count - at, GROUP_SIZE)))
+            return false;
+    return true;
 }
 
 bool stacks_filter(struct stacks *stacks, uint32_t stack, struct filtered_stack *result) {

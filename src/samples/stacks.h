@@ -4,6 +4,22 @@
 #include "samples/chain.h"
 #include "samples/locations.h"
 
+/* What the addresses of a stack meant when it was sampled. */
+struct stack_origin {
+    const struct space *space;
+    uint64_t time, map_count;
+    int32_t tid;
+    bool has_jitdump;
+};
+
+/* One of many that are interned together. */
+struct raw_stack {
+    struct stack_origin origin;
+    uint32_t first_call, call_count;
+    perch_stack_state state;
+    uint32_t node; /* the result */
+};
+
 struct recent_call {
     uint64_t ip;
     uint32_t flags, node;
@@ -30,8 +46,7 @@ struct stacks {
     VEC(struct filtered_stack) filtered; /* by stack, as far as they were asked for */
     struct machine *machine;
     struct locations *locations;
-    uint64_t map_count;                        /* mapping records so far */
-    uint64_t era;                              /* those of them that changed addresses in place */
+    uint64_t era;                              /* mapping records that changed addresses in place */
     struct recent_stack recent[RECENT_STACKS]; /* by tid */
     struct known_ip {
         uint64_t ip_and_flags;
@@ -43,17 +58,32 @@ struct stacks {
         uint32_t node;
         uint32_t map_count; /* at which it was found, or 0 if that does not matter */
     } callers[KNOWN_CALLERS];
+    uint64_t map_count; /* all mapping records so far; only stacks_origin reads it */
 };
 
 /* Call it after each mapping record. `in_place` says that a mapped ip may now mean something else
  * even though its space kept its id. */
 void stacks_note_mapping(struct stacks *stacks, bool in_place);
 
-/* Both fail when memory runs out. `calls` is leaf first, and not empty. */
-uint32_t stacks_intern(struct stacks *stacks, const struct thread *thread, uint64_t time,
+/* It holds until the next record, or for as long as the process's maps are frozen. */
+static inline struct stack_origin stacks_origin(const struct stacks *stacks,
+                                                const struct thread *thread, uint64_t time) {
+    return (struct stack_origin){&thread->process->maps->space, time, stacks->map_count,
+                                 thread->tid, thread->process->has_jitdump};
+}
+
+/* These fail when memory runs out. The calls of a stack are leaf first, and there is one at least.
+ */
+uint32_t stacks_intern(struct stacks *stacks, const struct stack_origin *origin,
                        const struct call *calls, size_t count);
-struct location *stacks_locate(struct stacks *stacks, const struct process *process, uint64_t time,
+bool stacks_intern_many(struct stacks *stacks, const struct call *calls, struct raw_stack *many,
+                        size_t count);
+struct location *stacks_locate(struct stacks *stacks, const struct stack_origin *origin,
                                struct call call);
+
+/* Gives each call its location, and interns no stack. */
+bool stacks_locate_calls(struct stacks *stacks, const struct stack_origin *origin,
+                         const struct call *calls, size_t count, uint32_t *locations);
 
 /* The stack in which `parent` calls a location, or NO_ID when memory runs out. */
 uint32_t stacks_add_call(struct stacks *stacks, uint32_t parent, uint32_t location);

@@ -113,8 +113,8 @@ bool wait_state_keep_waker(perch_samples *samples, const perch_record *record) {
     const struct chain *chain = &samples->chain;
     struct waker waker = {(int32_t)record->sample->weight, record->tid, samples->thread->comm,
                           record->time, .context = misc_wait_note(record->misc)};
-    waker.stack = stacks_intern(&samples->stacks, samples->thread, record->time, chain->calls.items,
-                                chain->calls.count);
+    struct stack_origin origin = samples_origin(samples, record->time);
+    waker.stack = stacks_intern(&samples->stacks, &origin, chain->calls.items, chain->calls.count);
     uint32_t id = table_intern(&samples->waits.wakers, &waker.key);
     if (waker.stack == NO_ID || id == NO_ID)
         return false;
@@ -139,9 +139,10 @@ static const struct mapping *code_before(const struct space *space, uint64_t add
 static bool locate_variable(perch_samples *samples, const struct process *process, uint64_t address,
                             struct location **location) {
     const struct mapping *code = code_before(&process->maps->space, address);
-    *location = code ? locations_intern(&samples->locations, code->binary,
-                                        mapping_offset(code, address), VERSION_OF_VARIABLES, 0)
-                     : NULL;
+    uint32_t id = code ? locations_intern(&samples->locations, code->binary,
+                                          mapping_offset(code, address), VERSION_OF_VARIABLES, 0)
+                       : NO_ID;
+    *location = id == NO_ID ? NULL : locations_get(&samples->locations, id);
     return !code || *location;
 }
 
@@ -220,9 +221,8 @@ static bool list_waker_stack(perch_samples *samples, const struct waker *waker,
 }
 
 static uint32_t append_path(perch_samples *samples, uint32_t stack) {
-    const struct location *mark =
-        locations_intern(&samples->locations, NULL, MARK_WOKEN, 0, LOCATION_MARK);
-    stack = mark ? stacks_add_call(&samples->stacks, stack, mark->id) : NO_ID;
+    uint32_t mark = locations_intern(&samples->locations, NULL, MARK_WOKEN, 0, LOCATION_MARK);
+    stack = mark == NO_ID ? NO_ID : stacks_add_call(&samples->stacks, stack, mark);
     for (size_t i = samples->waits.path.count; i-- && stack != NO_ID;) {
         const struct location *location = samples->waits.path.items[i];
         if (!(location->matches & MATCHES_HIDE))

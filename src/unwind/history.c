@@ -35,7 +35,7 @@ bool history_add(struct history *history, const struct unwind_frame *frames, siz
         return false;
     uint32_t *ids = history->latest.items;
     history->latest.count = count_shared(history, frames, count);
-    for (size_t i = 0; history->frames.count && i < count - history->latest.count; i++)
+    for (size_t i = 0; i < count - history->latest.count; i++)
         table_prefetch(&history->frames, &((struct seen_frame_key){frames[i].ip, frames[i].sp}));
     for (size_t depth = history->latest.count; depth < count; depth++) {
         const struct unwind_frame *frame = &frames[count - 1 - depth];

@@ -102,20 +102,16 @@ static struct style *style_of(struct script *script, const perch_event *event) {
     return style;
 }
 
-static bool add_calls(struct script *script, const perch_sample *sample, unsigned fields) {
-    size_t left = script->options.max_stack ? script->options.max_stack : SIZE_MAX;
-    const struct stack_node *nodes = samples_stacks(script->samples, NULL);
-    uint32_t stack = sample->stack;
-    for (left = fields & SHOW_STACK ? left : 1; left; left--) {
-        if (!vec_push(&script->reading->calls, nodes[stack].key.location))
-            return false;
-        stack = nodes[stack].key.parent;
-        /* perf's layout has no place for the mark at the root of a cut stack. */
-        if (stack == NO_ID ||
-            (sample->state >= PERCH_STACK_CUT && nodes[stack].key.parent == NO_ID &&
-             samples_is_cut_mark(script->samples, nodes[stack].key.location)))
-            break;
-    }
+/* perf's layout has no place for the mark at the root of a cut stack. */
+static bool add_calls(struct script *script, unsigned fields) {
+    struct batch *batch = script->reading;
+    size_t count = fields & SHOW_STACK ? samples_count_calls(script->samples) : 1;
+    if (script->options.max_stack)
+        count = MIN(count, script->options.max_stack);
+    if (!vec_reserve(&batch->calls, batch->calls.count + count) ||
+        !samples_locate_calls(script->samples, count, batch->calls.items + batch->calls.count))
+        return false;
+    batch->calls.count += count;
     return true;
 }
 
@@ -145,7 +141,7 @@ static bool add_line(struct script *script, const perch_sample *sample, const pe
     if (style->fields & SHOWN_AFTER_IP)
         write_after_ip(&batch->bytes, script->samples, sample, style->fields);
     line->after_end = (uint32_t)batch->bytes.size;
-    bool ok = !(style->fields & SHOW_IP) || add_calls(script, sample, style->fields);
+    bool ok = !(style->fields & SHOW_IP) || add_calls(script, style->fields);
     line->calls_end = (uint32_t)batch->calls.count;
     return ok;
 }
@@ -373,6 +369,7 @@ int perch_script(const perch_input *given, const perch_script_options *options, 
     script.is_pipe = input.path && text_equal(input.path, "-");
     script.shows_stacks = !input.no_stacks;
     samples_skip_stacks(script.samples, count_stackless_events(&script));
+    samples_give_calls_only(script.samples);
     samples_ignore_stack_copies(script.samples);
     samples_work_ahead(script.samples);
     return run_batches(&script, fd, error);
