@@ -19,4 +19,9 @@ char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
 
 /* Ends every allocation, and keeps the newest block for the next ones. */
 void arena_reset(struct arena *arena);
+/* Points a vector at a copy of its items, and gives that. The vector must neither grow nor be freed
+ * after that. */
+#define arena_keep(arena, vec)                                                                     \
+    ((vec)->items = arena_copy(arena, (vec)->items, (vec)->count * sizeof *(vec)->items))
+
 void arena_free(struct arena *arena);

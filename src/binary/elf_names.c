@@ -250,7 +250,8 @@ void elf_prepare(struct binary *binary, const uint64_t *offsets, size_t count, u
     for (size_t i = 0; i < count; i++)
         if (find_vaddr(binary, names, offsets[i], &vaddr) && !vec_push(&vaddrs, vaddr))
             return;
-    dwarf_prepare(names->dwarf, vaddrs.items, vaddrs.count, binary_dwarf_finder(binary), jobs);
+    dwarf_prepare(names->dwarf, vaddrs.items, vaddrs.count, binary_dwarf_finder(binary),
+                  &binary->cached->strings, jobs);
 }
 
 static bool is_loaded(const struct image *image, uint64_t vaddr) {

@@ -228,7 +228,7 @@ void cfi_free(struct cfi *cfi) {
     free(cfi);
 }
 
-static struct index_entry index_entry_at(const struct cfi *cfi, size_t i) {
+static ALWAYS_INLINE struct index_entry index_entry_at(const struct cfi *cfi, size_t i) {
     if (cfi->index.count)
         return cfi->index.items[i];
     struct cursor table = cfi->table;

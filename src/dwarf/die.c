@@ -64,6 +64,24 @@ static enum attribute attribute_for(uint64_t name) {
     }
 }
 
+static bool may_lead_outside(struct field field) {
+    if (field.attribute != AT_NAME && field.attribute != AT_LINKAGE_NAME &&
+        field.attribute != AT_ORIGIN)
+        return false;
+    switch (field.form) {
+    case DW_FORM_indirect:
+    case DW_FORM_ref_addr:
+    case DW_FORM_ref_sup4:
+    case DW_FORM_ref_sup8:
+    case DW_FORM_strp_sup:
+    case DW_FORM_GNU_ref_alt:
+    case DW_FORM_GNU_strp_alt:
+        return true;
+    default:
+        return false;
+    }
+}
+
 static bool add_field(struct abbreviations *all, struct abbreviation *abbreviation,
                       struct field field) {
     if (field.attribute == AT_UNUSED && field.size != SIZE_VARIES) {
@@ -84,6 +102,7 @@ static bool read_fields(struct unit *unit, struct cursor *table,
         if (!name && !form)
             return !table->failed;
         struct field field = {(uint32_t)form, attribute_for(name), (int8_t)form_size(unit, form)};
+        unit->abbreviations.may_lead_outside |= may_lead_outside(field);
         if (form == DW_FORM_implicit_const)
             field.constant = cursor_sleb(table);
         if (!dwarf_allocated(unit->file->dwarf,
@@ -118,6 +137,12 @@ static const struct abbreviation *find_abbreviation(struct unit *unit, uint64_t 
     return NULL;
 }
 
+bool unit_is_self_contained(struct unit *unit) {
+    while (!unit->abbreviations.may_lead_outside && read_next_abbreviation(unit))
+        continue;
+    return !unit->abbreviations.may_lead_outside;
+}
+
 void abbreviations_free(struct abbreviations *abbreviations) {
     vec_free(&abbreviations->all);
     vec_free(&abbreviations->fields);
@@ -125,25 +150,28 @@ void abbreviations_free(struct abbreviations *abbreviations) {
 
 static void read_values(struct walk *walk, const struct abbreviation *abbreviation,
                         struct die *die) {
-    const struct field *field =
-        abbreviation->field_count
-            ? &walk->unit->abbreviations.fields.items[abbreviation->first_field]
-            : NULL;
-    die->present = 0;
-    for (size_t left = abbreviation->field_count; left; left--, field++) {
+    const struct field *fields = walk->unit->abbreviations.fields.items;
+    uint32_t present = 0;
+    for (size_t i = abbreviation->first_field, end = i + abbreviation->field_count; i < end; i++) {
+        const struct field *field = &fields[i];
         if (field->skips) {
             cursor_skip(&walk->entries, field->skips);
             continue;
         }
         struct value *value = &die->values[field->attribute];
-        die->present |= 1U << field->attribute;
+        present |= 1U << field->attribute;
         if (field->size == sizeof(uint32_t))
             *value = (struct value){field->form, cursor_u32(&walk->entries)};
+        else if (field->size == sizeof(uint8_t))
+            *value = (struct value){field->form, cursor_u8(&walk->entries)};
+        else if (field->size == sizeof(uint64_t))
+            *value = (struct value){field->form, cursor_u64(&walk->entries)};
         else if (field->form == DW_FORM_implicit_const)
             *value = (struct value){DW_FORM_sdata, (uint64_t)field->constant};
         else
             *value = value_read(walk->unit, &walk->entries, field->form);
     }
+    die->present = present;
 }
 
 struct walk walk_from(struct unit *unit, uint64_t offset) {
@@ -201,6 +229,15 @@ bool walk_next(struct walk *walk, struct die *die) {
     return false;
 }
 
+/* A walk that leaps gets no help from the CPU's own guesses. */
+static void prefetch_entries(struct walk *walk) {
+    enum { AHEAD = 2048 };
+    size_t at = MAX(walk->prefetched, walk->entries.at);
+    for (size_t end = MIN(walk->entries.at + AHEAD, walk->entries.size); at < end; at += CACHE_LINE)
+        __builtin_prefetch(walk->entries.bytes + at);
+    walk->prefetched = at;
+}
+
 void walk_skip_children(struct walk *walk, const struct die *die) {
     if (!die->has_children)
         return;
@@ -209,6 +246,7 @@ void walk_skip_children(struct walk *walk, const struct die *die) {
     uint64_t sibling = die_number(die, AT_SIBLING) + (is_absolute ? 0 : walk->unit->start);
     if (sibling > walk->entries.at && sibling <= walk->unit->end) {
         cursor_seek(&walk->entries, sibling);
+        prefetch_entries(walk);
         walk->depth = die->depth;
     }
     for (struct die child; cursor_left(&walk->entries) && walk->depth > die->depth;)

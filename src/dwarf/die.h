@@ -60,6 +60,9 @@ bool die_read_root(struct unit *unit, struct die *die);
 /* Finds the unit and offset that a reference leads to. The unit is NULL if there is none. */
 struct unit *die_reference(const struct die *die, enum attribute attribute, uint64_t *offset);
 
+/* Whether the names of a unit's entries can be found without any other unit or file. */
+bool unit_is_self_contained(struct unit *unit);
+
 /* Adds the ranges of the entry's code under `id`. Returns whether it has any. */
 bool die_add_ranges(const struct die *die, struct ranges *ranges, size_t id);
 
@@ -68,7 +71,7 @@ bool die_add_ranges(const struct die *die, struct ranges *ranges, size_t id);
 struct walk {
     struct unit *unit;
     struct cursor entries;
-    size_t depth;
+    size_t depth, prefetched;
     bool has_begun;
 };
 

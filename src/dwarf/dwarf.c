@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "base/sort.h"
 #include "base/threads.h"
 #include "dwarf/functions.h"
 #include "dwarf/lines.h"
@@ -61,7 +62,7 @@ static void index_units(struct dwarf *dwarf) {
             die_add_ranges(&root, &dwarf->unit_ranges, id_of(unit));
         abbreviations_free(&unit->abbreviations);
     }
-    ranges_sort(&dwarf->unit_ranges);
+    dwarf_allocated(dwarf, ranges_sort(&dwarf->unit_ranges));
 }
 
 static struct unit *unit_of(struct dwarf *dwarf, uint64_t vaddr) {
@@ -75,7 +76,8 @@ struct dwarf *dwarf_new(const struct image *image) {
     struct dwarf *dwarf = malloc(sizeof *dwarf);
     if (!dwarf)
         return NULL;
-    *dwarf = (struct dwarf){.code_start = find_code_start(image)};
+    *dwarf = (struct dwarf){.code_start = find_code_start(image),
+                            .strings_lock = PTHREAD_MUTEX_INITIALIZER};
     dwarf->main = dwarf_add_file(dwarf, image, false);
     if (!dwarf->main) {
         dwarf_free(dwarf);
@@ -91,6 +93,7 @@ void dwarf_free(struct dwarf *dwarf) {
     vec_each (file, &dwarf->files) {
         vec_each (unit, &(*file)->units) {
             abbreviations_free(&unit->abbreviations);
+            map_free(&unit->names);
             functions_free(unit->functions);
             lines_free(unit->lines);
         }
@@ -99,7 +102,6 @@ void dwarf_free(struct dwarf *dwarf) {
     }
     vec_free(&dwarf->files);
     vec_free(&dwarf->unit_ranges.all);
-    map_free(&dwarf->names);
     free(dwarf);
 }
 
@@ -112,10 +114,10 @@ static void add_frames(struct unit *unit, uint64_t vaddr, struct lookup *lookup)
         frame.file = unit_file_path(unit, file);
 
     struct unit *entries = unit_with_entries(unit);
-    const struct inline_call *call = unit_find_call(entries, vaddr, &lookup->function_start);
+    struct inline_call *call = unit_find_call(entries, vaddr, &lookup->function_start);
     lookup->has_start = call;
     for (; call; call = call_caller(call)) {
-        frame.function = unit_function_name(entries, call->die_offset);
+        frame.function = unit_call_name(entries, call);
         if (!call->caller)
             break;
         if (frame.function)
@@ -136,35 +138,83 @@ void dwarf_name(struct dwarf *dwarf, uint64_t vaddr, struct dwarf_finder finder,
     lookup->out_of_memory |= dwarf->out_of_memory;
 }
 
-static void index_nth(void *units, size_t i) {
-    unit_index(((struct unit **)units)[i]);
+struct unit_hit {
+    struct unit *unit; /* which has the entries */
+    uint64_t vaddr;
+};
+
+struct preparation {
+    VEC(struct unit_hit) hits; /* by unit */
+    VEC(size_t) starts;        /* of each unit's in those */
+};
+
+static inline bool is_by_unit(const void *left, const void *right) {
+    return (uintptr_t)((const struct unit_hit *)left)->unit <=
+           (uintptr_t)((const struct unit_hit *)right)->unit;
 }
 
-static void ask_for_addresses(struct unit *unit) {
-    file_section(unit->file, DEBUG_ADDR, 0);
-    file_section(unit->file, unit->version >= 5 ? DEBUG_RNGLISTS : DEBUG_RANGES, 0);
+/* It changes nothing but the unit and the strings. */
+static void prepare_unit(void *context, size_t i) {
+    const struct preparation *all = context;
+    const struct unit_hit *hit = &all->hits.items[all->starts.items[i]];
+    struct unit *unit = hit->unit;
+    bool may_name = unit_is_self_contained(unit);
+    for (uint64_t start; hit <= vec_last(&all->hits) && hit->unit == unit; hit++)
+        for (struct inline_call *call = unit_find_call(unit, hit->vaddr, &start); may_name && call;
+             call = call_caller(call))
+            unit_call_name(unit, call);
+}
+
+/* A file finds each section on its first use, which must not be on another thread. */
+static void ask_for_sections(const struct unit *unit) {
+    if (unit->skeleton)
+        ask_for_sections(unit->skeleton);
+    const enum dwarf_section needed[] = {DEBUG_ADDR,
+                                         unit->version >= 5 ? DEBUG_RNGLISTS : DEBUG_RANGES,
+                                         DEBUG_STR, DEBUG_STR_OFFSETS, DEBUG_LINE_STR};
+    for (size_t i = 0; i < COUNT_OF(needed); i++)
+        file_section(unit->file, needed[i], 0);
+}
+
+static bool plan(struct dwarf *dwarf, const uint64_t *vaddrs, size_t count,
+                 struct preparation *all) {
+    for (size_t i = 0; i < count; i++) {
+        struct unit *unit = unit_of(dwarf, vaddrs[i]);
+        if (unit && !vec_push(&all->hits, (struct unit_hit){unit_with_entries(unit), vaddrs[i]}))
+            return false;
+    }
+    if (!vec_merge_sort(&all->hits, is_by_unit))
+        return false;
+    for (size_t i = 0; i < all->hits.count; i++)
+        if ((!i || all->hits.items[i - 1].unit != all->hits.items[i].unit) &&
+            !vec_push(&all->starts, i))
+            return false;
+    return true;
+}
+
+static size_t threads_worth_starting(const struct preparation *all) {
+    enum { BYTES_PER_THREAD = 1 << 20, HITS_PER_THREAD = 512 };
+    uint64_t unread = 0;
+    vec_each (start, &all->starts) {
+        const struct unit *unit = all->hits.items[*start].unit;
+        unread += unit->functions ? 0 : unit->end - unit->start;
+    }
+    return 1 + (size_t)(unread / BYTES_PER_THREAD) + all->hits.count / HITS_PER_THREAD;
 }
 
 void dwarf_prepare(struct dwarf *dwarf, const uint64_t *vaddrs, size_t count,
-                   struct dwarf_finder finder, unsigned jobs) {
-    enum { BYTES_PER_THREAD = 1 << 20 };
+                   struct dwarf_finder finder, struct pool *strings, unsigned jobs) {
     dwarf->finder = finder;
-    AUTO_VEC VEC(struct unit *) units = {0};
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct unit *unit = unit_of(dwarf, vaddrs[i]);
-        if (!unit || unit->is_prepared)
-            continue;
-        unit->is_prepared = true;
-        struct unit *entries = unit_with_entries(unit);
-        ask_for_addresses(unit);
-        ask_for_addresses(entries);
-        if (!vec_push(&units, entries))
-            return;
-        bytes += entries->end - entries->start;
+    dwarf->strings = strings;
+    struct preparation all = {0};
+    if (jobs > 1 && plan(dwarf, vaddrs, count, &all) &&
+        (jobs = (unsigned)MIN(jobs, threads_worth_starting(&all))) > 1) {
+        vec_each (start, &all.starts)
+            ask_for_sections(all.hits.items[*start].unit);
+        parallel_for(jobs, all.starts.count, prepare_unit, &all);
     }
-    parallel_for((unsigned)MIN(jobs, 1 + bytes / BYTES_PER_THREAD), units.count, index_nth,
-                 units.items);
+    vec_free(&all.hits);
+    vec_free(&all.starts);
 }
 
 bool dwarf_is_damaged(const struct dwarf *dwarf) {

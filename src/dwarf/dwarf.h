@@ -32,9 +32,10 @@ void dwarf_free(struct dwarf *dwarf);
 void dwarf_name(struct dwarf *dwarf, uint64_t vaddr, struct dwarf_finder finder,
                 struct lookup *lookup);
 
-/* Indexes the units that hold these addresses, on up to `jobs` threads. */
+/* Reads what the names at these addresses need, on up to `jobs` threads, if that is much.
+ * `strings` are those of the lookups. */
 void dwarf_prepare(struct dwarf *dwarf, const uint64_t *vaddrs, size_t count,
-                   struct dwarf_finder finder, unsigned jobs);
+                   struct dwarf_finder finder, struct pool *strings, unsigned jobs);
 
 /* Whether any lookup has met damage, and so lost frames or lines. */
 bool dwarf_is_damaged(const struct dwarf *dwarf);

@@ -2,11 +2,15 @@
 
 #include "dwarf/nesting.h"
 
+/* A function itself first, and then each call that was inlined into it, after its caller. */
+struct calls {
+    VEC(struct inline_call) all;
+    struct ranges ranges; /* of the inlined ones */
+};
+
 struct function {
     uint64_t die_offset;
-    bool has_calls;
-    VEC(struct inline_call) calls; /* the function itself first, and each call after its caller */
-    struct ranges ranges;          /* of the inlined calls */
+    const struct calls *calls; /* NULL until they are needed */
 };
 
 /* A list of functions with their ranges. */
@@ -21,6 +25,11 @@ struct function_index {
 struct functions {
     struct function_index outer, inner;
     struct nesting nesting; /* as the first walk saw it */
+
+    /* A function's calls grow here, and are then copied, so that threads seldom meet in malloc. */
+    struct calls growing;
+    VEC(size_t) owners; /* for the entries down to the current one, the call that each is in */
+    struct arena arena;
 };
 
 static bool may_hold_functions(const struct die *die) {
@@ -40,15 +49,15 @@ static void index_functions(struct unit *unit, struct function_index *index) {
         /* Without a pointer to the sibling, skipping would cost as much as looking. */
         bool skips = is_first && die_has(&die, AT_SIBLING) && !may_hold_functions(&die);
         if (is_first)
-            nesting_add(&unit->functions->nesting, &die, skips);
+            nesting_add(&unit->functions->nesting.outer, &die, skips);
         if (skips)
             walk_skip_children(&walk, &die);
     }
-    ranges_sort(&index->ranges);
+    dwarf_allocated(unit->file->dwarf, ranges_sort(&index->ranges));
     index->is_built = true;
 }
 
-bool unit_index(struct unit *unit) {
+static bool unit_index(struct unit *unit) {
     if (unit->functions)
         return true;
     unit->functions = calloc(1, sizeof *unit->functions);
@@ -74,57 +83,59 @@ static struct function *find_function(struct unit *unit, struct function_index *
     return &index->all.items[range->id];
 }
 
-/* For the entries on the way down to the current one, which call each belongs to. */
-struct owners {
-    VEC(size_t) by_depth;
-};
-
-static bool add_call(struct function *function, const struct die *die, struct owners *owners) {
-    owners->by_depth.count = die->depth;
-    size_t owner = die->depth ? *vec_last(&owners->by_depth) : 0, index = function->calls.count;
+static bool add_call(struct functions *functions, const struct die *die) {
+    struct calls *calls = &functions->growing;
+    functions->owners.count = die->depth;
+    size_t owner = die->depth ? *vec_last(&functions->owners) : 0, index = calls->all.count;
     if (die->depth && die->tag != DW_TAG_inlined_subroutine)
-        return vec_push(&owners->by_depth, owner);
+        return vec_push(&functions->owners, owner);
 
-    struct inline_call call = {die->offset, index - owner, (uint32_t)die_number(die, AT_CALL_FILE),
+    struct inline_call call = {die->offset, NULL, (uint32_t)(index - owner),
+                               (uint32_t)die_number(die, AT_CALL_FILE),
                                (uint32_t)die_number(die, AT_CALL_LINE)};
-    if (!vec_push(&function->calls, call))
+    if (!vec_push(&calls->all, call))
         return false;
     if (die->depth)
-        die_add_ranges(die, &function->ranges, index);
-    return vec_push(&owners->by_depth, index);
+        die_add_ranges(die, &calls->ranges, index);
+    return vec_push(&functions->owners, index);
 }
 
-static void read_calls(struct unit *unit, struct function *function) {
-    struct owners owners = {0};
-    struct walk walk = walk_from(unit, function->die_offset);
+/* NULL when memory runs out. */
+static const struct calls *read_calls(struct unit *unit, uint64_t die_offset) {
+    struct functions *functions = unit->functions;
+    struct calls *growing = &functions->growing;
+    growing->all.count = growing->ranges.all.count = 0;
+    struct walk walk = walk_from(unit, die_offset);
     for (struct die die; walk_next(&walk, &die);) {
         if (die.depth && die.tag == DW_TAG_subprogram)
             walk_skip_children(&walk, &die);
-        else if (!dwarf_allocated(unit->file->dwarf, add_call(function, &die, &owners)))
-            break;
+        else if (!add_call(functions, &die))
+            return NULL;
     }
-    vec_free(&owners.by_depth);
-    ranges_sort(&function->ranges);
-    function->has_calls = true;
+    struct calls *calls = ranges_sort(&growing->ranges)
+                              ? arena_copy(&functions->arena, growing, sizeof *growing)
+                              : NULL;
+    return calls && arena_keep(&functions->arena, &calls->all) &&
+                   arena_keep(&functions->arena, &calls->ranges.all)
+               ? calls
+               : NULL;
 }
 
-const struct inline_call *unit_find_call(struct unit *unit, uint64_t vaddr, uint64_t *start) {
+struct inline_call *unit_find_call(struct unit *unit, uint64_t vaddr, uint64_t *start) {
     if (!unit_index(unit))
         return NULL;
     struct function *function = find_function(unit, &unit->functions->outer, vaddr, start);
     if (!function && !(function = find_function(unit, &unit->functions->inner, vaddr, start)))
         return NULL;
-    if (!function->has_calls)
-        read_calls(unit, function);
-    const struct range *range = ranges_find(&function->ranges, vaddr);
-    return range ? &function->calls.items[range->id] : function->calls.items;
+    if (!function->calls)
+        function->calls = read_calls(unit, function->die_offset);
+    if (!dwarf_allocated(unit->file->dwarf, function->calls) || !function->calls->all.count)
+        return NULL;
+    const struct range *range = ranges_find(&function->calls->ranges, vaddr);
+    return &function->calls->all.items[range ? range->id : 0];
 }
 
 static void free_index(struct function_index *index) {
-    vec_each (function, &index->all) {
-        vec_free(&function->calls);
-        vec_free(&function->ranges.all);
-    }
     vec_free(&index->all);
     vec_free(&index->ranges.all);
 }
@@ -135,5 +146,9 @@ void functions_free(struct functions *functions) {
     free_index(&functions->outer);
     free_index(&functions->inner);
     nesting_free(&functions->nesting);
+    vec_free(&functions->growing.all);
+    vec_free(&functions->growing.ranges.all);
+    vec_free(&functions->owners);
+    arena_free(&functions->arena);
     free(functions);
 }

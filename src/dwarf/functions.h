@@ -6,22 +6,19 @@
 /* A function that has code of its own, or a call that was inlined into one. */
 struct inline_call {
     uint64_t die_offset;
-    size_t caller;       /* how many places before this one it stands; 0 for the function itself */
+    const char *name;    /* NULL until it is asked for, and empty if it has none */
+    uint32_t caller;     /* how many places before this one it stands; 0 for the function itself */
     uint32_t file, line; /* of the call, in its caller */
 };
-
-/* Lists the unit's functions and scopes, unless that is done. It changes nothing but the unit, once
- * the sections with its entries and their addresses have been asked for. */
-bool unit_index(struct unit *unit);
 
 /* Reads the namespace, type or function that directly holds an entry, if one does. */
 bool unit_find_scope(const struct die *die, struct die *scope);
 
 /* The innermost call at `vaddr`, or NULL. It lasts until the next search in this unit. `start` is
  * where the function, or this part of it, begins. */
-const struct inline_call *unit_find_call(struct unit *unit, uint64_t vaddr, uint64_t *start);
+struct inline_call *unit_find_call(struct unit *unit, uint64_t vaddr, uint64_t *start);
 
-static inline const struct inline_call *call_caller(const struct inline_call *call) {
+static inline struct inline_call *call_caller(struct inline_call *call) {
     return call->caller ? call - call->caller : NULL;
 }
 

@@ -255,7 +255,7 @@ static void index_rows(struct dwarf *dwarf, struct lines *lines) {
                              index_sequence(lines, &row, begins_discarded_code(dwarf, &row))))
             break;
     }
-    ranges_sort(&lines->ranges);
+    dwarf_allocated(dwarf, ranges_sort(&lines->ranges));
     lines->is_indexed = true;
 }
 

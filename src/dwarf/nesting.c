@@ -5,16 +5,13 @@ struct scope {
     uint32_t start, end; /* from the start of the unit */
     uint32_t outer;      /* plus one, or 0 */
     uint32_t depth : 31, is_skipped : 1;
-    struct nesting *inner; /* of a skipped one, once it has been read */
+    const struct scopes *inner; /* of a skipped one, once it has been read */
 };
 
 void nesting_free(struct nesting *nesting) {
-    vec_each (scope, &nesting->scopes) {
-        if (scope->inner)
-            nesting_free(scope->inner);
-        free(scope->inner);
-    }
-    vec_free(&nesting->scopes);
+    vec_free(&nesting->outer.all);
+    vec_free(&nesting->growing.all);
+    arena_free(&nesting->arena);
 }
 
 static bool is_scope(const struct die *die) {
@@ -39,24 +36,24 @@ bool unit_has_scopes(const struct unit *unit) {
 }
 
 /* The walk stops at every function, so a scope may be taken to end at the next stop outside it. */
-void nesting_add(struct nesting *nesting, const struct die *die, bool is_skipped) {
+void nesting_add(struct scopes *scopes, const struct die *die, bool is_skipped) {
     uint32_t offset = (uint32_t)(die->offset - die->unit->start);
-    for (struct scope *open; nesting->innermost; nesting->innermost = open->outer) {
-        open = &nesting->scopes.items[nesting->innermost - 1];
+    for (struct scope *open; scopes->innermost; scopes->innermost = open->outer) {
+        open = &scopes->all.items[scopes->innermost - 1];
         if (open->depth < die->depth)
             break;
         open->end = offset;
     }
-    struct scope scope = {offset, UINT32_MAX, (uint32_t)nesting->innermost, (uint32_t)die->depth,
+    struct scope scope = {offset, UINT32_MAX, (uint32_t)scopes->innermost, (uint32_t)die->depth,
                           is_skipped};
     if (is_scope(die) && unit_has_scopes(die->unit) &&
-        dwarf_allocated(die->unit->file->dwarf, vec_push(&nesting->scopes, scope)))
-        nesting->innermost = nesting->scopes.count;
+        dwarf_allocated(die->unit->file->dwarf, vec_push(&scopes->all, scope)))
+        scopes->innermost = scopes->all.count;
 }
 
-static struct scope *scope_around(const struct nesting *nesting, uint64_t offset) {
-    struct scope *scopes = nesting->scopes.items;
-    size_t low = 0, high = nesting->scopes.count;
+static struct scope *scope_around(const struct scopes *among, uint64_t offset) {
+    struct scope *scopes = among->all.items;
+    size_t low = 0, high = among->all.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
         if (scopes[middle].start < offset)
@@ -69,20 +66,22 @@ static struct scope *scope_around(const struct nesting *nesting, uint64_t offset
     return low ? &scopes[low - 1] : NULL;
 }
 
-static bool read_inner(struct unit *unit, struct scope *scope) {
-    scope->inner = calloc(1, sizeof *scope->inner);
-    if (!dwarf_allocated(unit->file->dwarf, scope->inner))
-        return false;
+static bool read_inner(struct nesting *nesting, struct unit *unit, struct scope *scope) {
+    struct scopes *growing = &nesting->growing;
+    growing->all.count = growing->innermost = 0;
     struct walk walk = walk_from(unit, unit->start + scope->start);
     for (struct die die; walk_next(&walk, &die);)
-        nesting_add(scope->inner, &die, false);
-    return true;
+        nesting_add(growing, &die, false);
+    struct scopes *inner = arena_copy(&nesting->arena, growing, sizeof *growing);
+    if (inner && arena_keep(&nesting->arena, &inner->all))
+        scope->inner = inner;
+    return dwarf_allocated(unit->file->dwarf, scope->inner);
 }
 
 bool nesting_find(struct nesting *nesting, const struct die *die, struct die *holder) {
     struct unit *unit = die->unit;
-    struct scope *scope = scope_around(nesting, die->offset - unit->start);
-    if (scope && scope->is_skipped && (scope->inner || read_inner(unit, scope)))
+    struct scope *scope = scope_around(&nesting->outer, die->offset - unit->start);
+    if (scope && scope->is_skipped && (scope->inner || read_inner(nesting, unit, scope)))
         scope = scope_around(scope->inner, die->offset - unit->start);
     return scope && die_read(unit, unit->start + scope->start, holder);
 }

@@ -1,12 +1,14 @@
 #include "dwarf/ranges.h"
 
+#include "base/sort.h"
+
 bool ranges_add(struct ranges *ranges, uint64_t start, uint64_t end, size_t id) {
     return start >= end || vec_push(&ranges->all, (struct range){start, end, .id = id});
 }
 
-static int compare_ranges(const void *left, const void *right) {
+static inline bool is_in_order(const void *left, const void *right) {
     const struct range *a = left, *b = right;
-    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->id, b->id);
+    return a->start != b->start ? a->start < b->start : a->id <= b->id;
 }
 
 /* Among the first `count` ranges, the last one that ends after `address`, plus one; or 0. */
@@ -16,19 +18,15 @@ static size_t last_reaching(const struct range *items, size_t count, uint64_t ad
     return count;
 }
 
-static bool is_sorted(const struct ranges *ranges) {
-    for (size_t i = 1; i < ranges->all.count; i++)
-        if (compare_ranges(&ranges->all.items[i - 1], &ranges->all.items[i]) > 0)
-            return false;
-    return true;
-}
-
-void ranges_sort(struct ranges *ranges) {
-    if (!is_sorted(ranges))
-        vec_sort(&ranges->all, compare_ranges);
+bool ranges_sort(struct ranges *ranges) {
+    if (!vec_merge_sort(&ranges->all, is_in_order)) {
+        ranges->all.count = 0;
+        return false;
+    }
     struct range *items = ranges->all.items;
     for (size_t i = 0; i < ranges->all.count; i++)
         items[i].outer = last_reaching(items, i, items[i].end);
+    return true;
 }
 
 const struct range *ranges_find(const struct ranges *ranges, uint64_t address) {

@@ -15,7 +15,9 @@ struct ranges {
 
 /* An empty range is dropped. Returns false when memory runs out. */
 bool ranges_add(struct ranges *ranges, uint64_t start, uint64_t end, size_t id);
-void ranges_sort(struct ranges *ranges);
+
+/* When memory runs out, it drops them all and returns false. */
+bool ranges_sort(struct ranges *ranges);
 
 /* Of several that hold it, the one that starts last, and then the one with the highest id. So if
  * ranges nest and outer ones have lower ids, this is the innermost. NULL when there is none. */

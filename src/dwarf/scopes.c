@@ -1,7 +1,7 @@
 #include "dwarf/scopes.h"
 
 #include "base/out.h"
-#include "dwarf/functions.h"
+#include "base/threads.h"
 #include "elf/spellings.h"
 
 /* Damaged references can go round in circles. */
@@ -67,26 +67,32 @@ static void write_name(struct out *out, struct die *die, const char *member, int
 static const char *build_name(struct dwarf *dwarf, struct die *die) {
     AUTO_OUT struct out out = out_to_memory();
     write_name(&out, die, NULL, 0);
+    LOCKED(&dwarf->strings_lock);
     const char *text = out_string(&out), *name = text ? pool_text(dwarf->strings, text) : NULL;
     return dwarf_allocated(dwarf, name) ? name : "";
 }
 
-const char *unit_function_name(struct unit *unit, uint64_t die_offset) {
+static const char *find_name(struct unit *unit, uint64_t die_offset) {
     struct dwarf *dwarf = unit->file->dwarf;
     struct die die;
     if (!die_read(unit, die_offset, &die))
-        return NULL;
+        return "";
     /* The many inlined calls of one function share the name of their origin. */
     if (die.tag == DW_TAG_inlined_subroutine && die_has(&die, AT_ORIGIN))
         unit = die_reference(&die, AT_ORIGIN, &die_offset);
     if (!unit || die_offset >= unit->end)
-        return NULL;
+        return "";
 
-    uintptr_t key = (uintptr_t)file_section(unit->file, DEBUG_INFO, 0).bytes + die_offset;
-    const char *name = map_get_pointer(&dwarf->names, key);
+    const char *name = map_get_pointer(&unit->names, die_offset);
     if (!name) {
         name = build_name(dwarf, &die);
-        dwarf_allocated(dwarf, map_put_pointer(&dwarf->names, key, name));
+        dwarf_allocated(dwarf, map_put_pointer(&unit->names, die_offset, name));
     }
-    return *name ? name : NULL;
+    return name;
+}
+
+const char *unit_call_name(struct unit *unit, struct inline_call *call) {
+    if (!call->name)
+        call->name = find_name(unit, call->die_offset);
+    return *call->name ? call->name : NULL;
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <dwarf.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "dwarf/dwarf.h"
@@ -29,7 +30,8 @@ enum dwarf_section {
 struct abbreviations {
     VEC(struct abbreviation) all;
     VEC(struct field) fields;
-    uint64_t next_offset; /* in .debug_abbrev */
+    uint64_t next_offset;  /* in .debug_abbrev */
+    bool may_lead_outside; /* a name or an origin, to another unit or file */
 };
 
 struct unit {
@@ -38,7 +40,6 @@ struct unit {
     uint8_t version, type, address_size, offset_size;
     bool is_loaded;
     bool has_ranges; /* in the dwarf's unit_ranges */
-    bool is_prepared;
     struct abbreviations abbreviations;
 
     /* What the root entry says. */
@@ -53,6 +54,7 @@ struct unit {
 
     struct functions *functions;
     struct lines *lines;
+    struct map names; /* of functions, by the offsets of their entries */
 };
 
 /* The binary's debug file, dwz's shared one, a .dwo file, or one unit's part of a .dwp package. */
@@ -75,7 +77,7 @@ struct dwarf {
     uint64_t code_start; /* a linker points what it discards at addresses below this */
     struct ranges unit_ranges;
     struct pool *strings;
-    struct map names; /* of functions, by where their entries lie in memory */
+    pthread_mutex_t strings_lock; /* for names, which several units may be given at once */
     atomic_bool is_damaged, out_of_memory;
 };
 

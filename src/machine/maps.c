@@ -2,6 +2,9 @@
 
 #include "base/hash.h"
 
+/* It is all that a copy gets, for that is often frozen before it has grown. */
+enum { LEAST_MARGIN = 4 };
+
 struct maps *maps_new(uint32_t *last_id) {
     struct maps *maps = calloc(1, sizeof *maps);
     if (maps)
@@ -35,8 +38,8 @@ void maps_thaw(struct maps *maps) {
 
 /* Moves the mappings to the middle of a new block. Addresses are handed out downwards as often as
  * upwards, so there is room at both ends. */
-static bool move_to_new_block(struct maps *maps, const struct mapping *mappings, size_t count) {
-    size_t margin = count / 2 + 4;
+static bool move_to_new_block(struct maps *maps, const struct mapping *mappings, size_t count,
+                              size_t margin) {
     struct mapping *block = reallocarray(NULL, count + 2 * margin, sizeof *block);
     if (!block)
         return false;
@@ -55,7 +58,8 @@ static bool make_room(struct maps *maps) {
     const struct space *space = &maps->space;
     bool has_room = space->mappings.count + 2 <= space->mappings.capacity &&
                     space->mappings.items - maps->block >= 2;
-    return has_room || move_to_new_block(maps, space->mappings.items, space->mappings.count);
+    return has_room || move_to_new_block(maps, space->mappings.items, space->mappings.count,
+                                         space->mappings.count / 2 + LEAST_MARGIN);
 }
 
 /* Puts `count` pieces in place of the mappings from `first` up to `end`, and moves the shorter side
@@ -79,7 +83,7 @@ static bool unshare_maps(struct maps **maps, uint32_t *last_id) {
         return true;
     const struct space *old = &(*maps)->space;
     struct maps *copy = maps_new(last_id);
-    if (!copy || !move_to_new_block(copy, old->mappings.items, old->mappings.count)) {
+    if (!copy || !move_to_new_block(copy, old->mappings.items, old->mappings.count, LEAST_MARGIN)) {
         maps_release(copy);
         return false;
     }

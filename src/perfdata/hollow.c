@@ -97,6 +97,18 @@ int hollow_give_stack(const struct hollow *hollow, struct out *buffer,
     return 0;
 }
 
+void hollow_prefetch(const struct hollow *hollow) {
+    enum { FIRST_BYTES = 768 };
+    const uint8_t *mapping = hollow->input ? hollow->input->mapping : NULL;
+    if (hollow->input && !mapping)
+        return;
+    const uint8_t *start = mapping ? mapping + hollow->offset : hollow->bytes;
+    for (size_t at = 0; at < hollow->head_size + MIN(hollow->filled, FIRST_BYTES); at += CACHE_LINE)
+        __builtin_prefetch(start + at);
+    if (mapping)
+        __builtin_prefetch(start + hollow->head_size + hollow->room);
+}
+
 int hollow_read_whole(struct frame *frame, struct out *buffer) {
     const struct hollow *hollow = hollow_of(frame);
     frame->home = FRAME_IN_BUFFER;

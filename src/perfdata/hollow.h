@@ -52,5 +52,8 @@ static inline const struct hollow *hollow_of(const struct frame *frame) {
  * thread. Fails as input_read does, or with -ENOMEM. */
 int hollow_give_stack(const struct hollow *hollow, struct out *buffer, perch_record_sample *sample);
 
+/* Starts to fetch what that and the first steps of unwinding will look at. */
+void hollow_prefetch(const struct hollow *hollow);
+
 /* Points a frame at the record as its file has it, in `buffer`. It fails likewise. */
 int hollow_read_whole(struct frame *frame, struct out *buffer);

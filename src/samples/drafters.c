@@ -24,6 +24,7 @@ struct drafter {
     pthread_t thread;
     struct unwinder *unwinder; /* NULL until it has work, or without the memory */
     struct out stack;
+    struct unwind_frame *frames; /* of the last draft */
 };
 
 struct drafters {
@@ -55,21 +56,41 @@ static struct job_batch *batch_at(const struct drafters *drafters, uint64_t numb
 static void draft(struct drafter *drafter, struct job_batch *batch, struct draft_job *job) {
     perch_record_sample sample = {
         .user_registers = job->registers, .stack = job->stack, .stack_size = job->stack_size};
-    if (!vec_reserve(&batch->frames, batch->frames.count + UNWIND_MAX_FRAMES) ||
-        (job->hollow && hollow_give_stack(job->hollow, &drafter->stack, &sample) < 0))
+    if (job->hollow && hollow_give_stack(job->hollow, &drafter->stack, &sample) < 0)
         return;
     struct unwind_input input = {&job->maps->space, &sample, job->big_endian};
-    job->draft =
-        unwind_make_draft(drafter->unwinder, &input, batch->frames.items + batch->frames.count);
-    batch->frames.count += job->draft.count;
+    job->draft = unwind_make_draft(drafter->unwinder, &input, drafter->frames);
+    if (!vec_append(&batch->frames, drafter->frames, job->draft.count))
+        job->draft.count = 0;
+}
+
+/* The record of the job after next, and the copy that the next one's record leads to. */
+static void prefetch_jobs(const struct job_batch *batch, size_t current) {
+    const struct draft_job *next = &batch->jobs[MIN(current + 1, batch->count - 1)];
+    const struct draft_job *later = &batch->jobs[MIN(current + 2, batch->count - 1)];
+    __builtin_prefetch(later->hollow);
+    for (size_t at = 0; at < 3 * CACHE_LINE; at += CACHE_LINE)
+        __builtin_prefetch((const char *)later->registers.values + at);
+    if (next->hollow)
+        hollow_prefetch(next->hollow);
+}
+
+static bool equip(struct drafter *drafter) {
+    if (!drafter->unwinder)
+        drafter->unwinder = unwinder_new_drafter(drafter->all->main);
+    if (!drafter->frames)
+        drafter->frames = reallocarray(NULL, UNWIND_MAX_FRAMES, sizeof *drafter->frames);
+    return drafter->unwinder && drafter->frames;
 }
 
 static void draft_batch(struct drafter *drafter, struct job_batch *batch) {
-    if (!drafter->unwinder && !(drafter->unwinder = unwinder_new_drafter(drafter->all->main)))
+    if (!equip(drafter))
         return;
     batch->frames.count = 0;
-    for (size_t i = 0; i < batch->count; i++)
+    for (size_t i = 0; i < batch->count; i++) {
+        prefetch_jobs(batch, i);
         draft(drafter, batch, &batch->jobs[i]);
+    }
     /* The frames may have moved as they grew. */
     for (size_t i = 0, at = 0; at < batch->frames.count; at += batch->jobs[i++].draft.count)
         batch->jobs[i].draft.frames = batch->frames.items + at;
@@ -146,6 +167,7 @@ void drafters_free(struct drafters *drafters) {
             pthread_join(drafters->each[i].thread, NULL);
         unwinder_free(drafters->each[i].unwinder);
         out_free(&drafters->each[i].stack);
+        free(drafters->each[i].frames);
     }
     for (size_t i = 0; i < drafters->batch_count; i++) {
         empty_batch(drafters, &drafters->batches[i]);
@@ -225,6 +247,12 @@ static void await_oldest(struct drafters *drafters) {
     }
 }
 
+/* Another core has written them. */
+static void prefetch_frames(const struct unwind_draft *draft) {
+    for (size_t at = 0; at < draft->count * sizeof *draft->frames; at += CACHE_LINE)
+        __builtin_prefetch((const char *)draft->frames + at);
+}
+
 const struct draft_job *drafters_take(struct drafters *drafters) {
     if (is_oldest_used_up(drafters)) {
         empty_batch(drafters, batch_at(drafters, drafters->oldest++));
@@ -235,5 +263,7 @@ const struct draft_job *drafters_take(struct drafters *drafters) {
     const struct job_batch *batch = batch_at(drafters, drafters->oldest);
     if (!batch->is_done)
         await_oldest(drafters);
+    if (drafters->next_job + 1 < batch->count)
+        prefetch_frames(&batch->jobs[drafters->next_job + 1].draft);
     return &batch->jobs[drafters->next_job++];
 }

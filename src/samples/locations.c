@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/sort.h"
 #include "base/threads.h"
 
 enum { LOCATIONS_AT_ONCE = 512, CONFIRMED_AT_ONCE = 512 };
@@ -138,18 +139,17 @@ static bool name_group(const struct locations *locations, struct location *const
     return ok;
 }
 
-static int compare_offsets(const void *left, const void *right) {
-    return COMPARE(((const struct waiting_location *)left)->offset,
-                   ((const struct waiting_location *)right)->offset);
+static inline bool is_by_offset(const void *left, const void *right) {
+    return ((const struct waiting_location *)left)->offset <=
+           ((const struct waiting_location *)right)->offset;
 }
 
 /* In the order of their addresses, neighbours share their function and their unit of DWARF. */
 static bool name_batch(const struct locations *locations, waiting_list *batch, unsigned jobs,
                        struct arena *names) {
-    vec_sort(batch, compare_offsets);
     AUTO_FREE uint64_t *offsets = calloc(batch->count, sizeof *offsets);
     AUTO_FREE struct location **all = calloc(batch->count, sizeof(struct location *));
-    if (!offsets || !all)
+    if (!offsets || !all || !vec_merge_sort(batch, is_by_offset))
         return false;
     for (size_t i = 0; i < batch->count; i++) {
         offsets[i] = batch->items[i].offset;

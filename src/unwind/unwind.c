@@ -117,8 +117,8 @@ static struct history *history_of(struct unwinder *unwinder, uint64_t thread) {
     return history;
 }
 
-static uint64_t hash_callers(uint64_t seed, const struct unwind_frame *frames, size_t count) {
-    uint64_t ips = seed, sps = count;
+static uint64_t hash_callers(const struct unwind_frame *frames, size_t count) {
+    uint64_t ips = 0, sps = count;
     for (size_t i = 1; i < count; i++) {
         ips = hash_word(ips, frames[i].ip);
         sps = hash_word(sps, frames[i].sp);
@@ -127,16 +127,22 @@ static uint64_t hash_callers(uint64_t seed, const struct unwind_frame *frames, s
 }
 
 /* Most stacks are complete, and have callers that the history has been told of before. */
-static bool remember(struct unwinder *unwinder, struct history *history,
-                     const struct unwind_frame *frames, size_t count, bool is_complete) {
-    if (is_complete) {
-        uint64_t hash = hash_callers(hash_word(0, history->serial), frames, count);
-        uint64_t *known = &unwinder->known_stacks[hash % KNOWN_STACKS];
-        if (*known == hash)
-            return true;
-        *known = hash;
-    }
-    return history_add(history, frames, count, is_complete);
+static bool remember_complete(struct unwinder *unwinder, struct history *history,
+                              const struct unwind_frame *frames, size_t count, uint64_t hash) {
+    hash = hash_word(hash_word(0, history->serial), hash);
+    uint64_t *known = &unwinder->known_stacks[hash % KNOWN_STACKS];
+    if (*known == hash)
+        return true;
+    *known = hash;
+    return history_add(history, frames, count, true);
+}
+
+static bool remember(struct unwinder *unwinder, struct history *history, const struct walk *walk,
+                     perch_stack_state state) {
+    return state == PERCH_STACK_COMPLETE
+               ? remember_complete(unwinder, history, walk->frames, walk->count,
+                                   hash_callers(walk->frames, walk->count))
+               : history_add(history, walk->frames, walk->count, false);
 }
 
 static bool can_go_on(perch_stack_state state) {
@@ -159,8 +165,12 @@ struct unwind_draft unwind_make_draft(struct unwinder *drafter, const struct unw
     /* Without a frame pointer, the last rule may be another than the cache has. */
     bool can_resume = state == PERCH_STACK_COMPLETE || frames[walk.count - 1].fp ||
                       walk_sampled_register(&walk, walk.arch->fp, &(uint64_t){0});
-    return (struct unwind_draft){frames, walk.is_void || !can_resume ? 0 : walk.count, state,
-                                 walk.address_mask};
+    return (struct unwind_draft){frames,
+                                 walk.is_void || !can_resume ? 0 : walk.count,
+                                 state,
+                                 walk.address_mask,
+                                 hash_callers(frames, walk.count),
+                                 walk.has_assumed};
 }
 
 bool unwind_accept_draft(struct unwinder *unwinder, const struct unwind_input *input,
@@ -168,8 +178,8 @@ bool unwind_accept_draft(struct unwinder *unwinder, const struct unwind_input *i
     const struct arch *arch = arch_of(unwinder, input);
     if (!draft->count || draft->address_mask != walk_address_mask(arch, input->space))
         return false;
-    for (const struct unwind_frame *frame = draft->frames; frame < draft->frames + draft->count;
-         frame++) {
+    for (size_t i = 0; draft->has_assumptions && i < draft->count; i++) {
+        const struct unwind_frame *frame = &draft->frames[i];
         if (frame->record == RECORD_SHOWN)
             rule_cache_confirm(&unwinder->rules, arch, input->space, frame);
         else if (frame->record == RECORD_PRESUMED &&
@@ -186,7 +196,8 @@ static bool take_complete_draft(struct unwinder *unwinder, const struct unwind_i
     if (!unwinder->stitch || result->count < 2)
         return true;
     struct history *history = history_of(unwinder, input->thread);
-    return history && remember(unwinder, history, result->frames, result->count, true);
+    return history && remember_complete(unwinder, history, result->frames, result->count,
+                                        input->draft->callers_hash);
 }
 
 /* Puts the walk where the draft has ended. */
@@ -219,8 +230,7 @@ bool unwind(struct unwinder *unwinder, const struct unwind_input *input,
     /* Joining goes by callers. The sampled ip is mostly new, and would only fill the history. */
     bool remembers = unwinder->stitch && walk.count > 1;
     struct history *history = remembers ? history_of(unwinder, input->thread) : NULL;
-    if (remembers && (!history || !remember(unwinder, history, walk.frames, walk.count,
-                                            state == PERCH_STACK_COMPLETE)))
+    if (remembers && (!history || !remember(unwinder, history, &walk, state)))
         return false;
 
     if (can_go_on(state) && !(walk.guide && walk.rule.is_inferred))

@@ -75,6 +75,8 @@ struct unwind_draft {
     size_t count; /* 0 if there is none */
     perch_stack_state state;
     uint64_t address_mask;
+    uint64_t callers_hash;
+    bool has_assumptions; /* some frame's record is presumed or shown */
 };
 
 /* An unwinder for making drafts on another thread. `main` outlives it. */

@@ -135,8 +135,10 @@ static perch_stack_state state_of_failure(const struct walk *walk) {
 static bool add_drafted_caller(struct walk *walk, perch_stack_state *state) {
     struct unwind_frame *frame = &walk->frames[walk->count - 1];
     bool is_shown = walk->rule.is_assumed && walk_owns_next_record(walk);
-    if (walk->rule.is_assumed || walk->rule.is_confirmed)
+    if (walk->rule.is_assumed || walk->rule.is_confirmed) {
         frame->record = RECORD_PRESUMED;
+        walk->has_assumed = true;
+    }
     if (!add_caller(walk)) {
         *state = state_of_failure(walk);
         walk->is_void = *state != PERCH_STACK_CUT_BY_SIZE;

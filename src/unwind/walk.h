@@ -29,7 +29,8 @@ struct walk {
     bool has_met_end;      /* the last step found the zeros with which a coroutine's stack begins */
     bool may_lack_callers; /* it has followed a frame pointer that may have skipped some */
     bool has_scanned;
-    bool is_void; /* a draft has met what only the earlier stacks can decide */
+    bool has_assumed; /* a draft has left word in a frame */
+    bool is_void;     /* a draft has met what only the earlier stacks can decide */
 };
 
 /* Sets up the walk, whose `arch`, `rules` and `frames` are filled in, with the sampled frame.
