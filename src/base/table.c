@@ -21,3 +21,9 @@ bool table_grow_index(struct table_index *index) {
     *index = (struct table_index){slots, index->count, capacity};
     return true;
 }
+
+void table_clear_index(struct table_index *index) {
+    if (index->count)
+        memset(index->slots, 0, index->capacity * sizeof *index->slots);
+    index->count = 0;
+}

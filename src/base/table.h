@@ -62,6 +62,9 @@ struct table_index {
     table_fetch_item(&(table)->index, (table)->items, sizeof *(table)->items,                      \
                      table_key(table, key_pointer), sizeof((table)->items->key))
 
+/* Empties it, and keeps its room. */
+#define table_clear(table) (table_clear_index(&(table)->index), (void)((table)->count = 0))
+
 #define table_free(table) (free((table)->index.slots), vec_free(table))
 
 /* What follows serves the macros. It is inline so that sizes are constants where it runs. */
@@ -70,6 +73,7 @@ struct table_index {
 #define table_key(table, key_pointer) (1 ? (key_pointer) : &(table)->items->key)
 
 bool table_grow_index(struct table_index *index);
+void table_clear_index(struct table_index *index);
 
 static ALWAYS_INLINE void table_fetch_slot(const struct table_index *index, const void *key,
                                            size_t key_size) {

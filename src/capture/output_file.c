@@ -124,6 +124,10 @@ int output_file_create(struct output_file *output, perch_error *error) {
         return status;
     if (output->file.is_pipe && options->rotate_ns)
         return fail(error, PERCH_INVALID, "only files can be rotated; give -o a file's name");
+    /* So many rings give more than one thread can order, intern and write. */
+    bool is_crowded = output->rest.preview.jobs > 2;
+    if (is_crowded)
+        samples_start_backlog(output->samples, (struct charge_taker){0});
     struct sink_options sink_options = {
         .writer = {.listener = recorder->capture->listener,
                    .pipe = output->file.is_pipe,
@@ -131,6 +135,7 @@ int output_file_create(struct output_file *output, perch_error *error) {
         .unwind = !options->no_unwind,
         .build_ids = true,
         .embed_names = true,
+        .writes_behind = is_crowded,
         .gives_up = gives_up,
     };
     const char *name = text_equal(options->path, "-") ? "standard output" : options->path;

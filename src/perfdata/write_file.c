@@ -162,8 +162,7 @@ static size_t whole_records_within(const struct out *records, uint64_t room) {
     return size;
 }
 
-static int store_file_records(perch_writer *writer) {
-    struct out *records = &writer->records;
+static int store_file_records(perch_writer *writer, struct out *records) {
     uint64_t start = end_of_data(writer);
     size_t size = records->size;
     out_bytes(records, writer->table.bytes, writer->table.size);

@@ -107,8 +107,7 @@ static int send_header(perch_writer *writer) {
     return status < 0 ? status : send_build_ids(writer);
 }
 
-static int store_pipe_records(perch_writer *writer) {
-    const struct out *records = &writer->records;
+static int store_pipe_records(perch_writer *writer, struct out *records) {
     return records->status
                ? records->status
                : output_write(&writer->output, writer->output.size, records->bytes, records->size);
@@ -116,7 +115,7 @@ static int store_pipe_records(perch_writer *writer) {
 
 static int finish_pipe(perch_writer *writer) {
     int status = send_header(writer);
-    return status < 0 ? status : store_pipe_records(writer);
+    return status < 0 ? status : store_pipe_records(writer, &writer->records);
 }
 
 static int begin_pipe(perch_writer *writer) {

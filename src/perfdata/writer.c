@@ -8,6 +8,7 @@
 
 enum {
     FLUSH_SIZE = 256 * 1024,
+    ERRAND_SIZE = MEBIBYTE,
     /* So many bytes make one record even if they do not compress. perf refuses a record that
      * unpacks to nothing, so a zstd block must not be spread over two. */
     CHUNK_INPUT_SIZE = 60 * 1024,
@@ -72,7 +73,8 @@ static int start(perch_writer *writer, const char *name, const perch_writer_opti
     writer->output.is_pipe = options->pipe;
     writer->big_endian =
         options->byte_order ? options->byte_order == PERCH_BIG_ENDIAN : HOST_BIG_ENDIAN;
-    writer->records = writer->plain = writer->table = writer->set_aside = writer_buffer(writer);
+    writer->records = writer->storing = writer->plain = writer->table = writer->set_aside =
+        writer_buffer(writer);
 
     status = follow_events(writer);
     if (status >= 0)
@@ -141,6 +143,7 @@ int perch_writer_open_memory(void *buffer, size_t capacity, const perch_header *
 void perch_writer_close(perch_writer *writer) {
     if (!writer)
         return;
+    errand_wait(&writer->errand);
     if (writer->owns_fd)
         close(writer->output.fd);
     for (size_t i = 0; i < COUNT_OF(writer->features); i++)
@@ -149,6 +152,7 @@ void perch_writer_close(perch_writer *writer) {
     out_free(&writer->table);
     out_free(&writer->set_aside);
     out_free(&writer->records);
+    out_free(&writer->storing);
     out_free(&writer->plain);
     vec_free(&writer->auxtrace_index);
     vec_free(&writer->build_ids_sent);
@@ -190,20 +194,52 @@ static int pack(perch_writer *writer, ZSTD_EndDirective end) {
     return status;
 }
 
+/* Returns the writer's status. */
+static int wait_for_storing(perch_writer *writer, perch_error *error) {
+    errand_wait(&writer->errand);
+    writer->stored_size = 0;
+    return check(writer, writer->storing_status, error);
+}
+
 int perch_writer_flush(perch_writer *writer, perch_error *error) {
     int status = check_open(writer, error);
-    if (status < 0)
+    if (status < 0 || (status = wait_for_storing(writer, error)) < 0)
         return status;
     status = pack(writer, ZSTD_e_flush);
     if (status >= 0 && (writer->records.size || writer->records.status))
-        status = writer->mode->store_records(writer);
+        status = writer->mode->store_records(writer, &writer->records);
     writer->records.size = 0;
     return check(writer, status, error);
 }
 
+void writer_write_behind(perch_writer *writer) {
+    writer->writes_behind = !writer->options.pipe;
+}
+
+static void *store(void *argument) {
+    perch_writer *writer = argument;
+    writer->storing_status = writer->mode->store_records(writer, &writer->storing);
+    return NULL;
+}
+
+static int flush_behind(perch_writer *writer, perch_error *error) {
+    int status = wait_for_storing(writer, error);
+    if (status < 0 || (status = check(writer, pack(writer, ZSTD_e_flush), error)) < 0)
+        return status;
+    struct out emptied = writer->storing;
+    writer->storing = writer->records;
+    writer->records = emptied;
+    writer->records.size = 0;
+    writer->stored_size = writer->output.size + writer->storing.size;
+    errand_start(&writer->errand, store, writer);
+    return 0;
+}
+
 static int flush_if_full(perch_writer *writer, perch_error *error) {
-    bool is_full = writer->records.size + writer->plain.size >= FLUSH_SIZE;
-    return is_full ? perch_writer_flush(writer, error) : 0;
+    size_t size = writer->records.size + writer->plain.size;
+    if (writer->writes_behind)
+        return size >= ERRAND_SIZE ? flush_behind(writer, error) : 0;
+    return size >= FLUSH_SIZE ? perch_writer_flush(writer, error) : 0;
 }
 
 /* The stored event that lays a record out. It is NULL for one that needs none. */
@@ -226,7 +262,9 @@ static int find_stored_event(perch_writer *writer, const perch_record *record,
 
 /* perf reads its own records, and above all their payloads, only from outside the chunks. */
 static int write_plainly(perch_writer *writer, const perch_record *record, perch_error *error) {
-    int status = check(writer, pack(writer, ZSTD_e_flush), error);
+    int status = wait_for_storing(writer, error);
+    if (status >= 0)
+        status = check(writer, pack(writer, ZSTD_e_flush), error);
     size_t start = writer->records.size;
     if (status >= 0)
         status = record_encode(record, NULL, &writer->records, error);
@@ -299,5 +337,6 @@ int perch_writer_finish(perch_writer *writer, perch_error *error) {
 uint64_t perch_writer_size(const perch_writer *writer) {
     /* What waits for compression is guessed at the ratio so far. */
     uint64_t ratio = writer->packed_total ? writer->plain_total / writer->packed_total : 1;
-    return writer->output.size + writer->records.size + writer->plain.size / MAX(ratio, 1);
+    uint64_t stored = writer->stored_size ? writer->stored_size : writer->output.size;
+    return stored + writer->records.size + writer->plain.size / MAX(ratio, 1);
 }

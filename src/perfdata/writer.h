@@ -19,6 +19,10 @@ int writer_open(int fd, const char *name, const perch_header *header,
                 const perch_writer_options *options, const struct attr_edit *edit,
                 const atomic_bool *gives_up, perch_writer **writer, perch_error *error);
 
+/* Has another thread store the records of a file while more are gathered. A failure is then told a
+ * few megabytes later, or by the next flush. */
+void writer_write_behind(perch_writer *writer);
+
 /* perf stops at a type that it does not know. A file keeps those that we know to be free of order
  * in a section, which perf passes over. */
 bool can_be_set_aside(uint32_t type);

@@ -3,6 +3,7 @@
 
 #include <zstd.h>
 
+#include "base/threads.h"
 #include "perfdata/format.h"
 #include "perfdata/output.h"
 #include "perfdata/writer.h"
@@ -31,6 +32,13 @@ struct perch_writer {
     ZSTD_CStream *zstd;
     uint64_t plain_total, packed_total;
 
+    /* While the errand stores records, it has the output and what file mode keeps. */
+    bool writes_behind;
+    struct errand errand;
+    struct out storing;
+    uint64_t stored_size; /* of the output, once it is done */
+    int storing_status;
+
     struct stored_part features[PERCH_FEATURE_LIMIT];
 
     /* File mode */
@@ -51,7 +59,7 @@ struct perch_writer {
 struct writer_mode {
     int (*begin)(perch_writer *writer);
     int (*announce_events)(perch_writer *writer); /* before the first record of a new event */
-    int (*store_records)(perch_writer *writer);
+    int (*store_records)(perch_writer *writer, struct out *records);
     int (*finish)(perch_writer *writer);
 };
 

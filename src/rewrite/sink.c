@@ -37,11 +37,14 @@ int sink_open(int fd, const char *name, perch_samples *samples, const struct sin
     sink->attr_edit = (struct attr_edit){edit_attr, sink};
     int status = writer_open(fd, name, perch_samples_header(samples), &sink->options.writer,
                              &sink->attr_edit, options->gives_up, &sink->writer, error);
-    if (status < 0)
+    if (status < 0) {
         free(sink);
-    else
-        *result = sink;
-    return status;
+        return status;
+    }
+    if (options->writes_behind)
+        writer_write_behind(sink->writer);
+    *result = sink;
+    return 0;
 }
 
 void sink_close(struct sink *sink) {

@@ -12,6 +12,7 @@ struct sink_options {
     bool unwind;                   /* stack dumps become marked call chains */
     bool build_ids;                /* store the build ids of the binaries that samples hit */
     bool embed_names;              /* and the names there */
+    bool writes_behind;            /* as with writer_write_behind */
     struct anonymizer *anonymizer; /* or NULL; the caller finishes it */
     const atomic_bool *gives_up;   /* as for writer_open */
 };

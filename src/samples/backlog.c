@@ -56,9 +56,7 @@ static void work(void *context, size_t number) {
 }
 
 struct backlog *backlog_new(perch_samples *samples, struct charge_taker taker, bool wants_thread) {
-    /* The other thread must not be the one to make the kernel's binary. */
-    struct backlog *backlog =
-        machine_kernel(&samples->machine) ? aligned_alloc(CACHE_LINE, sizeof *backlog) : NULL;
+    struct backlog *backlog = aligned_alloc(CACHE_LINE, sizeof *backlog);
     if (!backlog)
         return NULL;
     *backlog = (struct backlog){.samples = samples, .taker = taker};
@@ -105,14 +103,27 @@ static bool keep_maps(struct stack_batch *batch, struct maps *maps) {
     return maps_freeze(maps);
 }
 
-bool backlog_add_stack(struct backlog *backlog, const struct thread *thread, uint64_t time,
-                       const struct chain *chain) {
-    if (is_full(open_batch(backlog), chain->calls.count)) {
+/* The machine makes the kernel's binary when it is first needed, which must be on this thread. */
+static bool has_binaries_for(struct machine *machine, const struct chain *chain) {
+    for (size_t i = 0; !machine->kernel && i < chain->calls.count; i++)
+        if (chain->calls.items[i].flags & CALL_KERNEL)
+            return machine_kernel(machine);
+    return true;
+}
+
+bool backlog_pass(struct backlog *backlog) {
+    if (open_batch(backlog)->stacks.count) {
         relay_pass(&backlog->relay);
         empty_batch(open_batch(backlog));
-        if (backlog->has_failed)
-            return false;
     }
+    return !backlog->has_failed;
+}
+
+bool backlog_add_stack(struct backlog *backlog, const struct thread *thread, uint64_t time,
+                       const struct chain *chain) {
+    if (!has_binaries_for(&backlog->samples->machine, chain) ||
+        (is_full(open_batch(backlog), chain->calls.count) && !backlog_pass(backlog)))
+        return false;
     struct stack_batch *batch = open_batch(backlog);
     struct raw_stack stack = {stacks_origin(&backlog->samples->stacks, thread, time),
                               (uint32_t)batch->calls.count, (uint32_t)chain->calls.count,

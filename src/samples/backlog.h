@@ -22,5 +22,8 @@ bool backlog_add_stack(struct backlog *backlog, const struct thread *thread, uin
 /* For the stack that was added last. */
 bool backlog_add_charge(struct backlog *backlog, struct charge charge);
 
+/* Has what was added interned soon, which otherwise waits until there is much. */
+bool backlog_pass(struct backlog *backlog);
+
 /* Returns when all that was added has been interned and taken. */
 bool backlog_settle(struct backlog *backlog);

@@ -204,8 +204,8 @@ static void rouse_one(struct drafters *drafters) {
 
 static void send_batch(struct drafters *drafters) {
     LOCKED(&drafters->lock);
-    /* One batch is not worth a wake-up, for the caller will soon get to it. */
-    if (++drafters->sent - drafters->begun >= 2)
+    /* A batch for each thread that is awake, the caller included, is not worth another wake-up. */
+    if (++drafters->sent - drafters->begun > drafters->count - drafters->sleeper_count)
         rouse_one(drafters);
 }
 

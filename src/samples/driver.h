@@ -91,6 +91,3 @@ uint64_t *samples_stack_totals(const perch_samples *samples);
 
 /* The location behind samples_name_ip, not yet named. NULL when memory runs out. */
 struct location *samples_locate_ip(perch_samples *samples, uint64_t ip);
-
-/* How many threads may look up names. */
-unsigned samples_naming_jobs(const perch_samples *samples);

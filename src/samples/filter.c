@@ -60,7 +60,9 @@ static int check_labels(const char *list, perch_error *error) {
 }
 
 int filter_init(struct filter *filter, const perch_input *input, perch_error *error) {
-    *filter = (struct filter){input};
+    *filter = (struct filter){input, .picks_tasks = input->pids || input->tids,
+                              .picks_moments =
+                                  input->cpus || input->time || input->comms || input->comm_names};
     int status = parse_ranges(input->pids, "pid", &filter->pids, error);
     if (status == 0)
         status = parse_ranges(input->tids, "tid", &filter->tids, error);
@@ -116,7 +118,7 @@ static bool in_ranges(const range_list *ranges, uint64_t value) {
     return !ranges->count;
 }
 
-bool filter_passes_task(const struct filter *filter, const perch_record *record) {
+bool filter_has_task(const struct filter *filter, const perch_record *record) {
     return in_ranges(&filter->pids, (uint32_t)record->pid) &&
            in_ranges(&filter->tids, (uint32_t)record->tid);
 }
@@ -134,7 +136,7 @@ static bool passes_comm(const perch_input *input, const char *comm) {
            (comms && (text_equal(comms, comm) || text_list_has(comms, comm)));
 }
 
-bool filter_passes_moment(struct filter *filter, const perch_record *record, const char *comm) {
+bool filter_has_moment(struct filter *filter, const perch_record *record, const char *comm) {
     if (comm != filter->last_comm) {
         filter->last_comm = comm;
         filter->last_comm_passes = passes_comm(filter->input, comm);

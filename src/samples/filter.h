@@ -21,6 +21,7 @@ struct filter {
     struct patterns patterns;
     const char *last_comm;
     bool last_comm_passes;
+    bool picks_tasks, picks_moments;
 };
 
 /* The caller frees the filter even after a failure. */
@@ -31,10 +32,19 @@ void filter_set_origin(struct filter *filter, uint64_t time);
 
 bool filter_passes_labels(const struct filter *filter, const perch_header *header);
 bool filter_passes_event(const struct filter *filter, const perch_event *event);
-bool filter_passes_task(const struct filter *filter, const perch_record *record);
+
+bool filter_has_task(const struct filter *filter, const perch_record *record);
+bool filter_has_moment(struct filter *filter, const perch_record *record, const char *comm);
+
+static inline bool filter_passes_task(const struct filter *filter, const perch_record *record) {
+    return !filter->picks_tasks || filter_has_task(filter, record);
+}
 
 /* CPU, time and the thread's name. Equal names are expected at the same address. */
-bool filter_passes_moment(struct filter *filter, const perch_record *record, const char *comm);
+static inline bool filter_passes_moment(struct filter *filter, const perch_record *record,
+                                        const char *comm) {
+    return !filter->picks_moments || filter_has_moment(filter, record, comm);
+}
 
 /* `frames` are those at the sampled address. */
 bool filter_looks_at_code(const perch_input *input);

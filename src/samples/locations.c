@@ -253,6 +253,14 @@ bool locations_name_all(struct locations *locations) {
     return ok;
 }
 
+bool locations_await(struct locations *locations, const struct location *location) {
+    LOCKED(&locations->lock);
+    while (!location->frames && !locations->out_of_memory)
+        if (!work_once(locations, true))
+            pthread_cond_wait(&locations->changed, &locations->lock);
+    return location->frames;
+}
+
 uint32_t locations_intern(struct locations *locations, struct binary *binary, uint64_t offset,
                           uint32_t version, unsigned flags) {
     struct location_key key = {offset, binary ? binary->index : NO_ID, version, flags};

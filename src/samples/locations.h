@@ -63,6 +63,10 @@ void locations_request_names(struct locations *locations);
 /* Names all that still wait. Returns false when memory runs out. */
 bool locations_name_all(struct locations *locations);
 
+/* Helps until a location that was handed on is named, and fails likewise. Any thread may call it.
+ */
+bool locations_await(struct locations *locations, const struct location *location);
+
 /* A location's frames, or NULL when memory runs out. */
 static inline const perch_frame *locations_frames(struct locations *locations,
                                                   struct location *location) {

@@ -52,6 +52,14 @@ bool samples_have_names(perch_samples *samples, size_t count) {
     return locations->named_count >= count;
 }
 
+const struct location *samples_unnamed_location(const perch_samples *samples, uint32_t id) {
+    return locations_get(&samples->locations, id);
+}
+
+bool samples_await_name(perch_samples *samples, const struct location *location) {
+    return location->frames || locations_await(&samples->locations, location);
+}
+
 bool perch_samples_build_id(perch_samples *samples, const perch_frame *frame, perch_build_id *id) {
     struct binary *binary = locations_get(&samples->locations, frame->location)->binary;
     *id = binary ? binary_build_id(binary) : (perch_build_id){0};

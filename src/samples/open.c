@@ -230,7 +230,8 @@ void samples_work_ahead(perch_samples *samples) {
 void samples_start_backlog(perch_samples *samples, struct charge_taker taker) {
     const perch_input *input = &samples->input;
     /* Without the memory, each stack is interned at once. */
-    if (!filter_looks_at_code(input) && !input_has_patterns(input) && !input->wall)
+    if (!samples->backlog && !filter_looks_at_code(input) && !input_has_patterns(input) &&
+        !input->wall)
         samples->backlog = backlog_new(samples, taker, samples_naming_jobs(samples) > 1);
 }
 

@@ -30,6 +30,10 @@ const perch_build_id *samples_listed_id(const perch_samples *samples, const perc
 
 static bool apply_record(perch_samples *samples, const perch_record *record) {
     samples->thread = NULL;
+    /* The lists of generated code are sought as its addresses are met, while its process lives. */
+    if (record->type == PERCH_RECORD_FINISHED_ROUND && samples->source.live && samples->backlog &&
+        !backlog_pass(samples->backlog))
+        return false;
     if (!record->body)
         return true;
     quality_count_record(&samples->counts, record);
@@ -45,7 +49,7 @@ static bool apply_record(perch_samples *samples, const perch_record *record) {
     return machine_apply(&samples->machine, record, samples_listed_id(samples, record));
 }
 
-static bool find_thread(perch_samples *samples, const perch_record *record) {
+static inline bool find_thread(perch_samples *samples, const perch_record *record) {
     int32_t pid = record->known & PERF_SAMPLE_TID ? record->pid : -1;
     int32_t tid = record->known & PERF_SAMPLE_TID ? record->tid : -1;
     const struct thread *last = samples->thread;

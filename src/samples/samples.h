@@ -118,6 +118,13 @@ const struct location *samples_location(perch_samples *samples, uint32_t id);
 size_t samples_request_names(perch_samples *samples);
 bool samples_have_names(perch_samples *samples, size_t count);
 
+/* For another thread that needs names. The first gives it a location, which never moves. Once names
+ * have been requested, it may wait for that one's with the second, which returns false when memory
+ * has run out. With fewer than two naming jobs, names must stay on the caller's thread. */
+const struct location *samples_unnamed_location(const perch_samples *samples, uint32_t id);
+bool samples_await_name(perch_samples *samples, const struct location *location);
+unsigned samples_naming_jobs(const perch_samples *samples);
+
 /* Whether a location is the mark at the root of a cut stack. It names nothing. */
 bool samples_is_cut_mark(const perch_samples *samples, uint32_t id);
 

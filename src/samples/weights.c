@@ -55,20 +55,26 @@ static struct event_rule make_rule(const struct filter *filter, const perch_head
 }
 
 /* NULL when memory runs out. */
-static const struct event_rule *find_rule(struct weights *weights, const perch_header *header,
-                                          const perch_event *event) {
+static NEVER_INLINE const struct event_rule *
+add_rule(struct weights *weights, const perch_header *header, const perch_event *event) {
     while (weights->rules.count <= event->index)
         if (!vec_push(&weights->rules, (struct event_rule){0}))
             return NULL;
     struct event_rule *rule = &weights->rules.items[event->index];
-    if (!rule->is_known)
-        *rule = make_rule(weights->filter, header, event);
+    *rule = make_rule(weights->filter, header, event);
     return rule;
 }
 
+static inline const struct event_rule *
+find_rule(struct weights *weights, const perch_header *header, const perch_event *event) {
+    bool is_known =
+        event->index < weights->rules.count && weights->rules.items[event->index].is_known;
+    return is_known ? &weights->rules.items[event->index] : add_rule(weights, header, event);
+}
+
 /* Counters only ever rise. An inherited one counts for each thread apart. */
-static bool take_differences(struct weights *weights, const perch_header *header,
-                             const perch_record *record) {
+static NEVER_INLINE bool take_differences(struct weights *weights, const perch_header *header,
+                                          const perch_record *record) {
     const perch_record_sample *sample = record->sample;
     for (size_t i = 0; i < sample->value_count; i++) {
         const perch_read_value *read = &sample->values[i];
@@ -101,8 +107,8 @@ static int check_fields(struct weights *weights, const perch_header *header, per
     return status;
 }
 
-static int apply_fields(struct weights *weights, const perch_header *header, perch_sample *sample,
-                        perch_error *error) {
+static NEVER_INLINE int apply_fields(struct weights *weights, const perch_header *header,
+                                     perch_sample *sample, perch_error *error) {
     int status = weights->are_fields_checked ? 0 : check_fields(weights, header, error);
     if (status < 0)
         return status;

@@ -106,10 +106,12 @@ static inline uint64_t evaluate(const struct node *node, struct evaluation *samp
         return evaluate_operation(node, sample);
     struct cursor raw = sample->raw;
     cursor_skip(&raw, node->number);
-    uint64_t value = cursor_unsigned(&raw, node->type.size);
+    uint64_t value = node->type.size == sizeof value
+                         ? cursor_u64(&raw)
+                         : integer_convert(cursor_unsigned(&raw, node->type.size), node->type);
     if (raw.failed)
         sample->fault = FAULT_MISSING;
-    return integer_convert(value, node->type);
+    return value;
 }
 
 /* For a node that has_bytes. */

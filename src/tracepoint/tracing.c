@@ -29,26 +29,39 @@ static const struct {
     [PERCH_TRACING_COMMAND_LINES] = {NULL, 8},
 };
 
+static bool begin_block(struct tracing *tracing) {
+    struct map *strings = arena_new(&tracing->arena, struct map, 1);
+    return strings && vec_push(&tracing->kernel_strings, strings);
+}
+
+/* NULL when memory runs out. */
+static struct map *latest_strings(struct tracing *tracing) {
+    return tracing->kernel_strings.count || begin_block(tracing)
+               ? *vec_last(&tracing->kernel_strings)
+               : NULL;
+}
+
 int tracing_add_format(struct tracing *tracing, perch_format *format, perch_error *error) {
     if (tracing_find(tracing, format->info.id)) {
         perch_format_free(format);
         return 0;
     }
-    if (!vec_reserve(&tracing->formats, tracing->formats.count + 1) ||
+    if (!(format->kernel_strings = latest_strings(tracing)) ||
+        !vec_reserve(&tracing->formats, tracing->formats.count + 1) ||
         !map_put_pointer(&tracing->by_id, format->info.id, format)) {
         perch_format_free(format);
         return fail_memory(error);
     }
     tracing->formats.items[tracing->formats.count++] = format;
-    format->kernel_strings = &tracing->kernel_strings;
     return 0;
 }
 
 /* Some tracepoints store only the address of a constant string. Each line of printk_formats
  * gives one away:  0xffffffff82825f24 : "thaw_processes"  */
 static bool index_kernel_strings(struct tracing *tracing, const char *text, size_t size) {
+    struct map *strings = latest_strings(tracing);
     struct cursor lines = cursor_over(text, size, false);
-    for (struct span line; cursor_line(&lines, &line);) {
+    for (struct span line; strings && cursor_line(&lines, &line);) {
         struct lexer lexer = lexer_over(line);
         uint64_t address;
         if (!span_to_number(lexer.token, &address))
@@ -57,13 +70,13 @@ static bool index_kernel_strings(struct tracing *tracing, const char *text, size
         if (!lexer_take(&lexer, ":") || lexer.kind != TOKEN_QUOTED)
             continue;
         char *string = arena_new(&tracing->arena, char, lexer.token.length);
-        if (!string || !map_put_pointer(&tracing->kernel_strings, address, string))
+        if (!string || !map_put_pointer(strings, address, string))
             return false;
         size_t length = unquote(lexer.token, string);
         if (length && string[length - 1] == '\n')
             string[length - 1] = '\0';
     }
-    return true;
+    return strings;
 }
 
 int tracing_set_part(struct tracing *tracing, perch_tracing_part part, const char *text,
@@ -82,7 +95,9 @@ void tracing_free(struct tracing *tracing) {
         perch_format_free(*format);
     vec_free(&tracing->formats);
     map_free(&tracing->by_id);
-    map_free(&tracing->kernel_strings);
+    vec_each (strings, &tracing->kernel_strings)
+        map_free(*strings);
+    vec_free(&tracing->kernel_strings);
     arena_free(&tracing->arena);
     *tracing = (struct tracing){0};
 }
@@ -152,6 +167,8 @@ int tracing_parse(struct tracing *tracing, const void *bytes, size_t size,
     const uint8_t *start = cursor_bytes(&block.bytes, sizeof magic);
     if (!start || memcmp(start, magic, sizeof magic) != 0)
         return fail(error, PERCH_DAMAGED, "the tracing data does not start as such");
+    if (!begin_block(tracing))
+        return fail_memory(error);
     bool has_command_lines = strverscmp(cursor_string(&block.bytes), "0.6") >= 0;
     block.bytes.big_endian = cursor_u8(&block.bytes);
     unsigned long_size = cursor_u8(&block.bytes);

@@ -10,12 +10,14 @@
 
 enum { TRACING_PART_COUNT = PERCH_TRACING_COMMAND_LINES + 1 };
 
-/* A zeroed one is empty. Its formats point back at it, so it must not move once it has any. */
+/* A zeroed one is empty. */
 struct tracing {
     VEC(perch_format *) formats; /* owned */
     struct map by_id;
     const char *parts[TRACING_PART_COUNT]; /* or NULL */
-    struct map kernel_strings;             /* by address, from the printk part */
+    /* By address, from the printk part of each block. Its formats may be in use on another thread
+     * when the next block comes. */
+    VEC(struct map *) kernel_strings;
     struct arena arena;
 };
 

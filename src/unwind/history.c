@@ -5,12 +5,19 @@ void history_free(struct history *history) {
     vec_free(&history->latest);
 }
 
+void history_clear(struct history *history, size_t room) {
+    if (history->frames.capacity > room)
+        table_free(&history->frames);
+    table_clear(&history->frames);
+    history->latest.count = 0;
+}
+
 /* Successive stacks mostly have the same outer frames, which need no second look. */
 static size_t count_shared(const struct history *history, const struct unwind_frame *frames,
                            size_t count) {
     size_t shared = 0;
     for (; shared < count && shared < history->latest.count; shared++) {
-        const struct seen_frame *seen = &history->frames.items[history->latest.items[shared]];
+        const struct latest_frame *seen = &history->latest.items[shared];
         const struct unwind_frame *frame = &frames[count - 1 - shared];
         if (seen->key.ip != frame->ip || seen->key.sp != frame->sp)
             break;
@@ -33,28 +40,31 @@ bool history_add(struct history *history, const struct unwind_frame *frames, siz
     count--;
     if (!vec_reserve(&history->latest, count))
         return false;
-    uint32_t *ids = history->latest.items;
-    history->latest.count = count_shared(history, frames, count);
-    for (size_t i = 0; i < count - history->latest.count; i++)
-        table_prefetch(&history->frames, &((struct seen_frame_key){frames[i].ip, frames[i].sp}));
-    for (size_t depth = history->latest.count; depth < count; depth++) {
+    struct latest_frame *latest = history->latest.items;
+    size_t shared = history->latest.count = count_shared(history, frames, count);
+    for (size_t depth = shared; depth < count; depth++) {
         const struct unwind_frame *frame = &frames[count - 1 - depth];
-        struct seen_frame_key key = {frame->ip, frame->sp};
-        ids[depth] = table_intern(&history->frames, &key);
-        if (ids[depth] == NO_ID)
+        latest[depth].key = (struct seen_frame_key){frame->ip, frame->sp};
+        table_prefetch(&history->frames, &latest[depth].key);
+    }
+    for (size_t depth = shared; depth < count; depth++)
+        table_prefetch_item(&history->frames, &latest[depth].key);
+    for (size_t depth = shared; depth < count; depth++) {
+        uint32_t id = latest[depth].id = table_intern(&history->frames, &latest[depth].key);
+        if (id == NO_ID)
             return false;
         history->latest.count++;
-        history->frames.items[ids[depth]].is_exact = frame->is_exact;
+        history->frames.items[id].is_exact = frames[count - 1 - depth].is_exact;
         if (depth > 0)
-            note_caller(&history->frames.items[ids[depth]], ids[depth - 1]);
+            note_caller(&history->frames.items[id], latest[depth - 1].id);
     }
     if (is_complete)
-        history->frames.items[ids[0]].callers = CALLER_NONE;
+        history->frames.items[latest[0].id].callers = CALLER_NONE;
     return true;
 }
 
 bool history_join(const struct history *history, struct unwind_frame *frames, size_t *count) {
-    const struct seen_frame *seen = &history->frames.items[history->latest.items[0]];
+    const struct seen_frame *seen = &history->frames.items[history->latest.items[0].id];
     size_t joined = 1 + history->latest.count;
     for (; seen->callers == CALLER_ONE && joined < UNWIND_MAX_FRAMES; joined++) {
         seen = &history->frames.items[seen->caller];

@@ -14,14 +14,20 @@ struct seen_frame {
     bool is_exact;
 };
 
+struct latest_frame {
+    struct seen_frame_key key;
+    uint32_t id;
+};
+
 /* A zeroed history is empty. */
 struct history {
     uint64_t serial; /* its owner's */
     TABLE(struct seen_frame) frames;
-    VEC(uint32_t) latest; /* the ids of the last stack's callers, outermost first */
+    VEC(struct latest_frame) latest; /* the last stack's callers, outermost first */
 };
 
-/* Leaves the history empty. */
+/* Both leave the history empty. The first keeps room for up to `room` frames. */
+void history_clear(struct history *history, size_t room);
 void history_free(struct history *history);
 
 /* Keeps all frames but the leaf. There are at least two, each with its stack pointer. Returns false

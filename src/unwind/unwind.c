@@ -111,7 +111,8 @@ static struct history *history_of(struct unwinder *unwinder, uint64_t thread) {
     }
     size_t size = history->frames.count;
     if (size > MIN_THREAD_HISTORY && size > MAX_HISTORY / unwinder->histories.count)
-        history_free(history);
+        history_clear(history,
+                      2 * MAX(MIN_THREAD_HISTORY, MAX_HISTORY / unwinder->histories.count));
     if (!history->frames.count)
         history->serial = ++unwinder->history_count;
     return history;

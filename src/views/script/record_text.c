@@ -89,7 +89,9 @@ void write_other_record(struct out *out, perch_samples *samples, const perch_rec
     if (comm && (record->time || record->type == PERF_RECORD_COMM))
         start.comm = comm;
     write_who(out, &start, fields);
-    write_time(out, shown_time(start.time, options, fields, origin), fields);
+    uint64_t time = shown_time(start.time, options, fields, origin);
+    write_seconds(out, time, fields);
+    write_fraction(out, time, fields);
     out_text(out, "PERF_RECORD_");
     write(out, record);
     out_char(out, '\n');

@@ -1,7 +1,6 @@
 /* The text of a sample. Widths and spaces are those of perf 6.1, which other tools parse. */
 #include <perch/sample_fields.h>
 
-#include "base/digits.h"
 #include "base/escape.h"
 #include "base/text.h"
 #include "tracepoint/print.h"
@@ -32,21 +31,12 @@ void write_who(struct out *out, const struct line_start *start, unsigned fields)
         write_mode(out, start->misc);
 }
 
-void write_time(struct out *out, uint64_t time, unsigned fields) {
-    enum { SECONDS_WIDTH = 5, ROOM = 2 * DIGITS_ROOM };
-    char *start = fields & SHOW_TIME ? out_room(out, ROOM) : NULL;
-    if (!start)
+void write_seconds(struct out *out, uint64_t time, unsigned fields) {
+    enum { SECONDS_WIDTH = 5 };
+    if (!(fields & SHOW_TIME))
         return;
-    uint64_t seconds = time / NS_PER_SECOND, rest = time % NS_PER_SECOND;
-    size_t length = decimal_length(seconds);
-    memset(start, ' ', SECONDS_WIDTH);
-    char *end = spell_decimal(start + SECONDS_WIDTH - MIN(length, SECONDS_WIDTH), seconds, length);
-    *end++ = '.';
-    end = fields & SHOW_NANOSECONDS ? spell_decimal(end, rest, 9)
-                                    : spell_decimal(end, rest / 1000, 6);
-    *end++ = ':';
-    *end++ = ' ';
-    out->size += (size_t)(end - start);
+    out_decimal_padded(out, time / NS_PER_SECOND, SECONDS_WIDTH, ' ');
+    out_char(out, '.');
 }
 
 static void write_symbol(struct out *out, const perch_frame *frame, unsigned fields) {

@@ -3,6 +3,7 @@
 
 #include <perch/script.h>
 
+#include "base/digits.h"
 #include "samples/samples.h"
 #include "views/script/fields.h"
 
@@ -26,9 +27,21 @@ static inline uint64_t shown_time(uint64_t time, const perch_script_options *opt
     return since;
 }
 
-/* The part before the time, which changes least often. */
+/* A line starts with these three. The first two change seldom. */
 void write_who(struct out *out, const struct line_start *start, unsigned fields);
-void write_time(struct out *out, uint64_t time, unsigned fields);
+void write_seconds(struct out *out, uint64_t time, unsigned fields);
+
+static ALWAYS_INLINE void write_fraction(struct out *out, uint64_t time, unsigned fields) {
+    char *start = fields & SHOW_TIME ? out_room(out, DIGITS_ROOM) : NULL;
+    if (!start)
+        return;
+    uint32_t ns = (uint32_t)(time % NS_PER_SECOND);
+    char *end = fields & SHOW_NANOSECONDS ? spell_decimal(start, ns, 9)
+                                          : spell_short_decimal(start, ns / 1000, 6);
+    *end++ = ':';
+    *end++ = ' ';
+    out->size += (size_t)(end - start);
+}
 
 /* The lines that a named location has in a call stack. */
 void write_call(struct out *out, const struct location *location, unsigned fields);
