@@ -25,11 +25,11 @@ def main() -> None:
         said = json.loads(subprocess.check_output(
             [args.replay, args.cpus, "4995", args.slowdown, f"{folder}/perf.data", sys.executable,
              str(WORKLOAD), "100"], env={"PATH": os.defpath}))
-    consumer, drain, *unwinders = (each / said["seconds"] for each in said["threads"])
+    consumer, drain, *others = (each / said["seconds"] for each in said["threads"])
     print(f"{args.cpus} CPUs: {said['samples']} samples of {said['bytes_per_sample']} bytes, "
           f"{said['complete']} complete, {said['lost']} lost; CPU seconds a second: "
-          f"{consumer:.2f} ordering and writing, {drain:.2f} draining, "
-          f"{max(unwinders, default=0):.2f} for the busiest of {len(unwinders)} that unwind, "
+          f"{consumer:.2f} ordering, {drain:.2f} draining, "
+          f"{max(others, default=0):.2f} for the busiest of {len(others)} that unwind or intern, "
           f"{said['all'] / said['seconds']:.2f} in all")
 
 

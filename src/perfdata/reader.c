@@ -10,115 +10,16 @@
 
 enum {
     MAX_ROUND_SIZE = 4 * MEBIBYTE, /* past it, a survey costs less than the waiting records do */
-    MAX_COPIED_BYTES = 256 * MEBIBYTE, /* past it, waiting records are delivered early */
     MAX_HEADER_RECORDS = 65536,
     LEAST_READ_AHEAD = MEBIBYTE,
-    MAX_RELOADED = 256 * MEBIBYTE, /* past it, a window is read again for each record */
 };
-
-/* The queue. A waiting record's tag is its offset, and the home that its frame had. That says what
- * the item is: its bytes, a copy of them, their window, or a copy of its struct hollow. */
-
-enum { TAG_OFFSET_SHIFT = 2, TAG_HOME_MASK = 3, COPY_OVERHEAD = 64 };
-
-/* Takes over `copy`, which may be NULL for want of memory. */
-static int enqueue_owned(perch_reader *reader, void *copy, size_t size, uint64_t time, uint64_t tag,
-                         perch_error *error) {
-    if (!copy || !order_add(&reader->order, time, copy, tag)) {
-        free(copy);
-        return fail_memory(error);
-    }
-    reader->copied_bytes += size + COPY_OVERHEAD;
-    if (reader->copied_bytes > MAX_COPIED_BYTES)
-        order_release(&reader->order, UINT64_MAX);
-    return 0;
-}
-
-static int enqueue_copy(perch_reader *reader, const void *bytes, size_t size, uint64_t time,
-                        uint64_t tag, perch_error *error) {
-    void *copy = malloc(size);
-    return enqueue_owned(reader, copy ? memcpy(copy, bytes, size) : NULL, size, time, tag, error);
-}
-
-static int enqueue_from_buffer(perch_reader *reader, const struct frame *frame, uint64_t time,
-                               perch_error *error) {
-    uint64_t tag = frame->offset << TAG_OFFSET_SHIFT;
-    struct hollow measured;
-    /* Only its header tells a hollow's size, and simpleperf's joined records outgrow that. */
-    if (reader->stack_need == STACK_AS_STORED || frame->size > RECORD_MAX_SIZE ||
-        !hollow_measure(&measured, reader->decoder, frame, frame->size))
-        return enqueue_copy(reader, frame->bytes, frame->size + frame->payload_size, time,
-                            tag | FRAME_IN_BUFFER, error);
-    struct hollow *hollow =
-        hollow_copy(&measured, frame, reader->header->big_endian, reader->stack_need != STACK_NONE);
-    return enqueue_owned(reader, hollow, hollow ? hollow_size(hollow) : 0, time, tag | FRAME_HOLLOW,
-                         error);
-}
-
-static const struct hollow *last_hollow(const struct stream *stream) {
-    return (const struct hollow *)stream->hollow.bytes;
-}
 
 /* `frame` is the last of `stream`. */
 static int enqueue(perch_reader *reader, const struct stream *stream, const struct frame *frame,
                    uint64_t time, perch_error *error) {
-    uint64_t tag = frame->offset << TAG_OFFSET_SHIFT | frame->home;
-    if (frame->home == FRAME_IN_BUFFER)
-        return enqueue_from_buffer(reader, frame, time, error);
-    if (frame->home == FRAME_HOLLOW)
-        return enqueue_copy(reader, last_hollow(stream), hollow_size(last_hollow(stream)), time,
-                            tag, error);
-    bool is_in_window = frame->home == FRAME_IN_WINDOW;
-    if (!order_add(&reader->order, time, is_in_window ? (void *)stream->window : frame->bytes, tag))
-        return fail_memory(error);
-    if (is_in_window)
-        stream->window->users++;
-    return 0;
-}
-
-static int lend_from_window(perch_reader *reader, struct window *window, struct frame *frame) {
-    if (window == reader->lent_window)
-        window->users--;
-    else
-        window_leave(reader->lent_window, MAX_RELOADED);
-    reader->lent_window = window;
-    int status = window->bytes ? 0 : window_load(window);
-    if (status < 0)
-        return status;
-    /* Bytes that were read again may be others. */
-    size_t at = frame->offset - window->offset, left = window->size - at;
-    uint64_t size = frame_measure(frame, window->bytes + at, left, reader->header->big_endian);
-    return size >= RECORD_HEADER_SIZE && size <= left ? 0 : -ESTALE;
-}
-
-/* Fails as input_read does. */
-static int lend(perch_reader *reader, const struct order_entry *entry, struct frame *frame) {
-    frame->offset = entry->tag >> TAG_OFFSET_SHIFT;
-    enum frame_home home = frame->home = entry->tag & TAG_HOME_MASK;
-    if (home == FRAME_IN_WINDOW)
-        return lend_from_window(reader, (struct window *)entry->item, frame);
-    const struct hollow *hollow = home == FRAME_HOLLOW ? entry->item : NULL;
-    frame_measure(frame, hollow ? hollow->bytes : entry->item, SIZE_MAX,
-                  reader->header->big_endian);
-    if (home == FRAME_IN_MEMORY)
-        return 0;
-    free(reader->lent_copy);
-    reader->lent_copy = (void *)entry->item;
-    reader->copied_bytes -=
-        (hollow ? hollow_size(hollow) : frame->size + frame->payload_size) + COPY_OVERHEAD;
-    return 0;
-}
-
-static void drop_waiting(perch_reader *reader) {
-    for (size_t i = reader->order.next; i < reader->order.entries.count; i++) {
-        const struct order_entry *entry = &reader->order.entries.items[i];
-        enum frame_home home = entry->tag & TAG_HOME_MASK;
-        if (home == FRAME_IN_WINDOW)
-            window_leave((struct window *)entry->item, SIZE_MAX);
-        else if (home != FRAME_IN_MEMORY)
-            free((void *)entry->item);
-    }
-    order_free(&reader->order);
+    return waiting_add(&reader->waiting, stream, frame, time, reader->decoder, reader->stack_need)
+               ? 0
+               : fail_memory(error);
 }
 
 void reader_stop(perch_reader *reader) {
@@ -126,9 +27,7 @@ void reader_stop(perch_reader *reader) {
     if (reader->callers_decoder != reader->decoder)
         decoder_free(reader->callers_decoder);
     decoder_free(reader->peeker);
-    drop_waiting(reader);
-    window_leave(reader->lent_window, SIZE_MAX);
-    free(reader->lent_copy);
+    waiting_free(&reader->waiting);
     out_free(&reader->filled);
     deferred_free(&reader->deferred);
 }
@@ -157,10 +56,10 @@ static void follow_floors(perch_reader *reader) {
         if (!(*part)->has_ended && (!oldest || part_floor(*part) < part_floor(oldest)))
             oldest = *part;
     reader->part = oldest;
-    order_release(&reader->order, oldest ? part_floor(oldest) : UINT64_MAX);
+    order_release(&reader->waiting.order, oldest ? part_floor(oldest) : UINT64_MAX);
     reader->is_step_next = oldest && reader->parts.count == 1 &&
                            all_records_have_times(reader->header) &&
-                           part_step_precedes(oldest, order_oldest_held(&reader->order));
+                           part_step_precedes(oldest, order_oldest_held(&reader->waiting.order));
 }
 
 /* The rounds of one file of a folder say nothing of the others. */
@@ -196,17 +95,18 @@ static int tell_progress(const perch_reader *reader, perch_error *error) {
 /* A release goes through all that waits, so where that is much, it skips a few steps. */
 static bool is_release_due(const perch_reader *reader) {
     enum { WAITING_FOR_A_SKIP = 16384, MOST_SKIPS = 3 };
-    size_t skips = MIN(order_waiting(&reader->order) / WAITING_FOR_A_SKIP, MOST_SKIPS);
+    size_t skips = MIN(order_waiting(&reader->waiting.order) / WAITING_FOR_A_SKIP, MOST_SKIPS);
     return reader->part->taken / STEP_SIZE % (skips + 1) == 0;
 }
 
 static int finish_step(perch_reader *reader, perch_error *error) {
     struct part *part = reader->part;
     /* Windows can be given up while their records wait, and copies cannot. */
-    part->stream.hollows = reader->copied_bytes < MAX_COPIED_BYTES / 2 ? reader->decoder : NULL;
+    part->stream.hollows =
+        reader->waiting.copied_bytes < MAX_COPIED_BYTES / 2 ? reader->decoder : NULL;
 
     /* A survey would unpack all of it once more, so that is the last resort. */
-    bool lacks_rounds = part->stream.zstd ? reader->copied_bytes > MAX_COPIED_BYTES / 2
+    bool lacks_rounds = part->stream.zstd ? reader->waiting.copied_bytes > MAX_COPIED_BYTES / 2
                                           : part->taken - reader->round_start > MAX_ROUND_SIZE;
     int status = reader->ahead ? 0 : tell_progress(reader, error);
     if (status == 0 && lacks_rounds && !reader->is_surveyed && !reader->options.file_order &&
@@ -236,7 +136,7 @@ static void end_part(perch_reader *reader) {
 static void stop_reading(perch_reader *reader, const perch_error *failure) {
     reader->failure = *failure;
     reader->part = NULL;
-    order_release(&reader->order, UINT64_MAX);
+    order_release(&reader->waiting.order, UINT64_MAX);
 }
 
 /* Taking frames */
@@ -251,7 +151,7 @@ static int fail_in_record(perch_reader *reader, const struct frame *frame, perch
 static int take_user_record(perch_reader *reader, const struct frame *frame, perch_error *error) {
     perch_header *header = reader->header;
     if (frame->type == PERCH_RECORD_FINISHED_ROUND && !reader->is_surveyed) {
-        order_end_round(&reader->order);
+        order_end_round(&reader->waiting.order);
         reader->round_start = reader->part->taken;
     }
     if (frame->type == PERCH_RECORD_FINISHED_ROUND)
@@ -282,7 +182,7 @@ static int take_frame(perch_reader *reader, struct frame *frame, perch_error *er
     }
     part->taken += frame->size;
     if (frame->home == FRAME_HOLLOW)
-        reader->round_start += last_hollow(&part->stream)->room;
+        reader->round_start += hollow_of(frame)->room;
     return frame->type < RECORD_FIRST_USER_TYPE ? 1 : take_user_record(reader, frame, error);
 }
 
@@ -295,11 +195,11 @@ static int place_frame(perch_reader *reader, const struct frame *frame, perch_er
     if (record_peek_time(reader->decoder, frame->bytes, frame->size, &time))
         return enqueue(reader, stream, frame, time, error);
     /* Where others have a time, this one describes the state at the start. */
-    if (all_records_have_times(reader->header) || !order_waiting(&reader->order))
+    if (all_records_have_times(reader->header) || !order_waiting(&reader->waiting.order))
         return 1;
     /* Only its place in the file says which samples came before it. */
-    int status = enqueue(reader, stream, frame, reader->order.newest, error);
-    order_release(&reader->order, UINT64_MAX);
+    int status = enqueue(reader, stream, frame, reader->waiting.order.newest, error);
+    order_release(&reader->waiting.order, UINT64_MAX);
     return status;
 }
 
@@ -333,7 +233,7 @@ static void abandon(perch_reader *reader, int status) {
     if (!reader->failure.code)
         damage_report(&reader->damage, &cause, &reader->failure);
     reader->part = NULL;
-    drop_waiting(reader);
+    waiting_drop(&reader->waiting);
 }
 
 static bool confirm(perch_reader *reader, int status) {
@@ -347,7 +247,7 @@ static bool confirm(perch_reader *reader, int status) {
 static bool next_frame(void *context, struct frame *frame) {
     perch_reader *reader = context;
     const struct order_entry *entry;
-    while (!(entry = order_next(&reader->order))) {
+    while (!(entry = order_next(&reader->waiting.order))) {
         if (!reader->part)
             return false;
         perch_error failure;
@@ -357,7 +257,8 @@ static bool next_frame(void *context, struct frame *frame) {
         if (status < 0)
             stop_reading(reader, &failure);
     }
-    return confirm(reader, lend(reader, entry, frame));
+    return confirm(reader,
+                   waiting_lend(&reader->waiting, entry, reader->header->big_endian, frame));
 }
 
 static int enqueue_section(perch_reader *reader, struct file_section records, perch_error *error) {
@@ -391,7 +292,7 @@ int reader_start(perch_reader *reader, perch_error *error) {
             frame.type == PERCH_RECORD_FINISHED_INIT)
             break;
     }
-    order_release(&reader->order, 0);
+    order_release(&reader->waiting.order, 0);
     vec_each (event, &reader->header->events.all)
         if ((*event)->attr.flags & ATTR_DEFER_CALLCHAIN)
             reader->joins_chains = !reader->options.file_order;
@@ -423,13 +324,10 @@ bool reader_can_peek(const perch_reader *reader) {
 
 /* What has come down a pipe waits as copies. */
 static bool peek_at_order(const perch_reader *reader, size_t distance, struct frame *frame) {
-    const struct order_entry *entry = order_peek(&reader->order, distance);
+    const struct order_entry *entry = order_peek(&reader->waiting.order, distance);
     if (!entry || reader->parts.items[0]->input.pipe < 0)
         return false;
-    frame->home = entry->tag & TAG_HOME_MASK;
-    const struct hollow *hollow = frame->home == FRAME_HOLLOW ? entry->item : NULL;
-    frame_measure(frame, hollow ? hollow->bytes : entry->item, SIZE_MAX,
-                  reader->header->big_endian);
+    waiting_show(entry, reader->header->big_endian, frame);
     return true;
 }
 
@@ -462,12 +360,7 @@ void reader_need_stacks(perch_reader *reader, enum stack_need need, bool may_map
 }
 
 static void *take_copy(void *context, const void *item) {
-    perch_reader *reader = context;
-    void *copy = reader->lent_copy;
-    if (copy != item)
-        return NULL;
-    reader->lent_copy = NULL;
-    return copy;
+    return waiting_take_copy(&((perch_reader *)context)->waiting, item);
 }
 
 /* Without the memory or the thread, reading goes on as it was. */
@@ -565,8 +458,8 @@ static int next_joined(perch_reader *reader, const perch_record **record, perch_
 /* Whether the next record is due as soon as it is taken, and is whole once it is decoded. */
 static bool is_straight(const perch_reader *reader) {
     return !reader->ahead && reader->is_step_next && reader->part &&
-           !order_peek(&reader->order, 0) && !reader->windows.were_read && !reader->wants_ahead &&
-           !reader->has_lost_record && !reader->joins_chains &&
+           !order_peek(&reader->waiting.order, 0) && !reader->windows.were_read &&
+           !reader->wants_ahead && !reader->has_lost_record && !reader->joins_chains &&
            !reader->contents.stacks.nodes.count;
 }
 

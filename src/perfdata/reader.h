@@ -4,15 +4,8 @@
 #include "perfdata/file_header.h"
 #include "perfdata/part.h"
 #include "perfdata/read_ahead.h"
+#include "perfdata/waiting.h"
 #include "records/deferred.h"
-#include "records/order.h"
-
-enum stack_need {
-    STACK_AS_STORED,  /* so that the record's bytes are all there */
-    STACK_FILLED,     /* only the sample's members tell of it */
-    STACK_ON_REQUEST, /* likewise, and it may come as empty until reader_give_stack */
-    STACK_NONE,       /* it may come as empty */
-};
 
 struct perch_reader {
     perch_reader_options options;
@@ -27,18 +20,15 @@ struct perch_reader {
     struct part *part;   /* the one being read; NULL when all have ended */
     perch_error failure; /* waits until the records before it have been delivered */
 
-    struct order order;   /* the records that were read and not yet delivered */
+    struct waiting waiting;
     uint64_t round_start; /* the part's `taken` when the last round ended, plus stack copies that it
                              left in the file */
-    uint64_t copied_bytes; /* of the waiting records that are copies */
-    bool is_surveyed;      /* so the parts' floors release records, and rounds do not */
-    bool may_work_ahead;   /* a survey may have a thread */
-    bool is_step_next;     /* the step that is being taken needs no sorting, and so no queue */
+    bool is_surveyed;     /* so the parts' floors release records, and rounds do not */
+    bool may_work_ahead;  /* a survey may have a thread */
+    bool is_step_next;    /* the step that is being taken needs no sorting, and so no queue */
 
     enum stack_need stack_need;
     struct windows windows;
-    void *lent_copy; /* these two may hold the record that was delivered last */
-    struct window *lent_window;
 
     /* While there is a thread that reads ahead, the rest is the caller's, and all above is the
      * thread's, but for the header and the damage. */

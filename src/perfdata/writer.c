@@ -198,6 +198,8 @@ static int pack(perch_writer *writer, ZSTD_EndDirective end) {
 static int wait_for_storing(perch_writer *writer, perch_error *error) {
     errand_wait(&writer->errand);
     writer->stored_size = 0;
+    if (writer->storing_status < 0) /* so what has been gathered since will never be stored */
+        writer->records.size = writer->plain.size = 0;
     return check(writer, writer->storing_status, error);
 }
 

@@ -9,6 +9,8 @@
 #include "base/escape.h"
 #include "base/json.h"
 #include "base/pool.h"
+#include "base/relay.h"
+#include "base/sort.h"
 #include "base/table.h"
 #include "base/threads.h"
 
@@ -157,6 +159,61 @@ TEST(parallel_work_starts_on_the_calling_thread) {
         assert_true(threads[i]);
 }
 
+struct numbered {
+    uint32_t key, arrival;
+};
+
+static bool is_by_key(const void *left, const void *right) {
+    return ((const struct numbered *)left)->key <= ((const struct numbered *)right)->key;
+}
+
+TEST(a_merge_sort_keeps_equal_items_in_their_order) {
+    uint64_t seed = 1;
+    for (uint32_t count = 0; count < 300; count++) {
+        AUTO_VEC VEC(struct numbered) all = {0};
+        uint32_t keys[300];
+        for (uint32_t i = 0; i < count; i++) {
+            keys[i] = count % 3 ? (uint32_t)(next_random(&seed) % 40) : count - i;
+            assert_true(vec_push(&all, (struct numbered){keys[i], i}));
+        }
+        assert_true(vec_merge_sort(&all, is_by_key));
+        for (uint32_t i = 0; i < count; i++) {
+            const struct numbered *item = &all.items[i];
+            assert_int_equal(item->key, keys[item->arrival]);
+            assert_true(!i || item[-1].key < item->key ||
+                        (item[-1].key == item->key && item[-1].arrival < item->arrival));
+        }
+    }
+}
+
+struct counting {
+    uint64_t batches[RELAY_BATCHES];
+    uint64_t seen, misplaced;
+};
+
+static void count_batch(void *context, size_t batch) {
+    struct counting *counting = context;
+    counting->misplaced += counting->batches[batch] != ++counting->seen;
+}
+
+TEST(a_relay_works_through_every_batch_in_order) {
+    for (int wants_thread = 0; wants_thread <= 1; wants_thread++) {
+        struct counting counting = {0};
+        struct relay relay;
+        relay_init(&relay, count_batch, &counting, wants_thread);
+        for (uint64_t number = 1; number <= 5000; number++) {
+            counting.batches[relay_batch(&relay)] = number;
+            relay_pass(&relay);
+            if (number % 97 == 0) {
+                relay_wait(&relay);
+                assert_int_equal(counting.seen, number);
+            }
+        }
+        relay_free(&relay);
+        assert_int_equal(counting.misplaced, 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cursor_reads_both_byte_orders),
@@ -170,6 +227,8 @@ int main(void) {
         cmocka_unit_test(interning_gives_dense_ids),
         cmocka_unit_test(options_may_be_older_or_newer),
         cmocka_unit_test(parallel_work_starts_on_the_calling_thread),
+        cmocka_unit_test(a_merge_sort_keeps_equal_items_in_their_order),
+        cmocka_unit_test(a_relay_works_through_every_batch_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

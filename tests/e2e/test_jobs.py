@@ -22,6 +22,12 @@ class Jobs(Case):
             self.assertTrue(results[0].stdout, command)
             self.assertEqual(len({(each.stdout, each.stderr) for each in results}), 1, command)
 
+    def assert_same_one_by_one(self):
+        """A filter on stacks has each interned at once, and this one changes none."""
+        for command in (FOLDED, ["script"]):
+            self.assertEqual(self.perch(*command, "--jobs", 16).stdout,
+                             self.perch(*command, "--hide", "^no such frame$").stdout, command)
+
     def test_every_output(self):
         self.record(self.compile("split.c"))
         shutil.copy(self.folder / "perf.data", self.folder / "copy.data")
@@ -33,6 +39,13 @@ class Jobs(Case):
     def test_stacks_that_are_joined(self):
         self.record(self.compile(CASES / "deep.c"), copy_size=1024)
         self.assert_same(FOLDED, ["script"])
+        self.assert_same_one_by_one()
+
+    def test_frame_pointers(self):
+        self.perf_record("-e", "cpu-clock", "-F", 20000, "-g",
+                         self.compile("split.c", "-fno-omit-frame-pointer"))
+        self.assert_same(FOLDED, ["script"], ["export", "-f", "speedscope"])
+        self.assert_same_one_by_one()
 
     def test_compressed(self):
         self.record("-z", self.compile("split.c"))
@@ -51,18 +64,20 @@ class Jobs(Case):
     def test_hundreds_of_processes(self):
         self.record("sh", "-c", "for i in $(seq 150); do ls -l /usr/lib | sort; done > /dev/null")
         self.assert_same(FOLDED, ["script"])
+        self.assert_same_one_by_one()
 
     def test_code_that_is_replaced(self):
         for name in ("jit_map_reuse.c", "jit_dump_reuse.c", "exec.c"):
             with self.subTest(name):
                 self.record(self.compile(CASES / name))
                 self.assert_same(FOLDED, ["script"])
+                self.assert_same_one_by_one()
 
     @needs_root
     def test_calls(self):
         copy = "dd if=/dev/zero of=/dev/null bs=1 count=20000 status=none"
         self.perch("record", "--syscalls", "sh", "-c", f"{copy} & {copy}; wait; {copy}")
-        self.assert_same(["latency", "--json"], ["export", "-f", "trace"])
+        self.assert_same(["latency", "--json"], ["export", "-f", "trace"], ["script"])
         rows = json.loads(self.perch("latency", "--json", "--calls", "write").stdout)["rows"]
         self.assertEqual(rows[0]["calls"], 60000)
 

@@ -53,7 +53,7 @@ TEST(a_large_file_without_rounds_is_sorted_as_it_is_read) {
     while (perch_reader_next(reader, &record, NULL) > 0) {
         assert_int_equal(record->time, ++time);
         if (time > COUNT / 2)
-            assert_in_range(order_waiting(&reader->order), 0, 2 * RUN);
+            assert_in_range(order_waiting(&reader->waiting.order), 0, 2 * RUN);
     }
     assert_int_equal(time, COUNT);
     perch_reader_close(reader);

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "perfdata/writer.h"
+
 TEST(every_form_reads_back) {
     perch_header *header = new_header();
     for (unsigned form = 0; form < 8; form++) {
@@ -89,6 +91,44 @@ TEST(a_full_disk_keeps_the_records_that_fit) {
         perch_writer_close(writer);
     }
     perch_header_free(header);
+}
+
+/* Returns how much of the disk was used, once it is full or has 100,000 samples. */
+static size_t fill_disk(char *disk, size_t capacity, unsigned compression, bool writes_behind) {
+    enum { SAMPLE_SIZE = 56 + 6 * 8, HEADER_ROOM = 2000 };
+    perch_header *header = new_header();
+    perch_error error;
+    perch_writer *writer;
+    perch_writer_options options = {sizeof options, .compression = compression};
+    assert_ok(perch_writer_open_memory(disk, capacity, header, &options, &writer, &error), error);
+    if (writes_behind)
+        writer_write_behind(writer);
+    int status = 0;
+    for (uint64_t time = 1; status == 0 && time <= 100000; time++) {
+        status = write_sample(writer, header, time, 6);
+        if (status == 0 && !compression)
+            assert_in_range(perch_writer_size(writer) - time * SAMPLE_SIZE, 0, HEADER_ROOM);
+    }
+    assert_true(status == 0 || status == -ENOSPC);
+    status = perch_writer_finish(writer, &error);
+    size_t size = (size_t)perch_writer_size(writer);
+    assert_int_equal(status, capacity - size < RECORD_MAX_SIZE ? -ENOSPC : 0);
+    perch_writer_close(writer);
+    perch_header_free(header);
+    return size;
+}
+
+TEST(writing_behind_gives_the_same_file) {
+    enum { ROOMY = 16 << 20 };
+    AUTO_FREE char *expected = malloc(ROOMY), *found = malloc(ROOMY);
+    for (size_t capacity = ROOMY; capacity > 500000; capacity /= 3) {
+        size_t size = fill_disk(expected, capacity, 0, false);
+        assert_int_equal(fill_disk(found, capacity, 0, true), size);
+        assert_memory_equal(found, expected, size);
+    }
+    struct findings packed = read_bytes(found, fill_disk(found, ROOMY, 1, true), false);
+    assert_int_equal(packed.status, 0);
+    assert_int_equal(packed.samples, 100000);
 }
 
 TEST(what_is_learnt_while_writing_is_stored) {
@@ -191,6 +231,7 @@ int main(void) {
         cmocka_unit_test(every_form_reads_back),
         cmocka_unit_test(a_kill_at_any_byte_of_a_flush_keeps_the_earlier_ones),
         cmocka_unit_test(a_full_disk_keeps_the_records_that_fit),
+        cmocka_unit_test(writing_behind_gives_the_same_file),
         cmocka_unit_test(what_is_learnt_while_writing_is_stored),
         cmocka_unit_test(a_new_file_is_private),
         cmocka_unit_test(a_recording_is_edited_in_memory),
