@@ -37,7 +37,9 @@ void *arena_copy(struct arena *arena, const void *bytes, size_t size) {
 }
 
 char *arena_text(struct arena *arena, const char *text, size_t length) {
-    char *copy = arena_alloc(arena, length + 1, 1);
+    char *copy = take(arena, length + 1);
+    if (copy)
+        copy[length] = '\0';
     return copy && length ? memcpy(copy, text, length) : copy;
 }
 

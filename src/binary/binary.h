@@ -45,6 +45,10 @@ bool binary_set_add_table(struct binary_set *set, const struct name_table *table
 /* The same key gives the same binary. NULL when memory runs out. */
 struct binary *binary_set_intern(struct binary_set *set, const struct binary_key *key);
 
+/* Has another thread read the kernel's list of names, if that is sure to be where they come from.
+ */
+void binary_set_expect_kernel(struct binary_set *set);
+
 size_t binary_set_count(const struct binary_set *set);
 
 /* Passes on the warnings that have gathered, from any thread, in an order that is always the same.

@@ -216,8 +216,11 @@ static const struct cfi *binary_cfi(struct binary *binary, enum cfi_format forma
 }
 
 bool binary_find_cfi(struct binary *binary, uint64_t vaddr, struct cfi_function *function) {
-    return cfi_find(binary_cfi(binary, CFI_EH_FRAME), vaddr, function) ||
-           cfi_find(binary_cfi(binary, CFI_DEBUG_FRAME), vaddr, function);
+    if (cfi_find(binary_cfi(binary, CFI_EH_FRAME), vaddr, function))
+        return true;
+    bool is_found = cfi_find(binary_cfi(binary, CFI_DEBUG_FRAME), vaddr, function);
+    function->next_start = 0; /* it may be one of the other section's */
+    return is_found;
 }
 
 static const struct go_table *binary_go_table(struct binary *binary) {

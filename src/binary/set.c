@@ -108,6 +108,11 @@ struct binary *binary_set_intern(struct binary_set *set, const struct binary_key
     return binary;
 }
 
+void binary_set_expect_kernel(struct binary_set *set) {
+    if (set->kernel && !set->tables.count && !set->search.kallsyms && !set->search.vmlinux)
+        kallsyms_read_ahead(set->kernel);
+}
+
 static void keep_warning(struct binary *binary, enum binary_problem problem, bool is_of_search,
                          const char *text) {
     binary->own->needed_files = true;

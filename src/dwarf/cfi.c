@@ -248,9 +248,11 @@ bool cfi_find(const struct cfi *cfi, uint64_t vaddr, struct cfi_function *functi
             high = middle;
     }
     struct entry entry;
-    return low && read_entry_at(&cfi->section, index_entry_at(cfi, low - 1).offset, &entry) &&
-           read_function(&cfi->section, &entry, function) && function->start <= vaddr &&
-           vaddr < function->end;
+    if (!low || !read_entry_at(&cfi->section, index_entry_at(cfi, low - 1).offset, &entry) ||
+        !read_function(&cfi->section, &entry, function))
+        return false;
+    function->next_start = low < cfi->count ? index_entry_at(cfi, low).start : UINT64_MAX;
+    return function->start <= vaddr && vaddr < function->end;
 }
 
 bool cfi_find_piece(const struct cfi_section *section, uint64_t start, uint64_t distance,

@@ -33,6 +33,7 @@ struct cfi_encoding {
 /* An FDE, with what it inherits from its CIE. */
 struct cfi_function {
     uint64_t start, end;
+    uint64_t next_start;  /* of the function that cfi_find has after it; or 0 */
     bool is_signal_frame; /* its caller was interrupted, and made no call */
     uint64_t return_column, code_factor;
     int64_t data_factor;
@@ -73,6 +74,7 @@ struct cfi_rule {
 struct cfi_row {
     struct cfi_rule cfa; /* a register, an expression or undefined */
     struct cfi_rule registers[CFI_REGISTER_COUNT];
+    uint64_t start, end; /* all these addresses have the same */
 };
 
 /* Runs the function's program up to `vaddr`. Returns false if it is damaged. */

@@ -12,7 +12,8 @@ enum { MAX_REMEMBERED = 8 };
 struct interpreter {
     const struct cfi_function *function;
     struct cursor program;
-    uint64_t vaddr; /* where `row` begins to apply */
+    uint64_t vaddr;   /* where `row` begins to apply */
+    uint64_t highest; /* of those at which an instruction ran */
     struct cfi_row *row;
     struct cfi_row initial; /* what the CIE says */
     struct cfi_row remembered[MAX_REMEMBERED];
@@ -170,6 +171,7 @@ static void change_register(struct interpreter *state, uint8_t opcode) {
 static bool run(struct interpreter *state, struct cursor program, uint64_t vaddr) {
     state->program = program;
     while (cursor_left(&state->program) && state->vaddr <= vaddr) {
+        state->highest = MAX(state->highest, state->vaddr);
         uint8_t opcode = cursor_u8(&state->program);
         if (!change_address(state, opcode) && !change_cfa(state, opcode) &&
             !change_state(state, opcode))
@@ -182,12 +184,15 @@ bool cfi_row_at(const struct cfi_function *function, uint64_t vaddr, struct cfi_
     *row = (struct cfi_row){.cfa.kind = CFI_UNDEFINED};
     struct interpreter state; /* not zeroed, for `remembered` is large */
     state.function = function;
-    state.vaddr = function->start;
+    state.vaddr = state.highest = function->start;
     state.row = row;
     state.initial = *row;
     state.remembered_count = 0;
     if (!run(&state, function->common_program, vaddr))
         return false;
     state.initial = *row;
-    return run(&state, function->program, vaddr);
+    bool is_sound = run(&state, function->program, vaddr);
+    row->start = state.highest;
+    row->end = state.vaddr > vaddr ? MIN(state.vaddr, function->end) : function->end;
+    return is_sound;
 }

@@ -84,13 +84,17 @@ static int read_pipe(struct stream *stream, perch_error *error) {
 }
 
 static int move_window(struct stream *stream, uint64_t offset, uint64_t size, perch_error *error) {
-    leave_window(stream);
     stream->offset = offset;
     stream->stored = cursor_over(NULL, 0, stream->stored.big_endian);
     size = MIN(size, stream->end - offset);
-    int status = size < SIZE_MAX / 2
-                     ? window_open(stream->windows, stream->file, offset, size, &stream->window)
-                     : -ENOMEM;
+    int status = -ENOMEM;
+    if (stream->window && stream->window->users == 1 && stream->window->size == size) {
+        status = window_move(stream->window, offset);
+    } else {
+        leave_window(stream);
+        if (size < SIZE_MAX / 2)
+            status = window_open(stream->windows, stream->file, offset, size, &stream->window);
+    }
     if (status < 0)
         return fail_to_read(status, error);
     stream->stored = cursor_over(stream->window->bytes, size, stream->stored.big_endian);

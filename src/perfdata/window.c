@@ -37,6 +37,13 @@ int window_open(struct windows *all, struct input *input, uint64_t offset, size_
     return status;
 }
 
+int window_move(struct window *window, uint64_t offset) {
+    window->all->were_read = true;
+    window->offset = offset;
+    window->bytes = aligned_as(window->memory, offset);
+    return input_read(window->input, offset, window->bytes, window->size);
+}
+
 void window_leave(struct window *window, size_t limit) {
     if (!window)
         return;

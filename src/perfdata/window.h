@@ -27,6 +27,10 @@ struct window {
 int window_open(struct windows *all, struct input *input, uint64_t offset, size_t size,
                 struct window **result);
 
+/* Reads as many bytes from another place, for a window's only user. It fails likewise,
+ * and is then fit only to be left. */
+int window_move(struct window *window, uint64_t offset);
+
 /* Brings back the bytes, and fails likewise. */
 int window_load(struct window *window);
 

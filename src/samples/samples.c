@@ -46,7 +46,14 @@ static bool apply_record(perch_samples *samples, const perch_record *record) {
         return false;
     if (is_mapping(record))
         stacks_note_mapping(&samples->stacks, in_place);
-    return machine_apply(&samples->machine, record, samples_listed_id(samples, record));
+    const perch_build_id *listed = samples_listed_id(samples, record);
+    if (!machine_apply(&samples->machine, record, listed))
+        return false;
+    /* perf lists the binaries that were hit. A core is idle until the first records are in order.
+     */
+    if (listed && in_place && samples->locations.thread_count && !samples->stackless_events)
+        binary_set_expect_kernel(samples->binaries);
+    return true;
 }
 
 static inline bool find_thread(perch_samples *samples, const perch_record *record) {

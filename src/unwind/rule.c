@@ -43,6 +43,7 @@ bool full_rule_at(const struct site *site, struct full_rule *rule) {
     }
     if (!has_cfi)
         return false;
+    rule->amid_until = MIN(function.end - 1, function.next_start);
     rule->return_column = function.return_column;
     rule->interrupts = function.is_signal_frame;
     return cfi_row_at(&function, vaddr_within(site), &rule->row);
@@ -100,7 +101,7 @@ static struct rule rule_of_go(const struct arch *arch, const struct go_frame *fr
     return rule;
 }
 
-struct rule rule_at(const struct site *site) {
+struct rule rule_at(const struct site *site, struct reach *reach) {
     struct go_frame go_frame;
     if (binary_go_frame(site->binary, vaddr_within(site), &go_frame) && !is_signal_return(site))
         return rule_of_go(site->arch, &go_frame);
@@ -108,6 +109,9 @@ struct rule rule_at(const struct site *site) {
     struct full_rule full;
     bool has_cfi = full_rule_at(site, &full);
     struct rule rule = has_cfi ? rule_of_row(site->arch, &full) : rule_from_code(site);
+    uint64_t vaddr = vaddr_within(site);
+    if (has_cfi && full.is_amid_function && vaddr < full.amid_until)
+        *reach = (struct reach){vaddr - full.row.start, MIN(full.row.end, full.amid_until) - vaddr};
     rule.is_unchecked = has_cfi && full.is_amid_function && !site->is_exact;
     if (site->is_exact || rule.is_entered || rule.is_unchecked ||
         site->arch->follows_call(site->image, site->vaddr))

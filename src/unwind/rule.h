@@ -78,10 +78,17 @@ struct full_rule {
     uint64_t return_column;
     bool interrupts;
     bool is_amid_function; /* so the site is no trampoline, and no function's start */
+    uint64_t amid_until;   /* and nor are those that follow it up to here */
 };
 
-/* These are slow: their results belong in a cache. */
-struct rule rule_at(const struct site *site);
+/* The instructions around a site's that have its rule too, but for `is_unchecked`, which is set for
+ * return addresses. They lie up to `before` bytes ahead of it, and less than `after` past it. */
+struct reach {
+    uint64_t before, after;
+};
+
+/* These are slow: their results belong in a cache. `reach` is left as it is if none is known. */
+struct rule rule_at(const struct site *site, struct reach *reach);
 bool full_rule_at(const struct site *site, struct full_rule *rule);
 
 struct rule rule_of_row(const struct arch *arch, const struct full_rule *full);

@@ -3,14 +3,18 @@
 #include "base/threads.h"
 #include "binary/members.h"
 
+enum { BLOCK_SIZE = 256 };
+
 void file_rules_init(struct file_rules *rules) {
     for (size_t i = 0; i < RULE_SHARDS; i++)
         rules->shards[i] = (struct rule_shard){PTHREAD_MUTEX_INITIALIZER};
 }
 
 void file_rules_free(struct file_rules *rules) {
-    for (size_t i = 0; i < RULE_SHARDS; i++)
+    for (size_t i = 0; i < RULE_SHARDS; i++) {
+        table_free(&rules->shards[i].blocks);
         table_free(&rules->shards[i].known);
+    }
 }
 
 void rule_cache_free(struct rule_cache *cache) {
@@ -54,20 +58,53 @@ static struct known_rule_key key_of(const struct arch *arch, const struct mappin
                                    arch->machine, frame->is_exact};
 }
 
+/* A return address goes by the call before it. */
+static uint64_t instruction_of(const struct known_rule_key *key) {
+    return key->offset - !key->is_exact;
+}
+
+static struct known_rule_key block_of(const struct known_rule_key *key) {
+    return (struct known_rule_key){instruction_of(key) / BLOCK_SIZE * BLOCK_SIZE, key->binary_index,
+                                   key->machine};
+}
+
 static bool recall_rule(struct rule_shard *shard, const struct known_rule_key *key,
                         struct rule *rule) {
+    struct known_rule_key block_key = block_of(key);
+    uint64_t at = instruction_of(key) % BLOCK_SIZE;
     LOCKED(&shard->lock);
-    uint32_t id = table_find(&shard->known, key);
-    if (id != NO_ID)
+    uint32_t id = table_find(&shard->blocks, &block_key);
+    const struct block_rule *block = id == NO_ID ? NULL : &shard->blocks.items[id];
+    if (block && block->start <= at && at < block->end) {
+        *rule = block->rule;
+        rule->is_unchecked = !key->is_exact;
+        return true;
+    }
+    if ((id = table_find(&shard->known, key)) != NO_ID)
         *rule = shard->known.items[id].rule;
     return id != NO_ID;
+}
+
+/* A block keeps the rule that covers most of it. Without memory, one is merely found again. */
+static void keep_rule(struct rule_shard *shard, const struct known_rule_key *key, struct rule rule,
+                      struct reach reach) {
+    uint64_t at = instruction_of(key) % BLOCK_SIZE;
+    struct block_rule block = {block_of(key), rule, (uint16_t)(at - MIN(reach.before, at)),
+                               (uint16_t)(at + MIN(reach.after, BLOCK_SIZE - at))};
+    LOCKED(&shard->lock);
+    uint32_t id = reach.after ? table_intern(&shard->blocks, &block.key) : NO_ID;
+    struct block_rule *old = id == NO_ID ? NULL : &shard->blocks.items[id];
+    if (old && old->end - old->start < block.end - block.start)
+        *old = block;
+    else if ((id = table_intern(&shard->known, key)) != NO_ID)
+        shard->known.items[id].rule = rule;
 }
 
 static struct rule rule_in_file(struct file_rules *rules, const struct arch *arch,
                                 const struct space *space, const struct mapping *mapping,
                                 const struct unwind_frame *frame) {
     struct known_rule_key key = key_of(arch, mapping, frame);
-    struct rule_shard *shard = &rules->shards[hash_word(0, key.offset) % RULE_SHARDS];
+    struct rule_shard *shard = &rules->shards[hash_word(0, block_of(&key).offset) % RULE_SHARDS];
     struct rule rule;
     if (recall_rule(shard, &key, &rule))
         return rule;
@@ -76,11 +113,9 @@ static struct rule rule_in_file(struct file_rules *rules, const struct arch *arc
     struct site site;
     if (!site_of_frame(arch, space, frame, &site))
         return (struct rule){.kind = RULE_NO_BINARY};
-    rule = rule_at(&site);
-    LOCKED(&shard->lock);
-    uint32_t id = table_intern(&shard->known, &key);
-    if (id != NO_ID) /* without memory it is merely found again */
-        shard->known.items[id].rule = rule;
+    struct reach reach = {0};
+    rule = rule_at(&site, &reach);
+    keep_rule(shard, &key, rule, reach);
     return rule;
 }
 

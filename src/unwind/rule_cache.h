@@ -27,6 +27,13 @@ struct known_rule {
     struct rule rule;
 };
 
+/* Most addresses are met once, but share their rule with most of a block of code around them. */
+struct block_rule {
+    struct known_rule_key key; /* of the block's start */
+    struct rule rule;
+    uint16_t start, end; /* within the block */
+};
+
 /* What has been learned at an address of generated code that may keep no frame record. */
 struct generated_site {
     struct known_rule_key key;
@@ -40,7 +47,8 @@ struct generated_site {
 struct file_rules {
     struct rule_shard {
         pthread_mutex_t lock;
-        TABLE(struct known_rule) known;
+        TABLE(struct block_rule) blocks;
+        TABLE(struct known_rule) known; /* the rest */
         char apart[CACHE_LINE];
     } shards[RULE_SHARDS];
 };

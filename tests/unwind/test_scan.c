@@ -167,7 +167,7 @@ struct tally {
 };
 
 static void compare_with_cfi(const struct site *site, struct tally *tally) {
-    struct rule known = rule_at(site), read = rule_from_code(site);
+    struct rule known = rule_at(site, &(struct reach){0}), read = rule_from_code(site);
     if (known.kind != RULE_FROM_SP)
         return;
     if (read.kind != RULE_FROM_SP)
