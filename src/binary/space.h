@@ -13,8 +13,8 @@ struct mapping {
 };
 
 struct space {
-    /* Spaces with one id agree on every address that both map, so the id can key a cache of what
-     * was found at an ip. That an ip was not mapped may not be cached. It is never 0. */
+    /* Of the addresses that two spaces with one id both map, they agree on which are code, and on
+     * what that is. So the id can key a cache of the code at an ip. It is never 0. */
     uint32_t id;
     VEC(struct mapping) mappings; /* sorted and disjoint */
 };

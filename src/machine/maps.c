@@ -97,8 +97,9 @@ static bool unshare_maps(struct maps **maps, uint32_t *last_id) {
 }
 
 static bool agree(const struct mapping *a, const struct mapping *b) {
-    return a->binary == b->binary && a->offset - a->start == b->offset - b->start &&
-           a->executable == b->executable;
+    return a->executable == b->executable &&
+           (!a->executable ||
+            (a->binary == b->binary && a->offset - a->start == b->offset - b->start));
 }
 
 static uint64_t digest_of(const struct mapping *mappings, size_t count) {

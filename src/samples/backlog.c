@@ -23,6 +23,7 @@ struct backlog {
     struct stack_batch batches[RELAY_BATCHES];
     perch_samples *samples;
     struct charge_taker taker;
+    size_t stacks_since_copy; /* of a large space */
     atomic_bool has_failed;
     struct relay relay;
 };
@@ -124,6 +125,7 @@ bool backlog_add_stack(struct backlog *backlog, const struct thread *thread, uin
     if (!has_binaries_for(&backlog->samples->machine, chain) ||
         (is_full(open_batch(backlog), chain->calls.count) && !backlog_pass(backlog)))
         return false;
+    backlog->stacks_since_copy++;
     struct stack_batch *batch = open_batch(backlog);
     struct raw_stack stack = {stacks_origin(&backlog->samples->stacks, thread, time),
                               (uint32_t)batch->calls.count, (uint32_t)chain->calls.count,
@@ -146,4 +148,16 @@ bool backlog_settle(struct backlog *backlog) {
     for (size_t i = 0; i < RELAY_BATCHES; i++)
         empty_batch(&backlog->batches[i]);
     return !backlog->has_failed;
+}
+
+/* Data mappings pile up, for their ends leave no record. Where a large space keeps changing, its
+ * copies would cost more than the interning that they let another thread do. */
+bool backlog_allow_change(struct backlog *backlog, const struct maps *maps) {
+    enum { LARGE = 512, COPIED_PER_STACK = 16 };
+    if (!maps->readers || maps->space.mappings.count < LARGE)
+        return true;
+    bool is_worth_a_copy =
+        maps->space.mappings.count / COPIED_PER_STACK < backlog->stacks_since_copy;
+    backlog->stacks_since_copy = 0;
+    return is_worth_a_copy || backlog_settle(backlog);
 }

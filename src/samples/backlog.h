@@ -27,3 +27,6 @@ bool backlog_pass(struct backlog *backlog);
 
 /* Returns when all that was added has been interned and taken. */
 bool backlog_settle(struct backlog *backlog);
+
+/* Comes before a change to a process's maps. */
+bool backlog_allow_change(struct backlog *backlog, const struct maps *maps);

@@ -22,25 +22,36 @@ static bool renames_code(const perch_record *record) {
     return is_mapping(record) && is_jitdump_path(record->mmap->path);
 }
 
+/* Whether a mapped ip may mean something else after it, even though its space keeps its id. */
+static bool changes_in_place(const perch_record *record) {
+    return renames_code(record) || (is_mapping(record) && is_kernel_mapping(record));
+}
+
 const perch_build_id *samples_listed_id(const perch_samples *samples, const perch_record *record) {
     return is_mapping(record) ? header_find_build_id(samples->source.header,
                                                      machine_listed_path(record->mmap->path))
                               : NULL;
 }
 
+static bool prepare_backlog(perch_samples *samples, const perch_record *record) {
+    /* The lists of generated code are sought as its addresses are met, while its process lives. */
+    if (record->type == PERCH_RECORD_FINISHED_ROUND && samples->source.live)
+        return backlog_pass(samples->backlog);
+    if (record->body && changes_in_place(record))
+        return backlog_settle(samples->backlog);
+    const struct process *process =
+        is_mapping(record) ? machine_find_process(&samples->machine, record->pid) : NULL;
+    return !process || backlog_allow_change(samples->backlog, process->maps);
+}
+
 static bool apply_record(perch_samples *samples, const perch_record *record) {
     samples->thread = NULL;
-    /* The lists of generated code are sought as its addresses are met, while its process lives. */
-    if (record->type == PERCH_RECORD_FINISHED_ROUND && samples->source.live && samples->backlog &&
-        !backlog_pass(samples->backlog))
+    if (samples->backlog && !prepare_backlog(samples, record))
         return false;
     if (!record->body)
         return true;
     quality_count_record(&samples->counts, record);
-    bool renames = renames_code(record);
-    bool in_place = renames || (is_mapping(record) && is_kernel_mapping(record));
-    if (in_place && samples->backlog && !backlog_settle(samples->backlog))
-        return false;
+    bool renames = renames_code(record), in_place = changes_in_place(record);
     /* Earlier addresses get their names first, so that these do not depend on thread timing. */
     if (renames && !samples->source.live && !locations_name_all(&samples->locations))
         return false;

@@ -20,34 +20,37 @@ static bool varies(const struct stacks *stacks, const struct stack_origin *origi
     return (origin->has_jitdump || stacks->locations->live) && binary->key.kind == BINARY_JIT;
 }
 
-static uint32_t locate_in_kernel(struct stacks *stacks, struct call call, struct binary **binary) {
+static uint32_t locate_in_kernel(struct stacks *stacks, struct call call) {
     const struct maps *modules = stacks->machine->modules;
     const struct mapping *module = modules ? space_find(&modules->space, call.ip) : NULL;
-    *binary = module ? module->binary : machine_kernel(stacks->machine);
+    struct binary *binary = module ? module->binary : machine_kernel(stacks->machine);
     uint64_t offset = module ? mapping_offset(module, call.ip) : call.ip;
-    return *binary ? locations_intern(stacks->locations, *binary, offset, 0, call.flags) : NO_ID;
+    return binary ? locations_intern(stacks->locations, binary, offset, 0, call.flags) : NO_ID;
 }
 
-/* Also gives the location's binary, or NULL. */
+/* `lasts` says whether the ip will mean the same for as long as its space has the same id. */
 static uint32_t locate(struct stacks *stacks, const struct stack_origin *origin, struct call call,
-                       struct binary **binary) {
+                       bool *lasts) {
+    *lasts = call.flags & CALL_KERNEL;
     if (call.flags & CALL_KERNEL)
-        return locate_in_kernel(stacks, call, binary);
+        return locate_in_kernel(stacks, call);
     const struct mapping *mapping =
         call.flags & (CALL_FOREIGN | LOCATION_MARK) ? NULL : space_find(origin->space, call.ip);
-    *binary = mapping ? mapping->binary : NULL;
     if (!mapping)
         return locations_intern(stacks->locations, NULL, call.ip, 0, call.flags & LOCATION_MARK);
+    struct binary *binary = mapping->binary;
     uint64_t offset = mapping_offset(mapping, call.ip);
     uint32_t version = 0;
-    if (varies(stacks, origin, *binary))
-        version = binary_version(*binary, offset - !!(call.flags & CALL_RETURN), origin->time);
-    return locations_intern(stacks->locations, *binary, offset, version, call.flags);
+    if (varies(stacks, origin, binary))
+        version = binary_version(binary, offset - !!(call.flags & CALL_RETURN), origin->time);
+    else
+        *lasts = mapping->executable;
+    return locations_intern(stacks->locations, binary, offset, version, call.flags);
 }
 
 struct location *stacks_locate(struct stacks *stacks, const struct stack_origin *origin,
                                struct call call) {
-    uint32_t id = locate(stacks, origin, call, &(struct binary *){NULL});
+    uint32_t id = locate(stacks, origin, call, &(bool){false});
     return id == NO_ID ? NULL : locations_get(stacks->locations, id);
 }
 
@@ -70,9 +73,9 @@ static ALWAYS_INLINE uint32_t find_location(struct stacks *stacks,
     if (known->ip_and_flags == key_of(call) && known->space_id == space_id && fits_key)
         return known->location;
 
-    struct binary *binary;
-    uint32_t location = locate(stacks, origin, call, &binary);
-    if (location != NO_ID && fits_key && binary && !varies(stacks, origin, binary))
+    bool is_lasting;
+    uint32_t location = locate(stacks, origin, call, &is_lasting);
+    if (location != NO_ID && fits_key && is_lasting)
         *known = (struct known_ip){key_of(call), space_id, location};
     else if (call.flags < LOCATION_MARK)
         *lasts = false;
