@@ -40,18 +40,6 @@ const char *join_paths(const char *const *paths) {
     return joined;
 }
 
-/* Reading waits mostly for hash tables. On huge pages they cost fewer faults and TLB misses. */
-void prefer_huge_pages(void) {
-    enum { LARGEST_IN_HEAP = 16 << 20, HEAP_SIZE = 64 << 20 };
-    mallopt(M_ARENA_MAX, 1); /* those of other threads would be on small pages */
-    mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
-    mallopt(M_TOP_PAD, HEAP_SIZE);
-    char *end = sbrk(0);
-    void *volatile grower = malloc(LARGEST_IN_HEAP / 2);
-    free(grower);
-    madvise(end, (size_t)((char *)sbrk(0) - end), MADV_HUGEPAGE);
-}
-
 /* Left alone, the allocator raises this limit after the first large block is freed, and the tables
  * of each file of a series then leave holes in the heap. */
 void keep_large_blocks_apart(void) {

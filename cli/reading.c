@@ -59,7 +59,6 @@ static void warn_if_unreadable(const char *flag, const char *path) {
 
 void reading_finish(struct reading *reading) {
     perch_input *input = &reading->input;
-    prefer_huge_pages();
     input->handles_sigbus = survive_cut_files();
     if (reading->paths) {
         input->path = reading->paths[0];

@@ -4,7 +4,7 @@
 
 #include "base/macros.h"
 
-enum { LEAST_WORTH_A_CALL = 64 * 1024, HUGE_PAGE = 2 << 20 };
+enum { LEAST_WORTH_A_CALL = 64 * 1024, HUGE_PAGE = 2 << 20, MOST_POPULATED = 16 << 20 };
 
 void *calloc_present(size_t count, size_t size) {
     char *block = calloc(count, size);
@@ -22,11 +22,12 @@ static void populate(uintptr_t start, uintptr_t end) {
         madvise((void *)first_page, end - first_page, MADV_POPULATE_WRITE);
 }
 
-/* Huge pages are left to their first touch, since a size from outside may be a lie. */
+/* A virtual machine may have given its free huge pages back to the host, and each then costs
+ * milliseconds. They are for ranges so large that their size may be a lie, and wait for a touch. */
 void pages_prepare(void *bytes, size_t size) {
     uintptr_t start = (uintptr_t)bytes, end = start + size;
     uintptr_t huge_start = align_up(start, HUGE_PAGE), huge_end = end - end % HUGE_PAGE;
-    if (huge_start >= huge_end) {
+    if (size <= MOST_POPULATED) {
         populate(start, end);
         return;
     }
