@@ -68,6 +68,8 @@ const char *way_for_perf_flag(const struct command *command, const char *flag);
 void *allocate(size_t size);
 char *join_text(const char *first, char separator, const char *second);
 
+/* Sets the heap up for one pass over a large input. Only speed depends on it. */
+void grow_heaps_in_large_steps(void);
 bool survive_cut_files(void);
 void keep_large_blocks_apart(void);
 

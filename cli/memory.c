@@ -40,6 +40,13 @@ const char *join_paths(const char *const *paths) {
     return joined;
 }
 
+/* The heap of a thread would otherwise take a system call for every few pages. */
+void grow_heaps_in_large_steps(void) {
+    enum { STEP = 16 << 20, LARGEST_IN_HEAP = 256 << 10 };
+    mallopt(M_TOP_PAD, STEP);
+    mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
+}
+
 /* Left alone, the allocator raises this limit after the first large block is freed, and the tables
  * of each file of a series then leave holes in the heap. */
 void keep_large_blocks_apart(void) {

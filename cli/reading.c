@@ -59,6 +59,7 @@ static void warn_if_unreadable(const char *flag, const char *path) {
 
 void reading_finish(struct reading *reading) {
     perch_input *input = &reading->input;
+    grow_heaps_in_large_steps();
     input->handles_sigbus = survive_cut_files();
     if (reading->paths) {
         input->path = reading->paths[0];

@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/pages.h"
+
 enum { FIRST_BLOCK = 1024, LARGEST_STEP = 256 * 1024 };
 
 struct arena_block {
@@ -19,6 +21,8 @@ static void *take(struct arena *arena, size_t size) {
         struct arena_block *block = malloc(sizeof *block + block_size);
         if (!block)
             return NULL;
+        if (block_size == LARGEST_STEP)
+            pages_prepare(block->bytes, block_size);
         block->older = arena->blocks;
         *arena = (struct arena){.blocks = block, .size = block_size};
     }
