@@ -59,7 +59,8 @@ def time_pass(workload: subprocess.Popen[str], recorder: subprocess.Popen[str]) 
 
 def recorders(perch: Path, runtime: str, file: Path) -> dict[str, list[str | Path]]:
     perf: list[str | Path] = ["perf", "record", "-F", "999", "--no-bpf-event", "-o", os.devnull]
-    commands = {"perch": [perch, "record", "-o", file], "sampling alone": perf}
+    own: list[str | Path] = [perch, "record", "-o", file]
+    commands = {"perch": own, "sampling alone": perf}
     if runtime == "python3":
         commands["waking alone"] = [*ON_ONE_CPU, *perf, "--no-buffering", "--realtime", "1"]
     return commands
