@@ -1,6 +1,7 @@
 """Measure the recorder beside `perf record --call-graph dwarf,16384` on the Python workload.
 
-Run it as root. A size or a cost counts only if the stacks came out complete.
+Both record native frames only; runtimes.py measures the rest. Run it as root.
+A size or a cost counts only if the stacks came out complete.
 """
 
 import argparse
@@ -62,7 +63,8 @@ def run(command: list[str], as_user: bool = False) -> subprocess.CompletedProces
 
 
 def perch(rate: int, *flags: str) -> list[str]:
-    return ["./perch", "record", "-e", "cpu-clock", "-F", str(rate), "-o", "perch.data", *flags]
+    return ["./perch", "record", "-e", "cpu-clock", "-F", str(rate), "-o", "perch.data",
+            "--no-runtimes", *flags]
 
 
 def perf(rate: int, *flags: str) -> list[str]:

@@ -20,7 +20,7 @@ from pathlib import Path
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 COMMANDS = {"python3": "passes.py", "java": "Passes.java", "node": "passes.js"}
-WARM_UP_PASSES = 6
+WARM_UP_PASSES = 30
 ON_ONE_CPU = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
 
 
@@ -117,7 +117,7 @@ def measure(perch: Path, runtime: str, rounds: int, file: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--perch", type=Path, default=Path("build/perch"))
-    parser.add_argument("--rounds", type=int, default=40)
+    parser.add_argument("--rounds", type=int, default=150)
     parser.add_argument("runtimes", nargs="*", default=list(COMMANDS), help="found on PATH")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

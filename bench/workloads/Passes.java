@@ -9,7 +9,7 @@ public class Passes {
     private static final Pattern SEPARATOR = Pattern.compile("[ ,]+");
 
     private static int countWords() {
-        return IntStream.range(0, 150000)
+        return IntStream.range(0, 50000)
             .mapToObj(n -> String.format("word%d, %x", n % 5000, n * 31 % 7000))
             .flatMap(SEPARATOR::splitAsStream)
             .collect(Collectors.groupingBy(word -> word, TreeMap::new, Collectors.counting()))

@@ -8,7 +8,6 @@ import sys
 SOURCE = inspect.getsource(difflib)
 
 while sys.stdin.readline():
-    for _ in range(4):
-        printed = ast.unparse(ast.parse(SOURCE))
-        difflib.SequenceMatcher(None, SOURCE.split(), printed.split()).ratio()
+    printed = ast.unparse(ast.parse(SOURCE))
+    difflib.SequenceMatcher(None, SOURCE.split(), printed.split()).ratio()
     print(flush=True)

@@ -3,14 +3,23 @@
 #include "records/fast_sample.h"
 #include "records/owned.h"
 
+enum { KNOWN_IDS = 512 };
+
 struct decoder {
     const struct event_list *events;
     bool big_endian;
     struct owned_record lent;
     size_t compared_events;
     size_t common_time_offset; /* where the samples of all those events have their time, or 0 */
-    uint64_t last_fields;      /* of a sample */
-    size_t last_words_size;    /* for those fields */
+
+    /* The way from a sample to its event is otherwise a long chain of loads. */
+    uint64_t known_version; /* of the events */
+    size_t id_offset;       /* in a sample, or 0 if it is not needed */
+    struct known_id {
+        uint64_t id;
+        const perch_event *event; /* NULL if the place is free */
+        size_t words_size;        /* of its samples' first fields */
+    } known[KNOWN_IDS];
 };
 
 struct decoder *decoder_new(const struct event_list *events, bool big_endian) {
@@ -54,19 +63,27 @@ static inline size_t size_after_trailer_id(uint64_t fields) {
 }
 
 /* All the events of a recording put the id in the same place. 0 when there is none. */
+static size_t sample_id_offset(uint64_t fields) {
+    if (fields & PERF_SAMPLE_IDENTIFIER)
+        return RECORD_HEADER_SIZE;
+    return fields & PERF_SAMPLE_ID
+               ? sample_time_offset(fields) + size_of(fields, PERF_SAMPLE_TIME) +
+                     size_of(fields, PERF_SAMPLE_ADDR)
+               : 0;
+}
+
 static ALWAYS_INLINE uint64_t peek_id(const struct attr *attr, struct cursor record,
                                       bool is_sample) {
     uint64_t fields = attr->sample_type;
-    if (!is_sample && !(attr->flags & ATTR_SAMPLE_ID_ALL))
+    if (is_sample)
+        return sample_id_offset(fields) ? word_at(record, sample_id_offset(fields)) : 0;
+    if (!(attr->flags & ATTR_SAMPLE_ID_ALL))
         return 0;
     if (fields & PERF_SAMPLE_IDENTIFIER)
-        return is_sample ? word_at(record, RECORD_HEADER_SIZE) : word_before_end(record, WORD_SIZE);
-    if (!(fields & PERF_SAMPLE_ID))
-        return 0;
-    if (!is_sample)
-        return word_before_end(record, WORD_SIZE + size_after_trailer_id(fields));
-    return word_at(record, sample_time_offset(fields) + size_of(fields, PERF_SAMPLE_TIME) +
-                               size_of(fields, PERF_SAMPLE_ADDR));
+        return word_before_end(record, WORD_SIZE);
+    return fields & PERF_SAMPLE_ID
+               ? word_before_end(record, WORD_SIZE + size_after_trailer_id(fields))
+               : 0;
 }
 
 /* The event that lays a record out. Records that a recorder made up have no id, and follow the
@@ -203,19 +220,38 @@ int record_decode_into(struct owned_record *owned, struct cursor bytes, const pe
     return walk.cursor.failed ? explain_failure(&walk, error) : 0;
 }
 
+/* NULL if the sample has no event. */
+static NEVER_INLINE const struct known_id *learn_id(struct decoder *decoder, const uint8_t *bytes,
+                                                    size_t size) {
+    const struct event_list *events = decoder->events;
+    struct cursor sample = cursor_over(bytes, size, HOST_BIG_ENDIAN);
+    const perch_event *event = find_event(events, sample, PERF_RECORD_SAMPLE);
+    if (!event)
+        return NULL;
+    if (decoder->known_version != events->version)
+        memset(decoder->known, 0, sizeof decoder->known);
+    decoder->known_version = events->version;
+    decoder->id_offset =
+        events->all.count > 1 ? sample_id_offset(events->all.items[0]->attr.sample_type) : 0;
+    uint64_t id = decoder->id_offset ? word_at(sample, decoder->id_offset) : 0;
+    struct known_id *known = &decoder->known[id % KNOWN_IDS];
+    *known = (struct known_id){id, event, size_of_word_fields(event->attr.sample_type)};
+    return known;
+}
+
 static ALWAYS_INLINE bool decode_fast(struct decoder *decoder, const uint8_t *bytes, size_t size) {
     struct cursor cursor = cursor_over(bytes, size, HOST_BIG_ENDIAN), header = cursor;
     if (decoder->big_endian != HOST_BIG_ENDIAN || size < RECORD_HEADER_SIZE ||
         cursor_u32(&header) != PERF_RECORD_SAMPLE)
         return false;
-    perch_record *record = start_record(&decoder->lent, &cursor);
-    if (!(record->event = find_event(decoder->events, cursor, PERF_RECORD_SAMPLE)))
+    uint64_t id = decoder->id_offset ? word_at(cursor, decoder->id_offset) : 0;
+    const struct known_id *known = &decoder->known[id % KNOWN_IDS];
+    if ((known->id != id || !known->event || decoder->known_version != decoder->events->version) &&
+        !(known = learn_id(decoder, bytes, size)))
         return false;
-    if (decoder->last_fields != record->event->attr.sample_type) {
-        decoder->last_fields = record->event->attr.sample_type;
-        decoder->last_words_size = size_of_word_fields(decoder->last_fields);
-    }
-    return decode_fast_sample(record, &decoder->lent.body, cursor, decoder->last_words_size);
+    perch_record *record = start_record(&decoder->lent, &cursor);
+    record->event = known->event;
+    return decode_fast_sample(record, &decoder->lent.body, cursor, known->words_size);
 }
 
 static NEVER_INLINE int decode_any(struct decoder *decoder, const uint8_t *bytes, size_t size,

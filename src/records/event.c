@@ -86,12 +86,14 @@ perch_event *event_list_add(struct event_list *list, const struct attr *attr, co
         event_free(event);
         return NULL;
     }
+    list->version++;
     return event;
 }
 
 bool event_list_add_id(struct event_list *list, perch_event *event, uint64_t id) {
     if (event_list_find(list, id) == event)
         return true;
+    list->version++;
     return vec_push(&event->ids, id) && map_put_pointer(&list->by_id, id, event);
 }
 

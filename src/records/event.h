@@ -20,6 +20,7 @@ struct perch_event {
 struct event_list {
     VEC(perch_event *) all;
     struct map by_id;
+    uint64_t version; /* rises with each event and id */
 };
 
 /* A NULL name is made up from the attr. Returns NULL when memory runs out. */

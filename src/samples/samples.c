@@ -62,7 +62,8 @@ static bool apply_record(perch_samples *samples, const perch_record *record) {
         return false;
     /* perf lists the binaries that were hit. A core is idle until the first records are in order.
      */
-    if (listed && in_place && samples->locations.thread_count && !samples->stackless_events)
+    if (listed && in_place && samples->locations.thread_count && !samples->stackless_events &&
+        !samples->gives_records_only)
         binary_set_expect_kernel(samples->binaries);
     return true;
 }
