@@ -1,5 +1,5 @@
-/* A stable merge sort that makes use of the runs that are in order already. It is inline so that
- * the size and the comparison are constants, which makes it several times as fast as qsort. */
+/* A stable merge sort that makes use of the runs that are in order already. It is inline so that,
+ * unlike in qsort, the size and the comparison are constants. */
 #pragma once
 
 #include "base/vec.h"
