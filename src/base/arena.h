@@ -19,6 +19,7 @@ char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
 
 /* Ends every allocation, and keeps the newest block for the next ones. */
 void arena_reset(struct arena *arena);
+
 /* Points a vector at a copy of its items, and gives that. The vector must neither grow nor be freed
  * after that. */
 #define arena_keep(arena, vec)                                                                     \

@@ -42,3 +42,9 @@ static inline void close_descriptor(const int *fd) {
 static inline uint64_t align_up(uint64_t value, uint64_t alignment) {
     return (value + alignment - 1) & ~(alignment - 1);
 }
+
+/* Starts to fetch `size` bytes, which need not be mapped. */
+static inline void prefetch_range(const void *start, size_t size) {
+    for (size_t at = 0; at < size; at += CACHE_LINE)
+        __builtin_prefetch((const char *)start + at);
+}

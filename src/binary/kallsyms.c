@@ -1,6 +1,5 @@
 #include "binary/kallsyms.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -40,21 +39,12 @@ static bool is_blank(char c) {
     return c == ' ' || c == '\t';
 }
 
-/* Returns the end of the digits. */
-static const char *parse_address(const char *at, const char *end, uint64_t *ip) {
-    static const char usual[8] = "ffffffff";
-    bool is_usual = end - at > (ptrdiff_t)sizeof usual && memcmp(at, usual, sizeof usual) == 0;
-    uint64_t number = is_usual ? UINT32_MAX : 0;
-    /* Digits and letters mix at random, so a branch between them would mostly be guessed wrong. */
-    for (at += is_usual ? sizeof usual : 0; at < end && isxdigit((unsigned char)*at); at++)
-        number = number << 4 | (unsigned)((*at & 0xf) + 9 * (*at >> 6));
-    *ip = number;
-    return at;
-}
-
 /* There are some 200,000 lines, and nearly all have just a name after their type. */
 static bool parse_line(struct span text, struct line *line) {
-    const char *end = text.start + text.length, *at = parse_address(text.start, end, &line->ip);
+    const char *at = text.start, *end = text.start + text.length;
+    line->ip = 0;
+    for (int digit; at < end && (digit = hex_value(*at)) >= 0; at++)
+        line->ip = line->ip << 4 | (unsigned)digit;
     if (end - at < 3 || at[0] != ' ')
         return false;
     line->type = at[1];

@@ -179,8 +179,7 @@ static bool follow_task(struct live_source *live, const perch_record *record) {
 static void prefetch_record(const struct order_entry *entry) {
     if (!entry)
         return;
-    for (size_t at = 0; at < 6 * CACHE_LINE; at += CACHE_LINE)
-        __builtin_prefetch((const char *)entry->item + at);
+    prefetch_range(entry->item, 6 * CACHE_LINE);
     __builtin_prefetch((const char *)entry->item + entry->tag - 1);
 }
 

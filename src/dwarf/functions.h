@@ -14,7 +14,7 @@ struct inline_call {
 /* Reads the namespace, type or function that directly holds an entry, if one does. */
 bool unit_find_scope(const struct die *die, struct die *scope);
 
-/* The innermost call at `vaddr`, or NULL. It lasts until the next search in this unit. `start` is
+/* The innermost call at `vaddr`, or NULL. It lasts as long as the unit. `start` is
  * where the function, or this part of it, begins. */
 struct inline_call *unit_find_call(struct unit *unit, uint64_t vaddr, uint64_t *start);
 

@@ -91,5 +91,8 @@ struct binary *machine_kernel(struct machine *machine);
 /* The name under which a recording lists the build id of a mapped path. */
 const char *machine_listed_path(const char *path);
 
+/* Whether an MMAP or MMAP2 record is of the kernel or a module. */
+bool is_kernel_mapping(const perch_record *record);
+
 /* Whether a mapping of this path announces a jitdump file. */
 bool is_jitdump_path(const char *path);

@@ -15,6 +15,11 @@ bool is_jitdump_path(const char *path) {
     return text_starts_with(path_name(path), "jit-") && text_ends_with(path, ".dump");
 }
 
+bool is_kernel_mapping(const perch_record *record) {
+    return record->pid == -1 ||
+           (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+}
+
 struct binary *machine_kernel(struct machine *machine) {
     if (!machine->kernel) {
         struct binary_key key = {.kind = BINARY_KERNEL, .path = KERNEL_PATH};
@@ -212,7 +217,7 @@ bool machine_apply_mmap(struct machine *machine, const perch_record *record,
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
         return true;
-    if (mode == PERF_RECORD_MISC_KERNEL || record->pid == -1)
+    if (is_kernel_mapping(record))
         return map_in_kernel(machine, &key, mmap, &mapping);
     struct thread *thread = machine_thread(machine, record->pid, record->tid);
     if (thread && is_jitdump_path(mmap->path))

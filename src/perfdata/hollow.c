@@ -103,8 +103,7 @@ void hollow_prefetch(const struct hollow *hollow) {
     if (hollow->input && !mapping)
         return;
     const uint8_t *start = mapping ? mapping + hollow->offset : hollow->bytes;
-    for (size_t at = 0; at < hollow->head_size + MIN(hollow->filled, FIRST_BYTES); at += CACHE_LINE)
-        __builtin_prefetch(start + at);
+    prefetch_range(start, hollow->head_size + MIN(hollow->filled, FIRST_BYTES));
     if (mapping)
         __builtin_prefetch(start + hollow->head_size + hollow->room);
 }

@@ -24,7 +24,6 @@ struct drafter {
     pthread_t thread;
     struct unwinder *unwinder; /* NULL until it has work, or without the memory */
     struct out stack;
-    struct unwind_frame *frames; /* of the last draft */
 };
 
 struct drafters {
@@ -59,8 +58,8 @@ static void draft(struct drafter *drafter, struct job_batch *batch, struct draft
     if (job->hollow && hollow_give_stack(job->hollow, &drafter->stack, &sample) < 0)
         return;
     struct unwind_input input = {&job->maps->space, &sample, job->big_endian};
-    job->draft = unwind_make_draft(drafter->unwinder, &input, drafter->frames);
-    if (!vec_append(&batch->frames, drafter->frames, job->draft.count))
+    job->draft = unwind_make_draft(drafter->unwinder, &input);
+    if (!vec_append(&batch->frames, job->draft.frames, job->draft.count))
         job->draft.count = 0;
 }
 
@@ -69,22 +68,13 @@ static void prefetch_jobs(const struct job_batch *batch, size_t current) {
     const struct draft_job *next = &batch->jobs[MIN(current + 1, batch->count - 1)];
     const struct draft_job *later = &batch->jobs[MIN(current + 2, batch->count - 1)];
     __builtin_prefetch(later->hollow);
-    for (size_t at = 0; at < 3 * CACHE_LINE; at += CACHE_LINE)
-        __builtin_prefetch((const char *)later->registers.values + at);
+    prefetch_range(later->registers.values, 3 * CACHE_LINE);
     if (next->hollow)
         hollow_prefetch(next->hollow);
 }
 
-static bool equip(struct drafter *drafter) {
-    if (!drafter->unwinder)
-        drafter->unwinder = unwinder_new_drafter(drafter->all->main);
-    if (!drafter->frames)
-        drafter->frames = reallocarray(NULL, UNWIND_MAX_FRAMES, sizeof *drafter->frames);
-    return drafter->unwinder && drafter->frames;
-}
-
 static void draft_batch(struct drafter *drafter, struct job_batch *batch) {
-    if (!equip(drafter))
+    if (!drafter->unwinder && !(drafter->unwinder = unwinder_new_drafter(drafter->all->main)))
         return;
     batch->frames.count = 0;
     for (size_t i = 0; i < batch->count; i++) {
@@ -167,7 +157,6 @@ void drafters_free(struct drafters *drafters) {
             pthread_join(drafters->each[i].thread, NULL);
         unwinder_free(drafters->each[i].unwinder);
         out_free(&drafters->each[i].stack);
-        free(drafters->each[i].frames);
     }
     for (size_t i = 0; i < drafters->batch_count; i++) {
         empty_batch(drafters, &drafters->batches[i]);
@@ -247,12 +236,6 @@ static void await_oldest(struct drafters *drafters) {
     }
 }
 
-/* Another core has written them. */
-static void prefetch_frames(const struct unwind_draft *draft) {
-    for (size_t at = 0; at < draft->count * sizeof *draft->frames; at += CACHE_LINE)
-        __builtin_prefetch((const char *)draft->frames + at);
-}
-
 const struct draft_job *drafters_take(struct drafters *drafters) {
     if (is_oldest_used_up(drafters)) {
         empty_batch(drafters, batch_at(drafters, drafters->oldest++));
@@ -263,7 +246,9 @@ const struct draft_job *drafters_take(struct drafters *drafters) {
     const struct job_batch *batch = batch_at(drafters, drafters->oldest);
     if (!batch->is_done)
         await_oldest(drafters);
-    if (drafters->next_job + 1 < batch->count)
-        prefetch_frames(&batch->jobs[drafters->next_job + 1].draft);
-    return &batch->jobs[drafters->next_job++];
+    const struct draft_job *job = &batch->jobs[drafters->next_job++];
+    /* Another core has written them. */
+    if (drafters->next_job < batch->count)
+        prefetch_range(job[1].draft.frames, job[1].draft.count * sizeof *job->draft.frames);
+    return job;
 }

@@ -48,9 +48,7 @@ static bool covers_a_mapping(const struct machine *machine, const perch_record *
 static bool changes_code(const struct machine *machine, const perch_record *record) {
     if (record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2)
         return record->type != PERF_RECORD_KSYMBOL;
-    bool is_of_kernel = record->pid == -1 ||
-                        (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-    return !is_of_kernel &&
+    return !is_kernel_mapping(record) &&
            (!(record->misc & PERF_RECORD_MISC_MMAP_DATA) || covers_a_mapping(machine, record));
 }
 

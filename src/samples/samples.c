@@ -10,21 +10,11 @@ static bool is_mapping(const perch_record *record) {
     return record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
 }
 
-static bool is_kernel_mapping(const perch_record *record) {
-    return record->pid <= 0 ||
-           (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-}
-
 /* Whether it gives new meanings to addresses that are mapped already. */
 static bool renames_code(const perch_record *record) {
     if (record->type == PERF_RECORD_KSYMBOL)
         return !(record->ksymbol->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
     return is_mapping(record) && is_jitdump_path(record->mmap->path);
-}
-
-/* Whether a mapped ip may mean something else after it, even though its space keeps its id. */
-static bool changes_in_place(const perch_record *record) {
-    return renames_code(record) || (is_mapping(record) && is_kernel_mapping(record));
 }
 
 const perch_build_id *samples_listed_id(const perch_samples *samples, const perch_record *record) {
@@ -33,11 +23,11 @@ const perch_build_id *samples_listed_id(const perch_samples *samples, const perc
                               : NULL;
 }
 
-static bool prepare_backlog(perch_samples *samples, const perch_record *record) {
+static bool prepare_backlog(perch_samples *samples, const perch_record *record, bool in_place) {
     /* The lists of generated code are sought as its addresses are met, while its process lives. */
     if (record->type == PERCH_RECORD_FINISHED_ROUND && samples->source.live)
         return backlog_pass(samples->backlog);
-    if (record->body && changes_in_place(record))
+    if (in_place)
         return backlog_settle(samples->backlog);
     const struct process *process =
         is_mapping(record) ? machine_find_process(&samples->machine, record->pid) : NULL;
@@ -46,12 +36,15 @@ static bool prepare_backlog(perch_samples *samples, const perch_record *record) 
 
 static bool apply_record(perch_samples *samples, const perch_record *record) {
     samples->thread = NULL;
-    if (samples->backlog && !prepare_backlog(samples, record))
+    bool renames = record->body && renames_code(record);
+    /* A mapped ip may then mean something else, even though its space keeps its id. */
+    bool in_place =
+        renames || (is_mapping(record) && (record->pid <= 0 || is_kernel_mapping(record)));
+    if (samples->backlog && !prepare_backlog(samples, record, in_place))
         return false;
     if (!record->body)
         return true;
     quality_count_record(&samples->counts, record);
-    bool renames = renames_code(record), in_place = changes_in_place(record);
     /* Earlier addresses get their names first, so that these do not depend on thread timing. */
     if (renames && !samples->source.live && !locations_name_all(&samples->locations))
         return false;
@@ -153,6 +146,8 @@ static int resolve_sample(perch_samples *samples, const perch_record *record, pe
 
 /* A waker explains another thread's wait, whatever the filters say of its own. */
 static int resolve_waker(perch_samples *samples, const perch_record *record, perch_error *error) {
+    if (!samples_end_backlog(samples))
+        return fail_memory(error);
     if (samples->waits.explains && (!find_thread(samples, record) || !find_chain(samples, record) ||
                                     !wait_state_keep_waker(samples, record)))
         return fail_memory(error);
@@ -164,6 +159,8 @@ static int resolve_waker(perch_samples *samples, const perch_record *record, per
 /* `record` becomes the part of the wait that is delivered. */
 static int resolve_wait(perch_samples *samples, const perch_record **record, bool splits,
                         perch_error *error) {
+    if (!samples_end_backlog(samples))
+        return fail_memory(error);
     const perch_record *wait = *record;
     if (samples->filter.awaits_origin)
         filter_set_origin(&samples->filter, wait->time - MIN(wait->time, wait->sample->period));
@@ -188,17 +185,14 @@ static inline int step(perch_samples *samples, bool splits_waits, const perch_re
         return status;
     if ((*record)->type != PERF_RECORD_SAMPLE || !(*record)->event)
         return apply_record(samples, *record) ? 1 : fail_memory(error);
-    bool is_wait = is_off_cpu_event((*record)->event);
     if (samples->gives_records_only)
         status = 0;
-    else if (!is_wait && !is_waker_event((*record)->event))
-        status = resolve_sample(samples, *record, error);
-    else if (!samples_end_backlog(samples))
-        status = fail_memory(error);
-    else if (is_wait)
+    else if (is_off_cpu_event((*record)->event))
         status = resolve_wait(samples, record, splits_waits || rest, error);
-    else
+    else if (is_waker_event((*record)->event))
         status = resolve_waker(samples, *record, error);
+    else
+        status = resolve_sample(samples, *record, error);
     if (status > 0)
         *sample = &samples->sample;
     return status < 0 ? status : 1;

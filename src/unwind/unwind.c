@@ -33,7 +33,7 @@ struct unwinder {
     struct map histories; /* by thread */
     uint64_t history_count;
     uint64_t known_stacks[KNOWN_STACKS]; /* hashes of complete ones that a history has */
-    struct unwind_frame frames[];        /* a drafter has none */
+    struct unwind_frame frames[UNWIND_MAX_FRAMES];
 };
 
 static struct platform find_platform(const char *name) {
@@ -52,9 +52,8 @@ uint64_t unwind_registers(const char *arch) {
     return mask;
 }
 
-static struct unwinder *allocate(struct platform platform, size_t frame_count) {
-    struct unwinder *unwinder =
-        calloc_present(1, sizeof *unwinder + frame_count * sizeof *unwinder->frames);
+static struct unwinder *allocate(struct platform platform) {
+    struct unwinder *unwinder = calloc_present(1, sizeof *unwinder);
     if (unwinder) {
         unwinder->platform = platform;
         file_rules_init(unwinder->rules.files = &unwinder->own_files);
@@ -63,14 +62,14 @@ static struct unwinder *allocate(struct platform platform, size_t frame_count) {
 }
 
 struct unwinder *unwinder_new(const char *arch, bool stitch) {
-    struct unwinder *unwinder = allocate(find_platform(arch), UNWIND_MAX_FRAMES);
+    struct unwinder *unwinder = allocate(find_platform(arch));
     if (unwinder)
         unwinder->stitch = stitch;
     return unwinder;
 }
 
 struct unwinder *unwinder_new_drafter(struct unwinder *main) {
-    struct unwinder *drafter = allocate(main->platform, 0);
+    struct unwinder *drafter = allocate(main->platform);
     if (drafter)
         drafter->rules.files = main->rules.files;
     return drafter;
@@ -109,10 +108,9 @@ static struct history *history_of(struct unwinder *unwinder, uint64_t thread) {
             return NULL;
         }
     }
-    size_t size = history->frames.count;
-    if (size > MIN_THREAD_HISTORY && size > MAX_HISTORY / unwinder->histories.count)
-        history_clear(history,
-                      2 * MAX(MIN_THREAD_HISTORY, MAX_HISTORY / unwinder->histories.count));
+    size_t share = MAX(MIN_THREAD_HISTORY, MAX_HISTORY / unwinder->histories.count);
+    if (history->frames.count > share)
+        history_clear(history, 2 * share);
     if (!history->frames.count)
         history->serial = ++unwinder->history_count;
     return history;
@@ -156,8 +154,8 @@ static const struct arch *arch_of(const struct unwinder *unwinder,
     return is_32_bit ? unwinder->platform.arch_32 : unwinder->platform.arch_64;
 }
 
-struct unwind_draft unwind_make_draft(struct unwinder *drafter, const struct unwind_input *input,
-                                      struct unwind_frame *frames) {
+struct unwind_draft unwind_make_draft(struct unwinder *drafter, const struct unwind_input *input) {
+    struct unwind_frame *frames = drafter->frames;
     struct walk walk = {arch_of(drafter, input), .rules = &drafter->rules, .frames = frames,
                         .is_draft = true};
     if (!walk.arch || !walk_start(&walk, input))

@@ -82,9 +82,8 @@ struct unwind_draft {
 /* An unwinder for making drafts on another thread. `main` outlives it. */
 struct unwinder *unwinder_new_drafter(struct unwinder *main);
 
-/* `frames` has room for UNWIND_MAX_FRAMES. */
-struct unwind_draft unwind_make_draft(struct unwinder *drafter, const struct unwind_input *input,
-                                      struct unwind_frame *frames);
+/* Its frames are lent until the next call. */
+struct unwind_draft unwind_make_draft(struct unwinder *drafter, const struct unwind_input *input);
 
 /* Call it when the sample's turn has come, with a space that has the code that the draft's had.
  * With a complete draft, `unwind` does not look at the copy of the stack. */

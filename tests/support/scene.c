@@ -1,6 +1,8 @@
 #include "support/scene.h"
 
+#include <dlfcn.h>
 #include <elf.h>
+#include <gnu/libc-version.h>
 #include <linux/perf_event.h>
 
 #include "base/file.h"
@@ -176,4 +178,16 @@ void scene_check(struct scene *scene, uint64_t ip, perch_stack_state state,
         assert_int_equal(result->frames[i].ip, *callers++);
     assert_int_equal(*callers, 0);
     assert_int_equal(result->state, state);
+}
+
+struct binary *own_c_library(struct binary_set *set, const struct arch **arch) {
+    Dl_info library;
+    assert_true(dladdr(gnu_get_libc_version(), &library));
+    struct binary *binary =
+        binary_set_intern(set, &(struct binary_key){BINARY_FILE, library.dli_fname});
+    const struct image *image = binary_image(binary);
+    *arch = image->machine == EM_AARCH64 ? &arch_aarch64
+            : image->is_64_bit           ? &arch_x86_64
+                                         : &arch_i386;
+    return binary;
 }

@@ -31,6 +31,9 @@ struct scene {
     struct unwind_result result;
 };
 
+/* The C library that this program runs with, and its architecture. */
+struct binary *own_c_library(struct binary_set *set, const struct arch **arch);
+
 struct scene *scene_new(const struct arch *arch);
 void scene_free(struct scene **variable);
 #define AUTO_SCENE CLEANUP(scene_free)

@@ -1,9 +1,6 @@
 #include "support/testing.h"
 
-#include <dlfcn.h>
-#include <elf.h>
-#include <gnu/libc-version.h>
-
+#include "support/scene.h"
 #include "unwind/rule_cache.h"
 
 static void expect_same_rule(const struct rule *found, struct rule expected) {
@@ -26,15 +23,10 @@ static size_t count_lone_rules(const struct file_rules *rules) {
 
 TEST(a_rule_does_not_depend_on_which_neighbours_were_met_before) {
     enum { LOOKS = 400000, STRETCH = 256 << 10, LOADED_AT = 0x10000000 };
-    Dl_info library;
-    assert_true(dladdr(gnu_get_libc_version(), &library));
     struct binary_set *set = binary_set_new(&(struct binary_search){0});
-    struct binary *binary =
-        binary_set_intern(set, &(struct binary_key){BINARY_FILE, library.dli_fname});
+    const struct arch *arch;
+    struct binary *binary = own_c_library(set, &arch);
     const struct image *image = binary_image(binary);
-    const struct arch *arch = image->machine == EM_AARCH64 ? &arch_aarch64
-                              : image->is_64_bit           ? &arch_x86_64
-                                                           : &arch_i386;
     struct mapping text = {LOADED_AT, LOADED_AT + STRETCH,
                            image_find_section(image, ".text")->offset, binary, true};
     struct space space = {1, {&text, 1}};

@@ -1,10 +1,6 @@
 /* Code without CFI. */
 #include "support/testing.h"
 
-#include <dlfcn.h>
-#include <elf.h>
-#include <gnu/libc-version.h>
-
 #include "support/scene.h"
 #include "unwind/rule.h"
 
@@ -192,15 +188,10 @@ static bool compare_function(struct site site, uint64_t end, struct tally *tally
 }
 
 TEST(reading_the_c_librarys_code_agrees_with_its_cfi) {
-    Dl_info library;
-    assert_true(dladdr(gnu_get_libc_version(), &library));
     struct binary_set *set = binary_set_new(&(struct binary_search){0});
-    struct binary *binary =
-        binary_set_intern(set, &(struct binary_key){BINARY_FILE, library.dli_fname});
+    const struct arch *arch;
+    struct binary *binary = own_c_library(set, &arch);
     const struct image *image = binary_image(binary);
-    const struct arch *arch = image->machine == EM_AARCH64 ? &arch_aarch64
-                              : image->is_64_bit           ? &arch_x86_64
-                                                           : &arch_i386;
     struct tally tally = {0};
     size_t functions = 0, well_decoded = 0;
     uint64_t vaddr, size = image_section(image, ".text", &vaddr).size;

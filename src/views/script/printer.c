@@ -93,9 +93,9 @@ static void write_part(struct out *out, const struct line_batch *batch, uint32_t
 }
 
 /* Writes what follows the time. `previous` is the line before, which says where its parts start. */
-static void write_body(struct out *out, const struct printer *printer,
-                       const struct line_batch *batch, const struct line *previous,
+static void write_body(struct out *out, const struct printer *printer, const struct line *previous,
                        const struct line *line) {
+    const struct line_batch *batch = printer->batch;
     const struct style *style = line->style;
     if (style->fields & SHOW_PERIOD) {
         out_decimal_padded(out, line->period, 10, ' ');
@@ -144,7 +144,7 @@ static void write_lines(const struct printer *printer, size_t first, size_t end,
         }
         out_bytes(out, who.bytes, who.size);
         write_fraction(out, line->start.time, line->style->fields);
-        write_body(out, printer, batch, previous, line);
+        write_body(out, printer, previous, line);
     }
     out->status = out->status ? out->status : who.status;
 }
