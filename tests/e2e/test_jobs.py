@@ -66,6 +66,11 @@ class Jobs(Case):
         self.assert_same(FOLDED, ["script"])
         self.assert_same_one_by_one()
 
+    def test_a_large_space_that_keeps_changing(self):
+        self.record(self.compile("many_maps.c"), copy_size=4096)
+        self.assert_same(FOLDED)
+        self.assert_same_one_by_one()
+
     def test_code_that_is_replaced(self):
         for name in ("jit_map_reuse.c", "jit_dump_reuse.c", "exec.c"):
             with self.subTest(name):

@@ -26,6 +26,13 @@ static void map(struct machine *machine, int32_t pid, const char *path, uint64_t
     assert_true(machine_apply_mmap(machine, &record, NULL));
 }
 
+static void map_data(struct machine *machine, const char *path) {
+    perch_record_mmap mmap = {0x1000, 0x1000, 0, path};
+    perch_record record = {PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER | PERF_RECORD_MISC_MMAP_DATA,
+                           .pid = 1, .tid = 1, .mmap = &mmap};
+    assert_true(machine_apply_mmap(machine, &record, NULL));
+}
+
 static void task(struct machine *machine, uint32_t type, int32_t pid, int32_t tid, int32_t parent) {
     perch_record_task body = {.parent_pid = parent, .parent_tid = parent};
     assert_true(
@@ -63,6 +70,20 @@ TEST(a_mapping_splits_the_one_under_it) {
     assert_mapped(space, 0x3000, "/b", 0);
     assert_mapped(space, 0x4000, "/a", 0x103000);
     assert_null(space_find(space, 0xa000));
+}
+
+TEST(a_space_keeps_its_id_while_only_data_changes) {
+    map_data(*state, "/a");
+    uint32_t id = space_of(*state, 1)->id;
+    map_data(*state, "/b");
+    assert_int_equal(space_of(*state, 1)->id, id);
+    assert_mapped(space_of(*state, 1), 0x1000, "/b", 0);
+
+    map(*state, 1, "/code", 0x1000, 0x2000, 0);
+    uint32_t with_code = space_of(*state, 1)->id;
+    assert_int_not_equal(with_code, id);
+    map_data(*state, "/c");
+    assert_int_not_equal(space_of(*state, 1)->id, with_code);
 }
 
 TEST(random_mappings_agree_with_a_page_table) {
@@ -189,6 +210,7 @@ TEST(its_records_make_the_same_machine_again_and_again) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(a_mapping_splits_the_one_under_it),
+        MACHINE_TEST(a_space_keeps_its_id_while_only_data_changes),
         MACHINE_TEST(random_mappings_agree_with_a_page_table),
         MACHINE_TEST(fork_copies_and_exec_clears),
         MACHINE_TEST(a_reused_pid_starts_afresh),
