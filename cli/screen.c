@@ -53,8 +53,9 @@ static void die_of(int number) {
     /* A job that was stopped has given the terminal back already, and may not touch it. */
     pid_t foreground = tcgetpgrp(STDOUT_FILENO);
     if (is_entered && (foreground < 0 || foreground == getpgrp())) {
-        is_entered = write(STDOUT_FILENO, farewell, strlen(farewell)) < 0;
+        /* The modes come first: whoever sees the old screen again may type for the shell. */
         tcsetattr(STDOUT_FILENO, TCSANOW, &original);
+        is_entered = write(STDOUT_FILENO, farewell, strlen(farewell)) < 0;
     }
     raise(number);
 }

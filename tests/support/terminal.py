@@ -1,6 +1,7 @@
 """A real terminal for a test, which tmux provides."""
 
 import time
+from pathlib import Path
 
 from support import Case
 
@@ -44,7 +45,15 @@ class TerminalCase(Case):
         self.wait_for(self.modes, "other screen 1, cursor 0")
         return self.wait_for(self.screen, expected)
 
+    def foreground(self):
+        """Which of the shell and its job the terminal belongs to."""
+        shell = self.tmux("display", "-p", "#{pane_pid}").strip()
+        group = Path(f"/proc/{shell}/stat").read_text().rsplit(")", 1)[1].split()[5]
+        return "shell" if group == shell else "job"
+
     def assert_restored(self):
+        # What is typed while perch is still leaving would be read in perch's modes.
+        self.wait_for(self.foreground, "shell")
         self.wait_for(self.modes, "other screen 0, cursor 1, keypad 0")
         self.type("clear; stty -g | cmp - before && echo same-$((1 + 1))")
         self.wait_for(self.screen, "same-2")
