@@ -108,13 +108,25 @@ static void name_stub(struct elf_names *names, uint64_t vaddr, struct lookup *lo
     lookup_add_function(lookup, pool_text(lookup->strings, name), stub->start);
 }
 
+static const char *linked_name_at(void *binary, uint64_t vaddr) {
+    struct elf_names *names = ((struct binary *)binary)->cached->elf;
+    const struct symbol *symbol = symbols_find(&names->functions, vaddr);
+    return symbol ? symbol_linked_name(symbol) : NULL;
+}
+
+static struct dwarf_finder finder_for(struct binary *binary) {
+    struct dwarf_finder finder = binary_dwarf_finder(binary);
+    finder.symbol = linked_name_at;
+    return finder;
+}
+
 static void name_by_dwarf(struct binary *binary, uint64_t vaddr, struct lookup *lookup) {
     struct elf_names *names = binary->cached->elf;
     if (!names->dwarf && !(names->dwarf = dwarf_new(names->debug))) {
         lookup->out_of_memory = true;
         return;
     }
-    dwarf_name(names->dwarf, vaddr, binary_dwarf_finder(binary), lookup);
+    dwarf_name(names->dwarf, vaddr, finder_for(binary), lookup);
     if (!binary_has_lost_file(binary) && dwarf_is_damaged(names->dwarf))
         binary_warn(binary, BINARY_DAMAGED,
                     "%s has damaged debug information, so some inline frames and lines are lost",
@@ -250,7 +262,7 @@ void elf_prepare(struct binary *binary, const uint64_t *offsets, size_t count, u
     for (size_t i = 0; i < count; i++)
         if (find_vaddr(binary, names, offsets[i], &vaddr) && !vec_push(&vaddrs, vaddr))
             return;
-    dwarf_prepare(names->dwarf, vaddrs.items, vaddrs.count, binary_dwarf_finder(binary),
+    dwarf_prepare(names->dwarf, vaddrs.items, vaddrs.count, finder_for(binary),
                   &binary->cached->strings, jobs);
 }
 

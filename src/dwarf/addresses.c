@@ -9,11 +9,6 @@ struct collector {
     uint64_t base;
 };
 
-/* A split unit was never relocated, so its addresses are kept with its skeleton. */
-static const struct unit *linked_unit(const struct unit *unit) {
-    return unit->skeleton ? unit->skeleton : unit;
-}
-
 static uint64_t indexed_address(const struct unit *unit, uint64_t index) {
     unit = linked_unit(unit);
     struct cursor entry =

@@ -6,7 +6,9 @@
 #include "base/threads.h"
 #include "dwarf/functions.h"
 #include "dwarf/lines.h"
+#include "dwarf/name_index.h"
 #include "dwarf/scopes.h"
+#include "dwarf/unit_ranges.h"
 
 static uint64_t find_code_start(const struct image *image) {
     uint64_t start = UINT64_MAX;
@@ -14,62 +16,6 @@ static uint64_t find_code_start(const struct image *image) {
         if (section->flags & SHF_EXECINSTR && section->vaddr)
             start = MIN(start, section->vaddr);
     return start;
-}
-
-/* Where a linker has merged the copies of a function, the first unit describes it, so ids count
- * down. */
-static size_t id_of(const struct unit *unit) {
-    return (size_t)(vec_last(&unit->file->units) - unit);
-}
-
-static bool has_code(const struct unit *unit) {
-    return unit->type == DW_UT_compile || unit->type == DW_UT_skeleton;
-}
-
-/* Reads one unit's table in .debug_aranges. If that is odd in any way, the unit itself is asked. */
-static void add_listed_ranges(struct dwarf *dwarf, struct cursor table, size_t start,
-                              uint8_t offset_size) {
-    uint16_t version = cursor_u16(&table);
-    uint64_t offset = cursor_unsigned(&table, offset_size);
-    uint8_t address_size = cursor_u8(&table), segment_size = cursor_u8(&table);
-    struct unit *unit = file_find_unit(dwarf->main, offset);
-    if (version != 2 || segment_size || !unit || unit->start != offset || !has_code(unit) ||
-        address_size != unit->address_size)
-        return;
-    cursor_seek(&table, start + align_up(table.at - start, 2 * (size_t)address_size));
-    /* A pair of zeros may be discarded code as well as the end, so the length decides. */
-    while (cursor_left(&table)) {
-        uint64_t vaddr = cursor_unsigned(&table, address_size);
-        uint64_t size = cursor_unsigned(&table, address_size);
-        if (vaddr >= dwarf->code_start && size)
-            unit->has_ranges = dwarf_allocated(
-                dwarf, ranges_add(&dwarf->unit_ranges, vaddr, vaddr + size, id_of(unit)));
-    }
-}
-
-/* clang leaves its units out of .debug_aranges, so the others are asked one by one. */
-static void index_units(struct dwarf *dwarf) {
-    file_list_units(dwarf->main);
-    for (struct cursor all = file_section(dwarf->main, DEBUG_ARANGES, 0); cursor_left(&all);) {
-        struct cursor table = all;
-        uint8_t offset_size = dwarf_enter_table(&table);
-        add_listed_ranges(dwarf, table, all.at, offset_size);
-        cursor_seek(&all, table.size);
-    }
-    vec_each (unit, &dwarf->main->units) {
-        struct die root;
-        if (!unit->has_ranges && has_code(unit) && unit_read_root(unit, &root))
-            die_add_ranges(&root, &dwarf->unit_ranges, id_of(unit));
-        abbreviations_free(&unit->abbreviations);
-    }
-    dwarf_allocated(dwarf, ranges_sort(&dwarf->unit_ranges));
-}
-
-static struct unit *unit_of(struct dwarf *dwarf, uint64_t vaddr) {
-    const struct range *range = ranges_find(&dwarf->unit_ranges, vaddr);
-    struct unit *unit = range ? vec_last(&dwarf->main->units) - range->id : NULL;
-    struct die root;
-    return unit && (unit->has_read_root || unit_read_root(unit, &root)) ? unit : NULL;
 }
 
 struct dwarf *dwarf_new(const struct image *image) {
@@ -83,7 +29,8 @@ struct dwarf *dwarf_new(const struct image *image) {
         dwarf_free(dwarf);
         return NULL;
     }
-    index_units(dwarf);
+    dwarf_index_units(dwarf);
+    dwarf_find_name_indexes(dwarf);
     return dwarf;
 }
 
@@ -102,7 +49,14 @@ void dwarf_free(struct dwarf *dwarf) {
     }
     vec_free(&dwarf->files);
     vec_free(&dwarf->unit_ranges.all);
+    arena_free(&dwarf->name_indexes);
     free(dwarf);
+}
+
+static struct code_place place_in(const struct unit *unit, uint64_t vaddr) {
+    const struct dwarf_finder *finder = &unit->file->dwarf->finder;
+    bool wants_symbol = unit->name_index && finder->symbol;
+    return (struct code_place){vaddr, wants_symbol ? finder->symbol(finder->context, vaddr) : NULL};
 }
 
 /* The innermost frame is at the instruction's line, and each other at the call that it makes. */
@@ -114,7 +68,8 @@ static void add_frames(struct unit *unit, uint64_t vaddr, struct lookup *lookup)
         frame.file = unit_file_path(unit, file);
 
     struct unit *entries = unit_with_entries(unit);
-    struct inline_call *call = unit_find_call(entries, vaddr, &lookup->function_start);
+    struct inline_call *call =
+        unit_find_call(entries, place_in(unit, vaddr), &lookup->function_start);
     lookup->has_start = call;
     for (; call; call = call_caller(call)) {
         frame.function = unit_call_name(entries, call);
@@ -132,7 +87,7 @@ void dwarf_name(struct dwarf *dwarf, uint64_t vaddr, struct dwarf_finder finder,
                 struct lookup *lookup) {
     dwarf->finder = finder;
     dwarf->strings = lookup->strings;
-    struct unit *unit = unit_of(dwarf, vaddr);
+    struct unit *unit = dwarf_unit_of(dwarf, vaddr);
     if (unit)
         add_frames(unit, vaddr, lookup);
     lookup->out_of_memory |= dwarf->out_of_memory;
@@ -140,7 +95,7 @@ void dwarf_name(struct dwarf *dwarf, uint64_t vaddr, struct dwarf_finder finder,
 
 struct unit_hit {
     struct unit *unit; /* which has the entries */
-    uint64_t vaddr;
+    struct code_place place;
 };
 
 struct preparation {
@@ -160,7 +115,7 @@ static void prepare_unit(void *context, size_t i) {
     struct unit *unit = hit->unit;
     bool may_name = unit_is_self_contained(unit);
     for (uint64_t start; hit <= vec_last(&all->hits) && hit->unit == unit; hit++)
-        for (struct inline_call *call = unit_find_call(unit, hit->vaddr, &start); may_name && call;
+        for (struct inline_call *call = unit_find_call(unit, hit->place, &start); may_name && call;
              call = call_caller(call))
             unit_call_name(unit, call);
 }
@@ -179,8 +134,9 @@ static void ask_for_sections(const struct unit *unit) {
 static bool plan(struct dwarf *dwarf, const uint64_t *vaddrs, size_t count,
                  struct preparation *all) {
     for (size_t i = 0; i < count; i++) {
-        struct unit *unit = unit_of(dwarf, vaddrs[i]);
-        if (unit && !vec_push(&all->hits, (struct unit_hit){unit_with_entries(unit), vaddrs[i]}))
+        struct unit *unit = dwarf_unit_of(dwarf, vaddrs[i]);
+        if (unit && !vec_push(&all->hits, (struct unit_hit){unit_with_entries(unit),
+                                                            place_in(unit, vaddrs[i])}))
             return false;
     }
     if (!vec_merge_sort(&all->hits, is_by_unit))

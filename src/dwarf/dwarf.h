@@ -11,7 +11,7 @@
 
 struct dwarf;
 
-/* Finds the other files that debug information may lie in. Each function gives an image that
+/* Finds the other files that debug information may lie in. Each function gives what
  * outlives the `dwarf`, or NULL. */
 struct dwarf_finder {
     void *context;
@@ -21,6 +21,8 @@ struct dwarf_finder {
     const struct image *(*package)(void *context);
     /* The .dwo file of one split unit, which was compiled in `folder`. */
     const struct image *(*split)(void *context, const char *folder, const char *name);
+    /* Not a file, but the symbol of the function at `vaddr`, as the linker knew it. Optional. */
+    const char *(*symbol)(void *context, uint64_t vaddr);
 };
 
 /* `image` has the debug sections. NULL when memory runs out. */

@@ -1,5 +1,6 @@
 #include "dwarf/functions.h"
 
+#include "dwarf/name_index.h"
 #include "dwarf/nesting.h"
 
 /* A function itself first, and then each call that was inlined into it, after its caller. */
@@ -11,6 +12,12 @@ struct calls {
 struct function {
     uint64_t die_offset;
     const struct calls *calls; /* NULL until they are needed */
+};
+
+/* One that an index of names has led to, with no walk. */
+struct listed_function {
+    struct function function;
+    struct ranges ranges;
 };
 
 /* A list of functions with their ranges. */
@@ -25,6 +32,7 @@ struct function_index {
 struct functions {
     struct function_index outer, inner;
     struct nesting nesting; /* as the first walk saw it */
+    struct map listed;      /* struct listed_function, by the offset of its entry */
 
     /* A function's calls grow here, and are then copied, so that threads seldom meet in malloc. */
     struct calls growing;
@@ -57,19 +65,53 @@ static void index_functions(struct unit *unit, struct function_index *index) {
     index->is_built = true;
 }
 
-static bool unit_index(struct unit *unit) {
-    if (unit->functions)
-        return true;
-    unit->functions = calloc(1, sizeof *unit->functions);
-    if (!dwarf_allocated(unit->file->dwarf, unit->functions))
-        return false;
-    index_functions(unit, &unit->functions->outer);
-    return true;
+static bool unit_has_functions(struct unit *unit) {
+    if (!unit->functions)
+        unit->functions = calloc(1, sizeof *unit->functions);
+    return dwarf_allocated(unit->file->dwarf, unit->functions);
 }
 
 bool unit_find_scope(const struct die *die, struct die *scope) {
-    return unit_has_scopes(die->unit) && unit_index(die->unit) &&
-           nesting_find(&die->unit->functions->nesting, die, scope);
+    struct unit *unit = die->unit;
+    if (!unit_has_scopes(unit) || !unit_has_functions(unit))
+        return false;
+    if (!unit->functions->outer.is_built)
+        index_functions(unit, &unit->functions->outer);
+    return nesting_find(&unit->functions->nesting, die, scope);
+}
+
+/* It has no ranges if the entry is not a function's. NULL when memory runs out. */
+static struct listed_function *read_listed(struct unit *unit, uint64_t die_offset) {
+    struct functions *functions = unit->functions;
+    struct listed_function *listed = map_get_pointer(&functions->listed, die_offset);
+    if (listed)
+        return listed;
+    struct ranges *ranges = &functions->growing.ranges;
+    ranges->all.count = 0;
+    struct die die;
+    if (die_read(unit, die_offset, &die) && die.tag == DW_TAG_subprogram)
+        die_add_ranges(&die, ranges, 0);
+    bool ok = ranges_sort(ranges);
+    struct listed_function found = {{die_offset}, *ranges};
+    ok = ok && arena_keep(&functions->arena, &found.ranges.all) &&
+         (listed = arena_copy(&functions->arena, &found, sizeof found)) &&
+         map_put_pointer(&functions->listed, die_offset, listed);
+    return dwarf_allocated(unit->file->dwarf, ok) ? listed : NULL;
+}
+
+static struct function *find_listed(struct unit *unit, struct code_place place, uint64_t *start) {
+    enum { MOST_NAMESAKES = 8 };
+    uint64_t offsets[MOST_NAMESAKES];
+    size_t count = name_index_find(linked_unit(unit), place.symbol, offsets, COUNT_OF(offsets));
+    for (size_t i = 0; i < count && offsets[i] < unit->end - unit->start; i++) {
+        struct listed_function *listed = read_listed(unit, unit->start + offsets[i]);
+        const struct range *range = listed ? ranges_find(&listed->ranges, place.vaddr) : NULL;
+        if (range) {
+            *start = range->start;
+            return &listed->function;
+        }
+    }
+    return NULL;
 }
 
 static struct function *find_function(struct unit *unit, struct function_index *index,
@@ -121,17 +163,19 @@ static const struct calls *read_calls(struct unit *unit, uint64_t die_offset) {
                : NULL;
 }
 
-struct inline_call *unit_find_call(struct unit *unit, uint64_t vaddr, uint64_t *start) {
-    if (!unit_index(unit))
+struct inline_call *unit_find_call(struct unit *unit, struct code_place place, uint64_t *start) {
+    if (!unit_has_functions(unit))
         return NULL;
-    struct function *function = find_function(unit, &unit->functions->outer, vaddr, start);
-    if (!function && !(function = find_function(unit, &unit->functions->inner, vaddr, start)))
+    struct function *function = place.symbol ? find_listed(unit, place, start) : NULL;
+    if (!function)
+        function = find_function(unit, &unit->functions->outer, place.vaddr, start);
+    if (!function && !(function = find_function(unit, &unit->functions->inner, place.vaddr, start)))
         return NULL;
     if (!function->calls)
         function->calls = read_calls(unit, function->die_offset);
     if (!dwarf_allocated(unit->file->dwarf, function->calls) || !function->calls->all.count)
         return NULL;
-    const struct range *range = ranges_find(&function->calls->ranges, vaddr);
+    const struct range *range = ranges_find(&function->calls->ranges, place.vaddr);
     return &function->calls->all.items[range ? range->id : 0];
 }
 
@@ -146,6 +190,7 @@ void functions_free(struct functions *functions) {
     free_index(&functions->outer);
     free_index(&functions->inner);
     nesting_free(&functions->nesting);
+    map_free(&functions->listed);
     vec_free(&functions->growing.all);
     vec_free(&functions->growing.ranges.all);
     vec_free(&functions->owners);

@@ -14,9 +14,14 @@ struct inline_call {
 /* Reads the namespace, type or function that directly holds an entry, if one does. */
 bool unit_find_scope(const struct die *die, struct die *scope);
 
-/* The innermost call at `vaddr`, or NULL. It lasts as long as the unit. `start` is
+struct code_place {
+    uint64_t vaddr;
+    const char *symbol; /* of its function, for a unit that has an index of names; or NULL */
+};
+
+/* The innermost call at a place, or NULL. It lasts as long as the unit. `start` is
  * where the function, or this part of it, begins. */
-struct inline_call *unit_find_call(struct unit *unit, uint64_t vaddr, uint64_t *start);
+struct inline_call *unit_find_call(struct unit *unit, struct code_place place, uint64_t *start);
 
 static inline struct inline_call *call_caller(struct inline_call *call) {
     return call->caller ? call - call->caller : NULL;

@@ -47,7 +47,8 @@ static bool file_matches(struct unit_search *in, uint32_t file) {
 /* A line may begin with the code of a call that it makes, or that the next line makes. */
 static uint64_t function_at(struct unit_search *in, uint64_t vaddr) {
     uint64_t start;
-    struct inline_call *call = unit_find_call(unit_with_entries(in->unit), vaddr, &start);
+    struct inline_call *call =
+        unit_find_call(unit_with_entries(in->unit), (struct code_place){vaddr}, &start);
     uint64_t function = call ? call->die_offset : 0;
     for (; call && call->caller; call = call_caller(call))
         if (call->line == in->search->line && file_matches(in, call->file))

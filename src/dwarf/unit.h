@@ -39,7 +39,9 @@ struct unit {
     uint64_t start, first_die, end, abbrev_offset; /* all but the last are in .debug_info */
     uint8_t version, type, address_size, offset_size;
     bool is_loaded;
-    bool has_ranges; /* in the dwarf's unit_ranges */
+    bool has_ranges, is_in_aranges;      /* the first in the dwarf's unit_ranges */
+    const struct name_index *name_index; /* or NULL */
+    uint32_t number_in_index;
     struct abbreviations abbreviations;
 
     /* What the root entry says. */
@@ -76,6 +78,7 @@ struct dwarf {
 
     uint64_t code_start; /* a linker points what it discards at addresses below this */
     struct ranges unit_ranges;
+    struct arena name_indexes;
     struct pool *strings;
     pthread_mutex_t strings_lock; /* for names, which several units may be given at once */
     atomic_bool is_damaged, out_of_memory;
@@ -86,6 +89,11 @@ static inline bool dwarf_allocated(struct dwarf *dwarf, bool ok) {
     if (!ok)
         dwarf->out_of_memory = true;
     return ok;
+}
+
+/* A split unit was never relocated, so its addresses are kept with its skeleton. */
+static inline const struct unit *linked_unit(const struct unit *unit) {
+    return unit->skeleton ? unit->skeleton : unit;
 }
 
 /* The file belongs to the `dwarf`. NULL for a NULL image. */

@@ -481,7 +481,7 @@ static struct span inflate_from_file(const struct image *image, const struct sec
     return inflate_content(image, section, packed);
 }
 
-static bool is_compressed(const struct section *section) {
+bool section_is_compressed(const struct section *section) {
     return section->flags & SHF_COMPRESSED || has_old_compression(section);
 }
 
@@ -489,7 +489,7 @@ struct cursor image_content(const struct image *image, const struct section *sec
     if (!section || section->type == SHT_NOBITS)
         return file_range(image, 0, 0);
     struct cursor content;
-    if (!is_compressed(section)) {
+    if (!section_is_compressed(section)) {
         content = file_range(image, section->offset, section->size);
     } else {
         struct span *inflated = &image->sections.items[section - image->sections.items].inflated;
@@ -522,8 +522,8 @@ static const uint8_t *view_of(const struct image *image) {
 }
 
 static bool is_viewed(const struct image *image, const struct section *section) {
-    return view_of(image) && section && section->type != SHT_NOBITS && !is_compressed(section) &&
-           section->size >= LEAST_VIEWED &&
+    return view_of(image) && section && section->type != SHT_NOBITS &&
+           !section_is_compressed(section) && section->size >= LEAST_VIEWED &&
            !unloaded_range(image, section->offset, section->size).failed;
 }
 
@@ -543,7 +543,7 @@ struct cursor image_unloaded_section(const struct image *image, const char *name
     const struct section *section = image_find_section(image, name);
     if (is_viewed(image, section))
         return image_view(image, section);
-    if (!section || is_compressed(section) || section->size <= MOST_READ_WHOLE)
+    if (!section || section_is_compressed(section) || section->size <= MOST_READ_WHOLE)
         return image_content(image, section);
     struct cursor content = unloaded_range(image, section->offset, section->size);
     return content.failed ? image_content(image, section) : content;

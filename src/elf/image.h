@@ -89,6 +89,7 @@ bool image_original_vaddr(const struct image *debug, uint64_t offset, uint64_t *
 /* NULL unless the file holds the section's content. */
 const struct section *image_find_section(const struct image *image, const char *name);
 struct cursor image_content(const struct image *image, const struct section *section);
+bool section_is_compressed(const struct section *section);
 
 /* The bytes that have been read or inflated. */
 size_t image_footprint(const struct image *image);

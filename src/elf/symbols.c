@@ -72,7 +72,7 @@ struct both_names {
     char text[];
 };
 
-static const char *lent_name(const struct symbol *symbol) {
+const char *symbol_linked_name(const struct symbol *symbol) {
     const char *mangled = symbol->is_demangled ? symbol_mangled_name(symbol) : NULL;
     return mangled ? mangled : symbol->name ? symbol->name : "";
 }
@@ -83,7 +83,7 @@ static bool has_dialect(struct symbols *symbols, enum dialect dialect) {
     size_t count = symbols->dialects_sought & bit ? 0 : symbols->all.count;
     for (size_t i = 0; i < count && !(symbols->dialects_found & bit); i++) {
         __builtin_prefetch(all[MIN(i + NAMES_AHEAD, count - 1)].name);
-        if (dialect_is_shown_by(dialect, lent_name(&all[i])))
+        if (dialect_is_shown_by(dialect, symbol_linked_name(&all[i])))
             symbols->dialects_found |= bit;
     }
     symbols->dialects_sought |= bit;

@@ -39,3 +39,6 @@ struct symbol *symbols_find(struct symbols *symbols, uint64_t address);
 
 /* For a symbol that symbols_find gave: the name in the file, or NULL if it was not mangled. */
 const char *symbol_mangled_name(const struct symbol *symbol);
+
+/* The name in the file, mangled or not. */
+const char *symbol_linked_name(const struct symbol *symbol);
