@@ -3,6 +3,8 @@
 #include "samples/drafters.h"
 #include "samples/driver.h"
 
+enum { MANY_JOBS = 8 };
+
 struct lookahead {
     perch_samples *samples;
     struct drafters *drafters;
@@ -22,6 +24,9 @@ struct lookahead *lookahead_new(perch_samples *samples) {
         free(ahead);
         return NULL;
     }
+    /* With fewer cores, the copying that this takes would only add to the work. */
+    if (samples->source.preview.jobs >= MANY_JOBS)
+        unwinder_remember_apart(samples->unwinder);
     *ahead =
         (struct lookahead){samples, drafters, .scout = {samples->binaries, .opens_no_files = true},
                            .has_scout = !samples->source.live};

@@ -2,15 +2,9 @@
  * and the thread's earlier stacks. */
 #include <linux/perf_event.h>
 
-#include "base/map.h"
 #include "base/pages.h"
-#include "unwind/history.h"
+#include "unwind/histories.h"
 #include "unwind/walk.h"
-
-/* Threads share this many remembered frames, of about 40 bytes each, but each may have a few. */
-enum { MAX_HISTORY = 1 << 18, MIN_THREAD_HISTORY = 1 << 10 };
-
-enum { KNOWN_STACKS = 1 << 14 };
 
 /* What a kernel's tasks may be. */
 struct platform {
@@ -29,10 +23,7 @@ struct unwinder {
     struct rule_cache rules;
     struct file_rules own_files; /* a drafter goes by those of its main unwinder */
     struct platform platform;
-    bool stitch;
-    struct map histories; /* by thread */
-    uint64_t history_count;
-    uint64_t known_stacks[KNOWN_STACKS]; /* hashes of complete ones that a history has */
+    struct histories *histories; /* NULL unless cut stacks are to be joined */
     struct unwind_frame frames[UNWIND_MAX_FRAMES];
 };
 
@@ -63,9 +54,10 @@ static struct unwinder *allocate(struct platform platform) {
 
 struct unwinder *unwinder_new(const char *arch, bool stitch) {
     struct unwinder *unwinder = allocate(find_platform(arch));
-    if (unwinder)
-        unwinder->stitch = stitch;
-    return unwinder;
+    if (!unwinder || !stitch || (unwinder->histories = histories_new()))
+        return unwinder;
+    unwinder_free(unwinder);
+    return NULL;
 }
 
 struct unwinder *unwinder_new_drafter(struct unwinder *main) {
@@ -75,73 +67,41 @@ struct unwinder *unwinder_new_drafter(struct unwinder *main) {
     return drafter;
 }
 
-static void drop_history(struct history *history) {
-    if (history)
-        history_free(history);
-    free(history);
-}
-
 void unwinder_free(struct unwinder *unwinder) {
     if (!unwinder)
         return;
-    struct history *history;
-    for (size_t at = 0; (history = map_next_pointer(&unwinder->histories, &at));)
-        drop_history(history);
-    map_free(&unwinder->histories);
+    histories_free(unwinder->histories);
     rule_cache_free(&unwinder->rules);
     file_rules_free(&unwinder->own_files);
     free(unwinder);
 }
 
+void unwinder_remember_apart(struct unwinder *unwinder) {
+    if (unwinder->histories)
+        histories_work_apart(unwinder->histories);
+}
+
 void unwinder_forget(struct unwinder *unwinder, uint64_t thread) {
-    drop_history(map_get_pointer(&unwinder->histories, thread));
-    map_remove(&unwinder->histories, thread);
+    if (unwinder->histories)
+        histories_forget(unwinder->histories, thread);
 }
 
-/* NULL when memory runs out. A history that has outgrown its share starts again. */
-static struct history *history_of(struct unwinder *unwinder, uint64_t thread) {
-    struct history *history = map_get_pointer(&unwinder->histories, thread);
-    if (!history) {
-        history = calloc(1, sizeof *history);
-        if (!history || !map_put_pointer(&unwinder->histories, thread, history)) {
-            free(history);
-            return NULL;
-        }
-    }
-    size_t share = MAX(MIN_THREAD_HISTORY, MAX_HISTORY / unwinder->histories.count);
-    if (history->frames.count > share)
-        history_clear(history, 2 * share);
-    if (!history->frames.count)
-        history->serial = ++unwinder->history_count;
-    return history;
+/* Joining goes by callers. The sampled ip is mostly new, and would only fill the history. */
+static bool remembers(const struct unwinder *unwinder, size_t frame_count) {
+    return unwinder->histories && frame_count > 1;
 }
 
-static uint64_t hash_callers(const struct unwind_frame *frames, size_t count) {
-    uint64_t ips = 0, sps = count;
-    for (size_t i = 1; i < count; i++) {
-        ips = hash_word(ips, frames[i].ip);
-        sps = hash_word(sps, frames[i].sp);
-    }
-    return hash_word(hash_word(0, sps), ips);
-}
-
-/* Most stacks are complete, and have callers that the history has been told of before. */
-static bool remember_complete(struct unwinder *unwinder, struct history *history,
-                              const struct unwind_frame *frames, size_t count, uint64_t hash) {
-    hash = hash_word(hash_word(0, history->serial), hash);
-    uint64_t *known = &unwinder->known_stacks[hash % KNOWN_STACKS];
-    if (*known == hash)
+/* Sets `history` if the stack is remembered and may need it. */
+static bool remember(struct unwinder *unwinder, uint64_t thread, const struct walk *walk,
+                     perch_stack_state state, struct history **history) {
+    *history = NULL;
+    if (!remembers(unwinder, walk->count))
         return true;
-    *known = hash;
-    return history_add(history, frames, count, true);
-}
-
-static bool remember(struct unwinder *unwinder, struct history *history, const struct walk *walk,
-                     perch_stack_state state) {
-    return state == PERCH_STACK_COMPLETE
-               ? remember_complete(unwinder, history, walk->frames, walk->count,
-                                   hash_callers(walk->frames, walk->count))
-               : history_add(history, walk->frames, walk->count, false);
+    if (state == PERCH_STACK_COMPLETE)
+        return histories_add_complete(unwinder->histories, thread, walk->frames, walk->count,
+                                      hash_of_callers(walk->frames, walk->count));
+    *history = histories_get(unwinder->histories, thread);
+    return *history && history_add(*history, walk->frames, walk->count, false);
 }
 
 static bool can_go_on(perch_stack_state state) {
@@ -168,7 +128,7 @@ struct unwind_draft unwind_make_draft(struct unwinder *drafter, const struct unw
                                  walk.is_void || !can_resume ? 0 : walk.count,
                                  state,
                                  walk.address_mask,
-                                 hash_callers(frames, walk.count),
+                                 hash_of_callers(frames, walk.count),
                                  walk.has_assumed};
 }
 
@@ -192,11 +152,9 @@ static bool take_complete_draft(struct unwinder *unwinder, const struct unwind_i
                                 struct unwind_result *result) {
     *result =
         (struct unwind_result){input->draft->frames, input->draft->count, PERCH_STACK_COMPLETE};
-    if (!unwinder->stitch || result->count < 2)
-        return true;
-    struct history *history = history_of(unwinder, input->thread);
-    return history && remember_complete(unwinder, history, result->frames, result->count,
-                                        input->draft->callers_hash);
+    return !remembers(unwinder, result->count) ||
+           histories_add_complete(unwinder->histories, input->thread, result->frames, result->count,
+                                  input->draft->callers_hash);
 }
 
 /* Puts the walk where the draft has ended. */
@@ -226,10 +184,8 @@ bool unwind(struct unwinder *unwinder, const struct unwind_input *input,
         result->state = state == PERCH_STACK_COMPLETE ? PERCH_STACK_SCANNED : state;
         return true;
     }
-    /* Joining goes by callers. The sampled ip is mostly new, and would only fill the history. */
-    bool remembers = unwinder->stitch && walk.count > 1;
-    struct history *history = remembers ? history_of(unwinder, input->thread) : NULL;
-    if (remembers && (!history || !remember(unwinder, history, &walk, state)))
+    struct history *history;
+    if (!remember(unwinder, input->thread, &walk, state, &history))
         return false;
 
     if (can_go_on(state) && !(walk.guide && walk.rule.is_inferred))

@@ -65,6 +65,9 @@ uint64_t unwind_registers(const char *arch);
 bool unwind(struct unwinder *unwinder, const struct unwind_input *input,
             struct unwind_result *result);
 
+/* Leaves it to another thread to keep the complete stacks. No result changes. */
+void unwinder_remember_apart(struct unwinder *unwinder);
+
 /* Drops what is kept about a thread that has ended. */
 void unwinder_forget(struct unwinder *unwinder, uint64_t thread);
 
