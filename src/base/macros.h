@@ -43,8 +43,14 @@ static inline uint64_t align_up(uint64_t value, uint64_t alignment) {
     return (value + alignment - 1) & ~(alignment - 1);
 }
 
+/* GCC sees no effect in a function that only has the builtin, and would drop calls to it. */
+static inline void prefetch(const void *address) {
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
+
 /* Starts to fetch `size` bytes, which need not be mapped. */
 static inline void prefetch_range(const void *start, size_t size) {
     for (size_t at = 0; at < size; at += CACHE_LINE)
-        __builtin_prefetch((const char *)start + at);
+        prefetch((const char *)start + at);
 }

@@ -57,7 +57,7 @@ struct table_index {
     table_fetch_slot(&(table)->index, table_key(table, key_pointer), sizeof((table)->items->key))
 #define table_prefetch_child(table, key_pointer)                                                   \
     (table_prefetch(table, key_pointer),                                                           \
-     __builtin_prefetch(&(table)->items[(uint32_t)((key_pointer)->parent + 1)]))
+     prefetch(&(table)->items[(uint32_t)((key_pointer)->parent + 1)]))
 #define table_prefetch_item(table, key_pointer)                                                    \
     table_fetch_item(&(table)->index, (table)->items, sizeof *(table)->items,                      \
                      table_key(table, key_pointer), sizeof((table)->items->key))
@@ -78,7 +78,7 @@ void table_clear_index(struct table_index *index);
 static ALWAYS_INLINE void table_fetch_slot(const struct table_index *index, const void *key,
                                            size_t key_size) {
     if (index->capacity)
-        __builtin_prefetch(&index->slots[hash_bytes(key, key_size) & (index->capacity - 1)]);
+        prefetch(&index->slots[hash_bytes(key, key_size) & (index->capacity - 1)]);
 }
 
 static ALWAYS_INLINE void table_fetch_item(const struct table_index *index, const void *items,
@@ -88,7 +88,7 @@ static ALWAYS_INLINE void table_fetch_item(const struct table_index *index, cons
             ? index->slots[hash_bytes(key, key_size) & (index->capacity - 1)].id_plus_one
             : 0;
     if (id_plus_one)
-        __builtin_prefetch((const char *)items + (id_plus_one - 1) * item_size);
+        prefetch((const char *)items + (id_plus_one - 1) * item_size);
 }
 
 static ALWAYS_INLINE struct table_slot *table_probe(const struct table_index *index,

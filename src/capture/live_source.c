@@ -180,7 +180,7 @@ static void prefetch_record(const struct order_entry *entry) {
     if (!entry)
         return;
     prefetch_range(entry->item, 6 * CACHE_LINE);
-    __builtin_prefetch((const char *)entry->item + entry->tag - 1);
+    prefetch((const char *)entry->item + entry->tag - 1);
 }
 
 /* The kernel's next record, with its deferred chain joined. Returns 0 when none is released. */

@@ -234,7 +234,7 @@ static void prefetch_entries(struct walk *walk) {
     enum { AHEAD = 2048 };
     size_t at = MAX(walk->prefetched, walk->entries.at);
     for (size_t end = MIN(walk->entries.at + AHEAD, walk->entries.size); at < end; at += CACHE_LINE)
-        __builtin_prefetch(walk->entries.bytes + at);
+        prefetch(walk->entries.bytes + at);
     walk->prefetched = at;
 }
 

@@ -82,7 +82,7 @@ static bool has_dialect(struct symbols *symbols, enum dialect dialect) {
     const struct symbol *all = symbols->all.items;
     size_t count = symbols->dialects_sought & bit ? 0 : symbols->all.count;
     for (size_t i = 0; i < count && !(symbols->dialects_found & bit); i++) {
-        __builtin_prefetch(all[MIN(i + NAMES_AHEAD, count - 1)].name);
+        prefetch(all[MIN(i + NAMES_AHEAD, count - 1)].name);
         if (dialect_is_shown_by(dialect, symbol_linked_name(&all[i])))
             symbols->dialects_found |= bit;
     }

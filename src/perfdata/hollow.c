@@ -76,7 +76,7 @@ static int read_start(const struct hollow *hollow, size_t size, struct out *buff
 static int touch(const struct hollow *hollow, const uint8_t **record) {
     size_t tail_at = hollow->head_size + hollow->room;
     *record = input_touch(hollow->input, hollow->offset, tail_at);
-    __builtin_prefetch(*record + tail_at);
+    prefetch(*record + tail_at);
     int status = check_head(hollow, *record);
     uint64_t length;
     memcpy(&length, *record + tail_at, sizeof length);
@@ -105,7 +105,7 @@ void hollow_prefetch(const struct hollow *hollow) {
     const uint8_t *start = mapping ? mapping + hollow->offset : hollow->bytes;
     prefetch_range(start, hollow->head_size + MIN(hollow->filled, FIRST_BYTES));
     if (mapping)
-        __builtin_prefetch(start + hollow->head_size + hollow->room);
+        prefetch(start + hollow->head_size + hollow->room);
 }
 
 int hollow_read_whole(struct frame *frame, struct out *buffer) {

@@ -212,8 +212,8 @@ static struct frame frame_at(const struct batch *batch, size_t index) {
     const uint8_t *bytes = placed->taken ? placed->taken : (const uint8_t *)batch->bytes.bytes;
     /* Another core wrote these bytes. */
     if (index + PREFETCHED_FRAMES < batch->frames.count && !placed[PREFETCHED_FRAMES].taken) {
-        __builtin_prefetch(batch->bytes.bytes + placed[PREFETCHED_FRAMES].at);
-        __builtin_prefetch(batch->bytes.bytes + placed[PREFETCHED_FRAMES].at + CACHE_LINE);
+        prefetch(batch->bytes.bytes + placed[PREFETCHED_FRAMES].at);
+        prefetch(batch->bytes.bytes + placed[PREFETCHED_FRAMES].at + CACHE_LINE);
     }
     return (struct frame){bytes + placed->at,   placed->type,   placed->size,
                           placed->payload_size, placed->offset, placed->home};

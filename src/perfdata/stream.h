@@ -62,8 +62,8 @@ static inline void stream_pass(struct stream *stream, const struct frame *frame)
     /* Each header gives the place of the next, and the CPU's own guesses stop at a page's end. */
     if (frame->size < PREFETCH_DISTANCE &&
         PREFETCH_DISTANCE + CACHE_LINE < cursor_left(&stream->stored)) {
-        __builtin_prefetch(frame->bytes + PREFETCH_DISTANCE);
-        __builtin_prefetch(frame->bytes + PREFETCH_DISTANCE + CACHE_LINE);
+        prefetch(frame->bytes + PREFETCH_DISTANCE);
+        prefetch(frame->bytes + PREFETCH_DISTANCE + CACHE_LINE);
     }
     stream->stored.at += frame->size;
 }

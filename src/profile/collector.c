@@ -441,7 +441,7 @@ static bool name_stacks_early(struct collector *collector) {
 static void prefetch_row(const struct collector *collector, uint32_t stack) {
     uint32_t row = stack < collector->first_rows.count ? collector->first_rows.items[stack] : 0;
     if (row)
-        __builtin_prefetch(&collector->rows.items[row - 1]);
+        prefetch(&collector->rows.items[row - 1]);
 }
 
 static bool take_charges(void *context, const struct charge *charges, size_t count) {
@@ -450,7 +450,7 @@ static bool take_charges(void *context, const struct charge *charges, size_t cou
     for (size_t i = 0; i < count; i++) {
         uint32_t far = charges[MIN(i + AHEAD + AHEAD, count - 1)].stack;
         if (far < collector->first_rows.count)
-            __builtin_prefetch(&collector->first_rows.items[far]);
+            prefetch(&collector->first_rows.items[far]);
         prefetch_row(collector, charges[MIN(i + AHEAD, count - 1)].stack);
         if (!add_charge(collector, &charges[i], false))
             return false;

@@ -34,9 +34,8 @@ void order_end_round(struct order *order);
 static inline const struct order_entry *order_next(struct order *order) {
     enum { AHEAD = 8 }; /* an item has left the cache while it waited */
     if (order->next + AHEAD < order->released) {
-        __builtin_prefetch(order->entries.items[order->next + AHEAD].item);
-        __builtin_prefetch((const char *)order->entries.items[order->next + AHEAD].item +
-                           CACHE_LINE);
+        prefetch(order->entries.items[order->next + AHEAD].item);
+        prefetch((const char *)order->entries.items[order->next + AHEAD].item + CACHE_LINE);
     }
     return order->next < order->released ? &order->entries.items[order->next++] : NULL;
 }

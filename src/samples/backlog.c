@@ -31,7 +31,7 @@ struct backlog {
 static bool count_stacks(perch_samples *samples, const struct stack_batch *batch) {
     const struct raw_stack *stacks = batch->stacks.items;
     for (size_t i = 0, count = batch->stacks.count; i < count; i++) {
-        __builtin_prefetch(samples_node(samples, stacks[MIN(i + STACKS_AHEAD, count - 1)].node));
+        prefetch(samples_node(samples, stacks[MIN(i + STACKS_AHEAD, count - 1)].node));
         samples->stacks.nodes.items[stacks[i].node].samples++;
         if (!quality_count_cut(samples, stacks[i].node, stacks[i].state))
             return false;

@@ -67,7 +67,7 @@ static void draft(struct drafter *drafter, struct job_batch *batch, struct draft
 static void prefetch_jobs(const struct job_batch *batch, size_t current) {
     const struct draft_job *next = &batch->jobs[MIN(current + 1, batch->count - 1)];
     const struct draft_job *later = &batch->jobs[MIN(current + 2, batch->count - 1)];
-    __builtin_prefetch(later->hollow);
+    prefetch(later->hollow);
     prefetch_range(later->registers.values, 3 * CACHE_LINE);
     if (next->hollow)
         hollow_prefetch(next->hollow);

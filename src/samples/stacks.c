@@ -85,7 +85,7 @@ static ALWAYS_INLINE uint32_t find_location(struct stacks *stacks,
 /* Locations are numbered from the root, as they are for a stack. */
 bool stacks_locate_calls(struct stacks *stacks, const struct stack_origin *origin,
                          const struct call *calls, size_t count, uint32_t *locations) {
-    __builtin_prefetch(place_of(stacks, calls[0]));
+    prefetch(place_of(stacks, calls[0]));
     while (count--)
         if ((locations[count] = find_location(stacks, origin, calls[count], &(bool){true})) ==
             NO_ID)
@@ -129,7 +129,7 @@ static uint32_t intern_calls(struct stacks *stacks, const struct stack_origin *o
         return NO_ID;
 
     for (size_t i = 0; i < count - depth; i++)
-        __builtin_prefetch(place_of(stacks, calls[i]));
+        prefetch(place_of(stacks, calls[i]));
     uint32_t node = depth ? recent->calls.items[depth - 1].node : NO_ID;
     for (; depth < count; recent->calls.count = ++depth) {
         struct call call = calls[count - 1 - depth];
@@ -196,8 +196,8 @@ static bool intern_group(struct stacks *stacks, const struct call *calls, struct
     for (size_t i = 0; i < count; i++) {
         const struct call *own = &calls[group[i].first_call];
         hashes[i] = hash_callers(stacks, &group[i].origin, own, group[i].call_count);
-        __builtin_prefetch(&stacks->callers[hashes[i] % KNOWN_CALLERS]);
-        __builtin_prefetch(place_of(stacks, *own));
+        prefetch(&stacks->callers[hashes[i] % KNOWN_CALLERS]);
+        prefetch(place_of(stacks, *own));
     }
     for (size_t i = 0; i < count; i++) {
         keys[i] = key_of_stack(stacks, &group[i].origin, &calls[group[i].first_call],

@@ -19,7 +19,7 @@ static inline void prefetch_stack(struct walk *walk, uint64_t sp) {
     enum { AHEAD = 1536 };
     uint64_t at = sp - walk->stack_start, end = MIN(at + AHEAD, walk->stack.size);
     for (at = MAX(at, walk->prefetched); at < end; at += CACHE_LINE)
-        __builtin_prefetch(walk->stack.bytes + at);
+        prefetch(walk->stack.bytes + at);
     walk->prefetched = at;
 }
 
