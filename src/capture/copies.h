@@ -6,6 +6,7 @@
 #include <perch/record.h>
 
 #include "base/out.h"
+#include "base/relay.h"
 #include "base/vec.h"
 
 struct pending_copy {
@@ -13,10 +14,22 @@ struct pending_copy {
     size_t to, size; /* in the batch */
 };
 
-/* Zeroed, it is empty. */
+enum { MOST_COPIERS = 15 };
+
+/* A thread that makes one share of the copies. */
+struct copier {
+    const struct copies *all;
+    size_t share;
+    struct relay relay;
+};
+
+/* Zeroed, it is empty. It must not move. */
 struct copies {
     VEC(struct pending_copy) pending;
     size_t bytes;
+    char *batch; /* while the gaps are filled */
+    size_t share_count, copier_count;
+    struct copier copiers[MOST_COPIERS];
 };
 
 /* Appends a sample of a ring without the unfilled part of its copy, and with a gap for the rest.
@@ -26,6 +39,4 @@ bool copies_put_off(struct copies *copies, const perch_record *record, struct ou
 /* Fills the gaps, on up to `jobs` threads. Only then may the rings have their room back. */
 void copies_finish(struct copies *copies, struct out *records, unsigned jobs);
 
-static inline void copies_free(struct copies *copies) {
-    vec_free(&copies->pending);
-}
+void copies_free(struct copies *copies);
