@@ -29,7 +29,7 @@ def main() -> None:
     print(f"{args.cpus} CPUs: {said['samples']} samples of {said['bytes_per_sample']} bytes, "
           f"{said['complete']} complete, {said['lost']} lost; CPU seconds a second: "
           f"{consumer:.2f} ordering, {drain:.2f} draining, "
-          f"{max(others, default=0):.2f} for the busiest of {len(others)} that unwind or intern, "
+          f"{max(others, default=0):.2f} for the busiest of {len(others)} others, "
           f"{said['all'] / said['seconds']:.2f} in all")
 
 

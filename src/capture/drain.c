@@ -86,13 +86,33 @@ static int copy_record(struct drain *drain, const uint8_t *bytes, size_t size, s
     return 0;
 }
 
+/* As ring_take. A sample that wraps around comes without the unfilled part of its stack copy. */
+static const uint8_t *take_record(struct drain *drain, struct ring *ring, size_t *size) {
+    enum { HEAD_SIZE = 2048 };
+    uint8_t *spare = drain->spare;
+    const uint8_t *bytes = ring_take_start(ring, spare, HEAD_SIZE, size);
+    if (bytes != spare || *size <= HEAD_SIZE)
+        return bytes;
+    size_t start, end = *size;
+    uint64_t room, filled;
+    if (((const struct perf_event_header *)spare)->type == PERF_RECORD_SAMPLE &&
+        record_find_stack(drain->decoder, spare, HEAD_SIZE, &start, &room) && room &&
+        room <= *size - start - sizeof filled) {
+        ring_copy_part(ring, spare, start + room, *size);
+        memcpy(&filled, spare + start + room, sizeof filled);
+        end = start + MIN(filled, room);
+    }
+    ring_copy_part(ring, spare, HEAD_SIZE, end);
+    return spare;
+}
+
 static int copy_ring(struct drain *drain, struct ring *ring, size_t queued, struct out *records) {
     int status = 0;
     size_t size;
     ring_refresh(ring);
     drain->has_been_full |= ring->head - ring->tail + RECORD_MAX_SIZE > ring->size;
     drain->fullest = MAX(drain->fullest, ring->head - ring->tail);
-    for (const uint8_t *bytes; status == 0 && (bytes = ring_take(ring, drain->spare, &size));) {
+    for (const uint8_t *bytes; status == 0 && (bytes = take_record(drain, ring, &size));) {
         status = copy_record(drain, bytes, size, queued, records);
         if (!drain->copies.bytes)
             ring_release(ring);

@@ -33,7 +33,7 @@ static void copy_out(const struct ring *ring, uint64_t position, size_t size, ui
     memcpy(copy + before_wrap, ring->data, size - before_wrap);
 }
 
-const uint8_t *ring_take(struct ring *ring, uint8_t *spare, size_t *size) {
+const uint8_t *ring_take_start(struct ring *ring, uint8_t *spare, size_t most, size_t *size) {
     if (ring->tail == ring->head)
         return NULL;
     uint64_t position = ring->tail;
@@ -46,8 +46,19 @@ const uint8_t *ring_take(struct ring *ring, uint8_t *spare, size_t *size) {
     size_t start = position & (ring->size - 1);
     if (start + *size <= ring->size)
         return ring->data + start;
-    copy_out(ring, position, *size, spare);
+    copy_out(ring, position, MIN(*size, most), spare);
     return spare;
+}
+
+void ring_copy_part(const struct ring *ring, uint8_t *spare, size_t from, size_t to) {
+    struct perf_event_header header;
+    memcpy(&header, spare, sizeof header);
+    if (from < to)
+        copy_out(ring, ring->tail - header.size + from, to - from, spare + from);
+}
+
+const uint8_t *ring_take(struct ring *ring, uint8_t *spare, size_t *size) {
+    return ring_take_start(ring, spare, SIZE_MAX, size);
 }
 
 struct ring ring_view(const struct ring *ring) {

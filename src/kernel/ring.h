@@ -28,6 +28,11 @@ void ring_release(struct ring *ring);
  * that wraps around is copied to `spare`, which has RECORD_MAX_SIZE bytes. */
 const uint8_t *ring_take(struct ring *ring, uint8_t *spare, size_t *size);
 
+/* The same, but only the first `most` bytes of such a record are copied, which include its header.
+ * The second copies more of the one that was taken last. */
+const uint8_t *ring_take_start(struct ring *ring, uint8_t *spare, size_t most, size_t *size);
+void ring_copy_part(const struct ring *ring, uint8_t *spare, size_t from, size_t to);
+
 /* For a paused ring that is written backward: appends the whole records that are new since the last
  * call, oldest first. */
 void ring_copy_newest(struct ring *ring, struct out *records);

@@ -10,7 +10,7 @@ CPUS, SAMPLES_PER_CPU = 128, 500
 
 class ManyCpus(Case):
     def test_threads_share_the_work_and_change_no_stack(self):
-        program = self.compile("endless.c")
+        program = self.compile("wandering.c")
         said = json.loads(self.run_command(BUILD / "tests/replay", CPUS, SAMPLES_PER_CPU, 0,
                                            "perf.data", program).stdout)
         self.assertEqual((said["samples"], said["complete"], said["lost"]),
@@ -22,4 +22,4 @@ class ManyCpus(Case):
             stacks[sample["tid"]][json.dumps(sample["stack"])] += 1
         first, *others = stacks.values()
         self.assertEqual(others, [first] * (CPUS - 1))
-        self.assertRegex(first.most_common(1)[0][0], "spin_for_ever.*main.*_start")
+        self.assertRegex(first.most_common(1)[0][0], "spin.*descend.*main.*_start")
