@@ -108,10 +108,12 @@ static void name_stub(struct elf_names *names, uint64_t vaddr, struct lookup *lo
     lookup_add_function(lookup, pool_text(lookup->strings, name), stub->start);
 }
 
+/* Of functions that a linker has folded, the symbol may be another's than the lines are. */
 static const char *linked_name_at(void *binary, uint64_t vaddr) {
     struct elf_names *names = ((struct binary *)binary)->cached->elf;
     const struct symbol *symbol = symbols_find(&names->functions, vaddr);
-    return symbol ? symbol_linked_name(symbol) : NULL;
+    return symbol && !symbol_has_alias(&names->functions, symbol) ? symbol_linked_name(symbol)
+                                                                  : NULL;
 }
 
 static struct dwarf_finder finder_for(struct binary *binary) {

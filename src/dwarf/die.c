@@ -258,6 +258,11 @@ bool die_read(struct unit *unit, uint64_t offset, struct die *die) {
     return walk_next(&walk, die);
 }
 
+bool die_try(struct unit *unit, uint64_t offset, struct die *die) {
+    struct walk walk = walk_from(unit, offset);
+    return step(&walk, die);
+}
+
 bool die_read_root(struct unit *unit, struct die *die) {
     enum { USUAL_SIZE = 256 };
     struct walk walk = {unit, file_section(unit->file, DEBUG_INFO, unit->first_die)};

@@ -54,6 +54,9 @@ const char *die_string(const struct die *die, enum attribute attribute);
 
 bool die_read(struct unit *unit, uint64_t offset, struct die *die);
 
+/* The same for an offset that may be wrong, so that a failure is no sign of damage. */
+bool die_try(struct unit *unit, uint64_t offset, struct die *die);
+
 /* The same for the first entry. As a rule, it leaves the rest of the unit in the file. */
 bool die_read_root(struct unit *unit, struct die *die);
 

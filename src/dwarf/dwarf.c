@@ -41,6 +41,7 @@ void dwarf_free(struct dwarf *dwarf) {
         vec_each (unit, &(*file)->units) {
             abbreviations_free(&unit->abbreviations);
             map_free(&unit->names);
+            vec_free(&unit->own_ranges.all);
             functions_free(unit->functions);
             lines_free(unit->lines);
         }
@@ -48,6 +49,7 @@ void dwarf_free(struct dwarf *dwarf) {
         free(*file);
     }
     vec_free(&dwarf->files);
+    vec_free(&dwarf->hinted_ranges.all);
     vec_free(&dwarf->unit_ranges.all);
     arena_free(&dwarf->name_indexes);
     free(dwarf);

@@ -89,7 +89,7 @@ static struct listed_function *read_listed(struct unit *unit, uint64_t die_offse
     struct ranges *ranges = &functions->growing.ranges;
     ranges->all.count = 0;
     struct die die;
-    if (die_read(unit, die_offset, &die) && die.tag == DW_TAG_subprogram)
+    if (die_try(unit, die_offset, &die) && die.tag == DW_TAG_subprogram)
         die_add_ranges(&die, ranges, 0);
     bool ok = ranges_sort(ranges);
     struct listed_function found = {{die_offset}, *ranges};

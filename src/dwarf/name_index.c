@@ -4,8 +4,8 @@
 
 enum { DW_IDX_COMPILE_UNIT = 1, DW_IDX_DIE_OFFSET = 3 };
 
-/* A name that is listed more often, as in a table for the whole program, is left to the walk. */
-enum { MAX_ENTRIES = 256, MAX_CHAIN = 64, MAX_ABBREVIATION_BYTES = 16 * 1024 };
+/* They bound the work for one address. What lies beyond them is left to the walk. */
+enum { MAX_ENTRIES = 64, MAX_CHAIN = 64, MAX_ABBREVIATION_BYTES = 2048 };
 
 struct name_index {
     uint8_t offset_size;
@@ -146,13 +146,12 @@ size_t name_index_find(const struct unit *unit, const char *symbol, uint64_t *of
     uint32_t hash = hash_name(symbol), bucket = hash % index->bucket_count;
     /* Names count from 1 here, and those of a bucket stand together. */
     uint64_t first = item_at(image, index->buckets, bucket, sizeof(uint32_t));
-    size_t count = 0;
     for (uint64_t i = 0; first && i < MAX_CHAIN; i++) {
         uint64_t found = item_at(image, index->hashes, first - 1 + i, sizeof(uint32_t));
         if (found % index->bucket_count != bucket)
             break;
         if (found == hash)
-            count += find_under_name(unit, first - 1 + i, offsets + count, most - count);
+            return find_under_name(unit, first - 1 + i, offsets, most);
     }
-    return count;
+    return 0;
 }

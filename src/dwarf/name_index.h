@@ -9,7 +9,7 @@
 /* Tells each unit of the main file where its table is. */
 void dwarf_find_name_indexes(struct dwarf *dwarf);
 
-/* Gives the offsets of the functions whose names hash as `symbol` does, up to `most` of them, and
- * returns how many. They count from the start of the unit, or of its split unit if it has one.
- * It changes nothing, so any thread may ask. */
+/* Gives the offsets of the functions under the first name that hashes as `symbol` does, up to
+ * `most` of them, and returns how many. They count from the start of the unit, or of its split unit
+ * if it has one. It changes nothing, so any thread may ask. */
 size_t name_index_find(const struct unit *unit, const char *symbol, uint64_t *offsets, size_t most);

@@ -39,7 +39,8 @@ struct unit {
     uint64_t start, first_die, end, abbrev_offset; /* all but the last are in .debug_info */
     uint8_t version, type, address_size, offset_size;
     bool is_loaded;
-    bool has_ranges, is_in_aranges;      /* the first in the dwarf's unit_ranges */
+    bool is_in_aranges, has_own_ranges;
+    struct ranges own_ranges;            /* to check a hint */
     const struct name_index *name_index; /* or NULL */
     uint32_t number_in_index;
     struct abbreviations abbreviations;
@@ -76,8 +77,10 @@ struct dwarf {
     const struct image *package;
     bool has_sought_shared, has_sought_package;
 
-    uint64_t code_start; /* a linker points what it discards at addresses below this */
-    struct ranges unit_ranges;
+    uint64_t code_start;         /* a linker points what it discards at addresses below this */
+    struct ranges hinted_ranges; /* of units, by .gdb_index */
+    struct ranges unit_ranges;   /* whole and sorted only once the units have been asked */
+    bool has_asked_units;
     struct arena name_indexes;
     struct pool *strings;
     pthread_mutex_t strings_lock; /* for names, which several units may be given at once */

@@ -17,11 +17,12 @@ static struct unit *unit_with_code_at(struct dwarf *dwarf, uint64_t offset) {
     return unit && unit->start == offset && has_code(unit) ? unit : NULL;
 }
 
-static void add_range(struct unit *unit, uint64_t start, uint64_t end) {
+/* Returns whether it was one of code that the linker kept. */
+static bool add_range(struct ranges *ranges, const struct unit *unit, uint64_t start,
+                      uint64_t end) {
     struct dwarf *dwarf = unit->file->dwarf;
-    if (start >= dwarf->code_start && start < end)
-        unit->has_ranges =
-            dwarf_allocated(dwarf, ranges_add(&dwarf->unit_ranges, start, end, id_of(unit)));
+    return start >= dwarf->code_start && start < end &&
+           dwarf_allocated(dwarf, ranges_add(ranges, start, end, id_of(unit)));
 }
 
 /* If a unit's table is odd in any way, it is passed over. */
@@ -36,7 +37,8 @@ static void read_aranges_table(struct dwarf *dwarf, struct cursor table, size_t 
     /* A pair of zeros may be discarded code as well as the end, so the length decides. */
     while (cursor_left(&table)) {
         uint64_t vaddr = cursor_unsigned(&table, address_size);
-        add_range(unit, vaddr, vaddr + cursor_unsigned(&table, address_size));
+        uint64_t end = vaddr + cursor_unsigned(&table, address_size);
+        unit->is_in_aranges |= add_range(&dwarf->unit_ranges, unit, vaddr, end);
     }
 }
 
@@ -67,48 +69,74 @@ static bool open_gdb_index(const struct image *image, struct gdb_index *index) {
     return version >= OLDEST && version <= NEWEST && image_load(image, &all, names);
 }
 
-/* A tool that rewrites the units may have left the index as it was, so the lengths must agree. */
-static struct unit *listed_unit(struct dwarf *dwarf, struct cursor list, uint64_t number) {
-    cursor_skip(&list, number * 2 * sizeof(uint64_t));
-    struct unit *unit = unit_with_code_at(dwarf, cursor_u64(&list));
-    return unit && cursor_u64(&list) == unit->end - unit->start ? unit : NULL;
-}
-
 static void read_gdb_index(struct dwarf *dwarf) {
     struct gdb_index index;
     if (!open_gdb_index(dwarf->main->image, &index))
         return;
     while (cursor_left(&index.addresses)) {
         uint64_t start = cursor_u64(&index.addresses), end = cursor_u64(&index.addresses);
-        struct unit *unit = listed_unit(dwarf, index.units, cursor_u32(&index.addresses));
-        if (unit && !index.addresses.failed && !unit->is_in_aranges)
-            add_range(unit, start, end);
+        struct cursor entry = index.units; /* an offset and a length */
+        cursor_skip(&entry, cursor_u32(&index.addresses) * (uint64_t)(2 * sizeof(uint64_t)));
+        struct unit *unit = unit_with_code_at(dwarf, cursor_u64(&entry));
+        if (unit)
+            add_range(&dwarf->hinted_ranges, unit, start, end);
     }
+    dwarf_allocated(dwarf, ranges_sort(&dwarf->hinted_ranges));
 }
 
-/* clang leaves its units out of .debug_aranges. Those that no table has are asked one by one. */
+/* clang leaves its units out of .debug_aranges. */
+static bool must_be_asked(const struct unit *unit) {
+    return has_code(unit) && !unit->is_in_aranges;
+}
+
+static void ask_units(struct dwarf *dwarf) {
+    vec_each (unit, &dwarf->main->units) {
+        struct die root;
+        bool is_in_use = unit->has_read_root;
+        if (must_be_asked(unit) && unit_read_root(unit, &root))
+            die_add_ranges(&root, &dwarf->unit_ranges, id_of(unit));
+        if (!is_in_use)
+            abbreviations_free(&unit->abbreviations);
+    }
+    dwarf_allocated(dwarf, ranges_sort(&dwarf->unit_ranges));
+    dwarf->has_asked_units = true;
+}
+
 void dwarf_index_units(struct dwarf *dwarf) {
     file_list_units(dwarf->main);
     read_aranges(dwarf);
     bool lacks_some = false;
-    vec_each (unit, &dwarf->main->units) {
-        unit->is_in_aranges = unit->has_ranges;
-        lacks_some |= has_code(unit) && !unit->has_ranges;
-    }
+    vec_each (unit, &dwarf->main->units)
+        lacks_some |= must_be_asked(unit);
     if (lacks_some)
         read_gdb_index(dwarf);
-    vec_each (unit, &dwarf->main->units) {
-        struct die root;
-        if (!unit->has_ranges && has_code(unit) && unit_read_root(unit, &root))
-            die_add_ranges(&root, &dwarf->unit_ranges, id_of(unit));
-        abbreviations_free(&unit->abbreviations);
-    }
-    dwarf_allocated(dwarf, ranges_sort(&dwarf->unit_ranges));
+    if (!dwarf->hinted_ranges.all.count)
+        ask_units(dwarf);
 }
 
-struct unit *dwarf_unit_of(struct dwarf *dwarf, uint64_t vaddr) {
-    const struct range *range = ranges_find(&dwarf->unit_ranges, vaddr);
+static struct unit *find_unit(struct dwarf *dwarf, const struct ranges *ranges, uint64_t vaddr) {
+    const struct range *range = ranges_find(ranges, vaddr);
     struct unit *unit = range ? vec_last(&dwarf->main->units) - range->id : NULL;
     struct die root;
     return unit && (unit->has_read_root || unit_read_root(unit, &root)) ? unit : NULL;
+}
+
+static bool unit_holds(struct unit *unit, uint64_t vaddr) {
+    struct die root;
+    if (!unit->has_own_ranges && unit_read_root(unit, &root)) {
+        die_add_ranges(&root, &unit->own_ranges, 0);
+        dwarf_allocated(unit->file->dwarf, ranges_sort(&unit->own_ranges));
+    }
+    unit->has_own_ranges = true;
+    return ranges_find(&unit->own_ranges, vaddr);
+}
+
+/* .gdb_index is believed only where the unit agrees: mold 1.10 gets clang's DWARF 5 wrong. */
+struct unit *dwarf_unit_of(struct dwarf *dwarf, uint64_t vaddr) {
+    struct unit *hinted = find_unit(dwarf, &dwarf->hinted_ranges, vaddr);
+    if (hinted && unit_holds(hinted, vaddr))
+        return hinted;
+    if (!dwarf->has_asked_units)
+        ask_units(dwarf);
+    return find_unit(dwarf, &dwarf->unit_ranges, vaddr);
 }

@@ -3,7 +3,7 @@
 
 #include "dwarf/unit.h"
 
-/* Lists the units of the main file, and fills dwarf->unit_ranges. */
+/* Lists the units of the main file, and reads the tables of their ranges. */
 void dwarf_index_units(struct dwarf *dwarf);
 
 /* The unit has its root read. NULL if there is none. */

@@ -165,3 +165,8 @@ struct symbol *symbols_find(struct symbols *symbols, uint64_t address) {
         demangled_name(symbols, best);
     return best;
 }
+
+bool symbol_has_alias(const struct symbols *symbols, const struct symbol *symbol) {
+    return (symbol > symbols->all.items && symbol[-1].start == symbol->start) ||
+           (symbol < vec_last(&symbols->all) && symbol[1].start == symbol->start);
+}

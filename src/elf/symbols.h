@@ -42,3 +42,6 @@ const char *symbol_mangled_name(const struct symbol *symbol);
 
 /* The name in the file, mangled or not. */
 const char *symbol_linked_name(const struct symbol *symbol);
+
+/* Whether another symbol of the sorted table starts where this one does. */
+bool symbol_has_alias(const struct symbols *symbols, const struct symbol *symbol);

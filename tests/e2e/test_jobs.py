@@ -5,9 +5,11 @@ import shutil
 
 from support import PERCH, TESTS, Case, share
 from support.calls import needs_root
+from support.tracepoints import Recording, format_text
 
 CASES = TESTS / "cases/programs"
 FOLDED = ("export", "-f", "folded")
+FINISHED_ROUND = 68
 
 
 class Jobs(Case):
@@ -60,6 +62,25 @@ class Jobs(Case):
             self.assert_same((*FOLDED, "-i", "-"), input=stream)
             piped = self.perch(*FOLDED, "-i", "-", "--jobs", 16, input=stream, text=False).stdout
             self.assertIn(b"main;heavy;work", piped)
+
+    def test_a_pipe_whose_formats_change(self):
+        def define(word):
+            recording.add_format(7, "made", format_text(
+                "up", 7, [("int number", 8, 4, 1)], f'"{word}=%d", REC->number'))
+
+        recording, expected = Recording(), []
+        for turn in range(200):
+            define(f"turn{turn}")
+            recording.samples.append(recording.tracing_data())
+            for number in range(100):
+                recording.add_sample(7, recording.pack("i", number))
+                expected.append(f"turn{turn}={number}")
+            recording.samples += [recording.record(FINISHED_ROUND, b"")] * 2
+        recording.save(self.folder / "perf.data")
+        self.assert_same(["script"])
+        lines = self.perch("script", "-F", "trace").stdout.split()
+        for line, expected_line in zip(lines, expected, strict=True):
+            self.assertEqual(line, expected_line)
 
     def test_hundreds_of_processes(self):
         self.record("sh", "-c", "for i in $(seq 150); do ls -l /usr/lib | sort; done > /dev/null")

@@ -127,7 +127,8 @@ def described_jitdumps():
 def elf_files(folder):
     for compiler, *flags in [("gcc", "-gdwarf-5"), ("gcc", "-gdwarf-3", "-gz"),
                              ("clang", "-gdwarf-5"),
-                             ("clang", "-gdwarf-5", "-gpubnames", "-fuse-ld=lld", "-Wl,--gdb-index"),
+                             ("clang", "-gdwarf-5", "-gpubnames", "-fuse-ld=lld",
+                              "-Wl,--gdb-index"),
                              ("clang", "-gdwarf-4", "-fno-asynchronous-unwind-tables")]:
         run(folder, compiler, "-O2", *flags, "-ffunction-sections", "-nostartfiles", "-o", "small",
             "-Wl,-e,main,--gc-sections,-z,noseparate-code,-z,norelro",

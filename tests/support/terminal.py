@@ -55,5 +55,7 @@ class TerminalCase(Case):
         # What is typed while perch is still leaving would be read in perch's modes.
         self.wait_for(self.foreground, "shell")
         self.wait_for(self.modes, "other screen 0, cursor 1, keypad 0")
-        self.type("clear; stty -g | cmp - before && echo same-$((1 + 1))")
-        self.wait_for(self.screen, "same-2")
+        # An earlier answer may still be on the screen.
+        mark = time.monotonic_ns()
+        self.type(f"clear; stty -g | cmp - before && echo same-$(({mark}))")
+        self.wait_for(self.screen, f"same-{mark}")

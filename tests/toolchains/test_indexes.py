@@ -48,10 +48,12 @@ class Indexes(Naming):
         self.remove(program, name)
         expected = self.stacks(records)
         self.assertGreater(sum(len(stack) > 1 for stack in expected), 300)
-        self.assertEqual(found, [expected] * 2)
+        for stacks in found:
+            for stack, expected_stack in zip(stacks, expected, strict=True):
+                self.assertEqual(stack, expected_stack)
 
     def test_each_maker_of_gdb_index(self):
-        for maker in ["lld", "gold", "gdb"]:
+        for maker in ["lld", "gold", "mold", "gdb"]:
             for version in ["-gdwarf-4", "-gdwarf-5"]:
                 with self.subTest(maker=maker, version=version):
                     flags = [f"-fuse-ld={maker}", "-Wl,--gdb-index"] if maker != "gdb" else []
@@ -62,7 +64,8 @@ class Indexes(Naming):
                     self.assert_same_without(program, ".gdb_index")
 
     def test_each_kind_of_debug_names(self):
-        for flags in ["", "-gdwarf64", "-gsplit-dwarf", "-flto -fuse-ld=lld", "-gz"]:
+        for flags in ["", "-gdwarf64", "-gsplit-dwarf", "-flto -fuse-ld=lld", "-gz",
+                      "-ffunction-sections -fuse-ld=gold -Wl,--icf=all"]:
             with self.subTest(flags):
                 program = self.build("sorted_map.cc", *NAMES, *flags.split(), compiler="clang++")
                 self.assert_same_without(program, ".debug_names")
@@ -79,8 +82,7 @@ class Indexes(Naming):
     def test_gdb_index_of_other_units_is_not_used(self):
         program = self.build("nested_inlines.c", "-fuse-ld=lld", "-Wl,--gdb-index")
         self.run_command("objcopy", "--dump-section", ".gdb_index=stale", program)
-        self.build("nested_inlines.c", "-fuse-ld=lld", "-Wl,--gdb-index", "-gdwarf-4",
-                   "-falign-functions=4096")
+        self.build("nested_inlines.c", "-fuse-ld=lld", "-Wl,--gdb-index", "-falign-functions=4096")
         self.run_command("objcopy", "--update-section", ".gdb_index=stale", program)
         self.assert_whole_chain(self.hit_mark(program))
 
@@ -98,8 +100,12 @@ class Indexes(Naming):
                 self.stacks(records)
                 self.assert_one_warning("damaged")
 
-    def test_debug_names_that_leads_nowhere_costs_no_name(self):
+    def test_debug_names_of_other_entries_costs_no_name(self):
         program = self.build("nested_inlines.c", *NAMES)
-        size = self.section(program, ".debug_names")[2]
-        self.overwrite(program, ".debug_names", 48, b"\1" * (size - 48))
-        self.assert_whole_chain(self.hit_mark(program))
+        records = self.hit_mark(program)
+        listing = self.run_command("llvm-dwarfdump", "--debug-names", program).stdout
+        entry, offset = (int(number, 16) for number in re.search(
+            r'"work"\s+Entry @ 0x(\w+) [^}]*die_offset: 0x(\w+)', listing).groups())
+        for wrong in [*range(1, offset + 50), 1 << 30]:
+            self.overwrite(program, ".debug_names", entry + 1, wrong.to_bytes(4, "little"))
+            self.assert_whole_chain(records)
