@@ -13,6 +13,11 @@ def limit_descriptors(soft, hard=None):
     return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
 
 
+def threads_of(process):
+    """The kernel lists them in the order of their birth, which their ids need not follow."""
+    return [int(name) for name in os.listdir(f"/proc/{process.pid}/task")]
+
+
 class Targets(RecorderCase):
     def setUp(self):
         super().setUp()
@@ -56,14 +61,13 @@ class Targets(RecorderCase):
 
     def test_one_thread(self):
         subject = self.start_subject("crowd", 4)
-        tid = max(int(name) for name in os.listdir(f"/proc/{subject.pid}/task"))
+        tid = threads_of(subject)[-1]
         self.record_crowd(subject, "-t", tid)
         self.assertEqual([sample["tid"] for sample in self.jsonl()], [tid])
 
     def test_leaving_out_threads(self):
         subject = self.start_subject("crowd", 10)
-        first = min(tid for name in os.listdir(f"/proc/{subject.pid}/task")
-                    if (tid := int(name)) != subject.pid)
+        first = threads_of(subject)[1]
         self.record_crowd(subject, "-p", subject.pid, "--exclude-thread", "other, odd",
                           "--exclude-tid", first)
         self.assertEqual(self.names(), {"even": 4})

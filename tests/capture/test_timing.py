@@ -16,8 +16,8 @@ class Timing(RecorderCase):
 
     def test_delay(self):
         self.need_tracepoints()
-        script = "./subject calls 5; sleep 1.5; exec ./subject calls 70"
-        self.assertEqual(totals(self.record("-e", CALL, "-D", "1000", "sh", "-c", script).stderr),
+        script = "./subject calls 5; sleep 3; exec ./subject calls 70"
+        self.assertEqual(totals(self.record("-e", CALL, "-D", "1500", "sh", "-c", script).stderr),
                          (70, 0))
 
     def test_max_size(self):

@@ -63,19 +63,17 @@ class Jobs(Case):
             piped = self.perch(*FOLDED, "-i", "-", "--jobs", 16, input=stream, text=False).stdout
             self.assertIn(b"main;heavy;work", piped)
 
-    def test_a_pipe_whose_formats_change(self):
-        def define(word):
-            recording.add_format(7, "made", format_text(
-                "up", 7, [("int number", 8, 4, 1)], f'"{word}=%d", REC->number'))
-
+    def test_a_pipe_that_keeps_bringing_formats(self):
         recording, expected = Recording(), []
-        for turn in range(200):
-            define(f"turn{turn}")
-            recording.samples.append(recording.tracing_data())
+        for turn in range(1, 201):
+            recording.add_format(turn, "made", format_text(
+                f"up{turn}", turn, [("int number", 8, 4, 1)], f'"turn{turn}=%d", REC->number'))
+            recording.samples += [recording.attr(turn), recording.tracing_data()]
             for number in range(100):
-                recording.add_sample(7, recording.pack("i", number))
-                expected.append(f"turn{turn}={number}")
+                recording.add_sample(turn - number % turn, recording.pack("i", number))
+                expected.append(f"turn{turn - number % turn}={number}")
             recording.samples += [recording.record(FINISHED_ROUND, b"")] * 2
+        recording.formats = {1: recording.formats[1]}  # all that is known at the start
         recording.save(self.folder / "perf.data")
         self.assert_same(["script"])
         lines = self.perch("script", "-F", "trace").stdout.split()
