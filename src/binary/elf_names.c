@@ -109,16 +109,18 @@ static void name_stub(struct elf_names *names, uint64_t vaddr, struct lookup *lo
 }
 
 /* Of functions that a linker has folded, the symbol may be another's than the lines are. */
-static const char *linked_name_at(void *binary, uint64_t vaddr) {
+static struct linked_symbol linked_symbol_at(void *binary, uint64_t vaddr) {
     struct elf_names *names = ((struct binary *)binary)->cached->elf;
     const struct symbol *symbol = symbols_find(&names->functions, vaddr);
-    return symbol && !symbol_has_alias(&names->functions, symbol) ? symbol_linked_name(symbol)
-                                                                  : NULL;
+    if (!symbol || symbol_has_alias(&names->functions, symbol))
+        return (struct linked_symbol){0};
+    return (struct linked_symbol){symbol_linked_name(symbol), symbol->start,
+                                  symbol->start + symbol->size};
 }
 
 static struct dwarf_finder finder_for(struct binary *binary) {
     struct dwarf_finder finder = binary_dwarf_finder(binary);
-    finder.symbol = linked_name_at;
+    finder.symbol = linked_symbol_at;
     return finder;
 }
 

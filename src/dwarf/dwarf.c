@@ -57,8 +57,10 @@ void dwarf_free(struct dwarf *dwarf) {
 
 static struct code_place place_in(const struct unit *unit, uint64_t vaddr) {
     const struct dwarf_finder *finder = &unit->file->dwarf->finder;
-    bool wants_symbol = unit->name_index && finder->symbol;
-    return (struct code_place){vaddr, wants_symbol ? finder->symbol(finder->context, vaddr) : NULL};
+    struct code_place place = {vaddr};
+    if (unit->name_index && finder->symbol)
+        place.symbol = finder->symbol(finder->context, vaddr);
+    return place;
 }
 
 /* The innermost frame is at the instruction's line, and each other at the call that it makes. */

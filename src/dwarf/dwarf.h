@@ -11,6 +11,12 @@
 
 struct dwarf;
 
+/* A function as the linker knew it. */
+struct linked_symbol {
+    const char *name; /* NULL if there is none */
+    uint64_t start, end;
+};
+
 /* Finds the other files that debug information may lie in. Each function gives what
  * outlives the `dwarf`, or NULL. */
 struct dwarf_finder {
@@ -21,8 +27,8 @@ struct dwarf_finder {
     const struct image *(*package)(void *context);
     /* The .dwo file of one split unit, which was compiled in `folder`. */
     const struct image *(*split)(void *context, const char *folder, const char *name);
-    /* Not a file, but the symbol of the function at `vaddr`, as the linker knew it. Optional. */
-    const char *(*symbol)(void *context, uint64_t vaddr);
+    /* Not a file, but the function at `vaddr`, for .debug_names. It may be NULL. */
+    struct linked_symbol (*symbol)(void *context, uint64_t vaddr);
 };
 
 /* `image` has the debug sections. NULL when memory runs out. */

@@ -14,12 +14,6 @@ struct function {
     const struct calls *calls; /* NULL until they are needed */
 };
 
-/* One that an index of names has led to, with no walk. */
-struct listed_function {
-    struct function function;
-    struct ranges ranges;
-};
-
 /* A list of functions with their ranges. */
 struct function_index {
     bool is_built;
@@ -32,7 +26,7 @@ struct function_index {
 struct functions {
     struct function_index outer, inner;
     struct nesting nesting; /* as the first walk saw it */
-    struct map listed;      /* struct listed_function, by the offset of its entry */
+    struct map listed;      /* by their starts, the functions that were sought in .debug_names */
 
     /* A function's calls grow here, and are then copied, so that threads seldom meet in malloc. */
     struct calls growing;
@@ -80,38 +74,46 @@ bool unit_find_scope(const struct die *die, struct die *scope) {
     return nesting_find(&unit->functions->nesting, die, scope);
 }
 
-/* It has no ranges if the entry is not a function's. NULL when memory runs out. */
-static struct listed_function *read_listed(struct unit *unit, uint64_t die_offset) {
-    struct functions *functions = unit->functions;
-    struct listed_function *listed = map_get_pointer(&functions->listed, die_offset);
-    if (listed)
-        return listed;
-    struct ranges *ranges = &functions->growing.ranges;
+/* The bytes at a wrong offset may well look like a function, but not with just these bounds. */
+static bool describes(struct unit *unit, uint64_t die_offset, const struct linked_symbol *symbol) {
+    struct ranges *ranges = &unit->functions->growing.ranges;
     ranges->all.count = 0;
     struct die die;
     if (die_try(unit, die_offset, &die) && die.tag == DW_TAG_subprogram)
         die_add_ranges(&die, ranges, 0);
-    bool ok = ranges_sort(ranges);
-    struct listed_function found = {{die_offset}, *ranges};
-    ok = ok && arena_keep(&functions->arena, &found.ranges.all) &&
-         (listed = arena_copy(&functions->arena, &found, sizeof found)) &&
-         map_put_pointer(&functions->listed, die_offset, listed);
-    return dwarf_allocated(unit->file->dwarf, ok) ? listed : NULL;
+    vec_each (range, &ranges->all)
+        if (range->start == symbol->start && range->end == symbol->end)
+            return true;
+    return false;
 }
 
-static struct function *find_listed(struct unit *unit, struct code_place place, uint64_t *start) {
+/* 0 if the index of names does not lead to it. */
+static uint64_t listed_offset(struct unit *unit, const struct linked_symbol *symbol) {
     enum { MOST_NAMESAKES = 8 };
     uint64_t offsets[MOST_NAMESAKES];
-    size_t count = name_index_find(linked_unit(unit), place.symbol, offsets, COUNT_OF(offsets));
-    for (size_t i = 0; i < count && offsets[i] < unit->end - unit->start; i++) {
-        struct listed_function *listed = read_listed(unit, unit->start + offsets[i]);
-        const struct range *range = listed ? ranges_find(&listed->ranges, place.vaddr) : NULL;
-        if (range) {
-            *start = range->start;
-            return &listed->function;
-        }
+    size_t count = name_index_find(linked_unit(unit), symbol->name, offsets, COUNT_OF(offsets));
+    for (size_t i = 0; i < count; i++)
+        if (offsets[i] < unit->end - unit->start &&
+            describes(unit, unit->start + offsets[i], symbol))
+            return unit->start + offsets[i];
+    return 0;
+}
+
+static struct function *find_listed(struct unit *unit, const struct linked_symbol *symbol,
+                                    uint64_t *start) {
+    struct functions *functions = unit->functions;
+    struct function *function = map_get_pointer(&functions->listed, symbol->start);
+    if (!function) {
+        function = arena_new(&functions->arena, struct function, 1);
+        bool ok = function && map_put_pointer(&functions->listed, symbol->start, function);
+        if (!dwarf_allocated(unit->file->dwarf, ok))
+            return NULL;
+        function->die_offset = listed_offset(unit, symbol);
     }
-    return NULL;
+    if (!function->die_offset)
+        return NULL;
+    *start = symbol->start;
+    return function;
 }
 
 static struct function *find_function(struct unit *unit, struct function_index *index,
@@ -166,7 +168,7 @@ static const struct calls *read_calls(struct unit *unit, uint64_t die_offset) {
 struct inline_call *unit_find_call(struct unit *unit, struct code_place place, uint64_t *start) {
     if (!unit_has_functions(unit))
         return NULL;
-    struct function *function = place.symbol ? find_listed(unit, place, start) : NULL;
+    struct function *function = place.symbol.name ? find_listed(unit, &place.symbol, start) : NULL;
     if (!function)
         function = find_function(unit, &unit->functions->outer, place.vaddr, start);
     if (!function && !(function = find_function(unit, &unit->functions->inner, place.vaddr, start)))

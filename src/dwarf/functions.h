@@ -16,7 +16,7 @@ bool unit_find_scope(const struct die *die, struct die *scope);
 
 struct code_place {
     uint64_t vaddr;
-    const char *symbol; /* of its function, for a unit that has an index of names; or NULL */
+    struct linked_symbol symbol; /* only for a unit that has an index of names */
 };
 
 /* The innermost call at a place, or NULL. It lasts as long as the unit. `start` is

@@ -4,7 +4,7 @@
 
 enum { DW_IDX_COMPILE_UNIT = 1, DW_IDX_DIE_OFFSET = 3 };
 
-/* They bound the work for one address. What lies beyond them is left to the walk. */
+/* They bound the work for one function. What lies beyond them is left to the walk. */
 enum { MAX_ENTRIES = 64, MAX_CHAIN = 64, MAX_ABBREVIATION_BYTES = 2048 };
 
 struct name_index {
