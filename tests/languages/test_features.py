@@ -155,4 +155,5 @@ class Features(languages.RuntimeCase):
         self.use(NODE)
         self.record(["sh", "-c", "echo $$ > pid; exec node --perf-basic-prof chain.js"])
         os.remove(f"/tmp/perf-{(self.folder / 'pid').read_text().strip()}.map")
-        self.expect("^chain;", r"^chain;_start;(?!.*js::).*\*inner ")
+        # The marks before the name tell V8's tier, which depends on timing.
+        self.expect("^chain;", r"^chain;_start;(?!.*js::).*;JS:\W*inner \S+/chain\.js:3:15;")
