@@ -112,3 +112,9 @@ class Naming(Case):
                      compiler=compiler)
         self.run_command(compiler, "part.o", "-o", "program")
         return self.folder / "program"
+
+    def cross_compile(self, target, *flags):
+        (self.folder / "stdio.h").write_text("int puts(const char *);")
+        return self.compile("nested_inlines.c", f"--target={target}-linux-gnu", f"-I{self.folder}",
+                            "-nostdlib", "-shared", "-fPIC", "-fuse-ld=lld", *flags,
+                            compiler="clang")

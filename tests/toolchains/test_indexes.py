@@ -89,10 +89,7 @@ class Indexes(Naming):
     def test_debug_names_spares_the_rest_of_a_unit(self):
         for target in ["x86_64", "aarch64_be"]:
             with self.subTest(target):
-                (self.folder / "stdio.h").write_text("int puts(const char *);")
-                program = self.compile("nested_inlines.c", *NAMES, f"--target={target}-linux-gnu",
-                                       f"-I{self.folder}", "-nostdlib", "-shared", "-fPIC",
-                                       "-fuse-ld=lld", compiler="clang")
+                program = self.cross_compile(target, *NAMES)
                 self.spoil_last(program, "DW_TAG_base_type")
                 records = self.hit_mark(program)
                 self.assert_whole_chain(records)

@@ -42,12 +42,6 @@ class Toolchains(Naming):
                 program = self.compile("nested_inlines.c", *flags.split(), compiler="clang")
                 self.assert_whole_chain(self.hit_mark(program))
 
-    def cross_compile(self, target, *flags):
-        (self.folder / "stdio.h").write_text("int puts(const char *);")
-        return self.compile("nested_inlines.c", f"--target={target}-linux-gnu", f"-I{self.folder}",
-                            "-nostdlib", "-shared", "-fPIC", "-fuse-ld=lld", *flags,
-                            compiler="clang")
-
     def test_other_architectures(self):
         for target in ["i386", "aarch64", "aarch64_be", "powerpc64"]:
             with self.subTest(target):
